@@ -1,0 +1,1 @@
+"""Channels, the inbox and outbox, conversations and the HTTP API."""

@@ -1,0 +1,1 @@
+"""The platforms that people talk to the bot through."""

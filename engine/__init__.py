@@ -1,0 +1,1 @@
+"""Plans, their gate, their state and the nodes that carry them out."""

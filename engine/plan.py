@@ -1,0 +1,53 @@
+"""The one type that every request becomes, whoever made it."""
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+MAX_STEPS = 1000
+
+
+class Ref(BaseModel):
+    """An earlier step's output."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    step: str
+    run: str | None = None
+    """Set when the step belongs to an earlier run."""
+
+
+class Step(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    id: str = Field(pattern=r"^[\w.-]{1,64}$")
+    skill: str
+    params: dict[str, JsonValue] = {}
+    """Literal values. Nothing in them is ever read as a reference."""
+    inputs: dict[str, list[Ref]] = {}
+    """Outputs for the parameters that flow. The gate fills in those left out from `after`, by type."""
+    after: list[str] = []
+    employee: str | None = None
+    node: str | None = None
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
+
+
+class Origin(BaseModel, frozen=True):
+    """Who asked, and where the answer goes."""
+
+    person: str | None = None
+    """A contact's name, or the account of someone who is no contact. `None` is the holder of the admin token."""
+    chat: str | None = None
+    text: str = ""
+    """What was said."""
+
+
+class Refused(Exception):
+    """A request that will not be carried out. The message is for the person who made it."""
+
+    def __init__(self, message: str, code: str = "invalid_plan") -> None:
+        super().__init__(message)
+        self.code = code

@@ -1,0 +1,1 @@
+"""The contract that skills are written against, and the built-in skills."""

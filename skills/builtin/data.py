@@ -1,0 +1,36 @@
+"""Fetching, cleaning and summarising a data set."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from skills.context import Context
+from skills.contract import skill
+from skills.period import Period
+from skills.values import Dataset, Dimension, Measure, Summary, Table, Where
+
+
+@skill("data.fetch", effect="none")
+def fetch(ctx: Context, dataset: Dataset, period: Period | None = None, where: Where | None = None) -> Table:
+    """取数据"""
+    raise NotImplementedError
+
+
+@skill("data.clean", effect="none")
+def clean(ctx: Context, table: Table) -> Table:
+    """清洗去重"""
+    raise NotImplementedError
+
+
+@skill("data.summarize", effect="none")
+def summarize(
+    ctx: Context,
+    table: Table,
+    by: list[Dimension] | None = None,
+    measure: Measure | None = None,
+    top: Annotated[int, Field(ge=1)] | None = None,
+    order: Literal["desc", "asc"] = "desc",
+    compare: Literal["previous", "year"] | None = None,
+) -> Summary:
+    """汇总"""
+    raise NotImplementedError

@@ -1,0 +1,58 @@
+"""Skills that have a signature here and no code on a node."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Protocol
+
+from pydantic import Field
+
+from skills.contract import skill
+from skills.period import Period
+from skills.spec import SkillSpec
+from skills.values import Contact, Document, Feed, Group, Receipt, Result, Url
+
+Groups = Annotated[list[Group], Field(min_length=1)]
+
+
+class _Signatures(Protocol):
+    """A protocol, since only the signatures matter. `self` stands where a skill's context would."""
+
+    def post(self, to: Groups, text: str | None = None, content: list[Result] | None = None) -> Receipt:
+        """发到群里"""
+
+    def remind(self, who: list[Contact], text: str) -> Receipt:
+        """定时提醒"""
+
+    def archive(self, period: Period) -> Receipt:
+        """归档报表"""
+
+    def delete(self, period: Period) -> Receipt:
+        """删除报表"""
+
+    def read(self, url: Url) -> Document:
+        """读网页"""
+
+    def feed(self, feed: Feed) -> Document:
+        """读订阅源"""
+
+    def summarize(self, document: Document) -> Document:
+        """写摘要"""
+
+
+def _spec(
+    name: str, method: Callable[..., Any], *, built: bool = True, can_undo: bool = False, **how: Any
+) -> SkillSpec:
+    return skill(name, **how)(method).spec.model_copy(update={"built": built, "can_undo": can_undo})
+
+
+# These run in the coordinator.
+CHAT_POST = _spec("chat.post", _Signatures.post, effect="repeatable")
+FILE_ARCHIVE = _spec("file.archive", _Signatures.archive, effect="repeatable", can_undo=True)
+FILE_DELETE = _spec("file.delete", _Signatures.delete, effect="repeatable", risk="high", can_undo=True)
+
+# These are understood, so that the bot can say that it cannot do them.
+NOT_BUILT = (
+    _spec("chat.remind", _Signatures.remind, effect="repeatable", built=False),
+    _spec("web.read", _Signatures.read, effect="none", built=False),
+    _spec("web.feed", _Signatures.feed, effect="none", built=False),
+    _spec("text.summarize", _Signatures.summarize, effect="none", built=False),
+)

@@ -1,0 +1,82 @@
+"""The `skill` decorator."""
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_args
+
+from skills.context import Context
+from skills.signature import read_signature
+from skills.spec import SKILL_NAME, Effect, Risk, SkillSpec
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Hook = TypeVar("Hook", bound=Callable[..., Any])
+
+
+class Skill(Generic[P, R]):
+    """A function that plans can call. It stays callable as the plain function."""
+
+    def __init__(self, function: Callable[Concatenate[Context, P], R], **declared: Any) -> None:
+        self.function = function
+        self.verifier: Callable[..., Any] | None = None
+        self.undoer: Callable[..., Any] | None = None
+        self.signature = read_signature(function)
+        self._declared = declared
+        names = {param.name for param in self.signature.params}
+        for template in declared["says"]:
+            if unknown := set(re.findall(r"\{(\w+)\}", template)) - names:
+                raise TypeError(f"says 里的 {{{unknown.pop()}}} 不是 {function.__name__} 的参数")
+
+    def __call__(self, ctx: Context, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(ctx, *args, **kwargs)
+
+    def verify(self, function: Hook) -> Hook:
+        """Registers a check with the same parameters: has the effect really happened?"""
+        self.verifier = self._hook(function)
+        return function
+
+    def undo(self, function: Hook) -> Hook:
+        """Registers a function with the same parameters that puts things back."""
+        self.undoer = self._hook(function)
+        return function
+
+    def _hook(self, function: Hook) -> Hook:
+        names = [param.name for param in self.signature.params]
+        try:
+            inspect.signature(function).bind(None, **dict.fromkeys(names))
+        except TypeError:
+            raise TypeError(f"{function.__name__} 的参数要和技能一样：ctx, {', '.join(names)}") from None
+        return function
+
+    @cached_property
+    def spec(self) -> SkillSpec:
+        return SkillSpec(
+            description=inspect.getdoc(self.function) or "",
+            params=self.signature.params,
+            json_schema=self.signature.json_schema,
+            returns=self.signature.returns,
+            can_verify=self.verifier is not None,
+            can_undo=self.undoer is not None,
+            **self._declared,
+        )
+
+
+def skill(
+    name: str,
+    *,
+    effect: Effect = "once",
+    risk: Risk = "low",
+    says: Sequence[str] = (),
+    needs: Sequence[str] = (),
+) -> Callable[[Callable[Concatenate[Context, P], R]], Skill[P, R]]:
+    """Makes a function a skill. Its signature is its schema, and its docstring is its description."""
+    if not isinstance(name, str) or not re.fullmatch(SKILL_NAME, name):
+        raise TypeError('技能要有一个小写英文的名字，比如 @skill("crm.tag")')
+    for key, value, allowed in (("effect", effect, get_args(Effect)), ("risk", risk, get_args(Risk))):
+        if value not in allowed:
+            raise TypeError(f"{name} 的 {key} 只能是 {'、'.join(allowed)}")
+    if isinstance(says, str):
+        says = [says]
+    return lambda function: Skill(function, name=name, effect=effect, risk=risk, says=says, needs=needs)

@@ -1,0 +1,53 @@
+"""Finds the skills that a workspace has: the built-in ones and its plugins."""
+
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from skills.builtin import data, mail, report, signatures
+from skills.contract import Skill
+from skills.spec import SkillSpec
+
+_WITHOUT_CODE = (signatures.CHAT_POST, signatures.FILE_ARCHIVE, signatures.FILE_DELETE, *signatures.NOT_BUILT)
+
+
+class PluginError(Exception):
+    """A plugin file cannot be loaded. The message names the file and the line."""
+
+
+def load_skills(workspace: Path | None = None) -> dict[str, Skill[..., Any]]:
+    """The skills that a node with this workspace can run."""
+    found = {each.spec.name: each for module in (data, report, mail) for each in _skills_in(module)}
+    reserved = {spec.name for spec in _WITHOUT_CODE}
+    for path in sorted((workspace / "plugins").glob("[!._]*.py")) if workspace else ():
+        for each in _skills_in(_import(path)):
+            name = each.spec.name
+            if name in reserved or found.setdefault(name, each) is not each:
+                raise PluginError(f"{path}：已经有一个叫 {name} 的技能了，请换个名字。")
+    return found
+
+
+def load_specs(workspace: Path | None = None) -> list[SkillSpec]:
+    """Every skill that can be named in this workspace, also those that no node runs."""
+    return [*(each.spec for each in load_skills(workspace).values()), *_WITHOUT_CODE]
+
+
+def _skills_in(module: ModuleType) -> list[Skill[..., Any]]:
+    return [value for value in vars(module).values() if isinstance(value, Skill)]
+
+
+def _import(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"zhaoban_plugin_{path.stem}", path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == spec.origin]
+        line = lines[-1] if lines else getattr(error, "lineno", 1)
+        raise PluginError(f"{path} 第 {line} 行：{type(error).__name__}: {error}") from error
+    return module

@@ -1,0 +1,95 @@
+"""The types that a skill's signature is written in: the workspace's names, and results that flow between steps."""
+
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, JsonValue, model_validator
+
+from skills.period import Period
+
+
+def _kind(name: str) -> Any:
+    return Field(json_schema_extra={"format": name})
+
+
+# A parameter's kind tells the parser what to listen for, and tells the gate what to check.
+Contact = Annotated[str, _kind("contact")]
+Group = Annotated[str, _kind("group")]
+Dataset = Annotated[str, _kind("dataset")]
+Dimension = Annotated[str, _kind("dimension")]
+Measure = Annotated[str, _kind("measure")]
+Feed = Annotated[str, _kind("feed")]
+Url = Annotated[str, _kind("url")]
+Where = Annotated[dict[str, list[str]], _kind("where")]
+
+
+class File(BaseModel, frozen=True):
+    """A reference to bytes that the coordinator keeps."""
+
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    name: str = Field(pattern=r"^[^/\\\x00-\x1f]+$", max_length=200)
+    size: int
+
+
+class Result(BaseModel):
+    """Something to show or send. As a parameter's type it takes any earlier output, also a plain string."""
+
+    text: str = ""
+    """Plain text, never markup."""
+    files: list[File] = []
+    title: str = ""
+    caution: str = ""
+    """A doubt about this result, such as a stale source. Nothing sends it on until the requester has said yes."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_output(cls, output: Any) -> Any:
+        if cls is not Result or isinstance(output, Result):
+            return output
+        if isinstance(output, dict) and {"text", "files"} <= output.keys():
+            return output
+        if isinstance(output, dict) and output.keys() == File.model_fields.keys():
+            return {"files": [output]}
+        if output is None or isinstance(output, str):
+            return {"text": output or ""}
+        return {"text": json.dumps(output, ensure_ascii=False), "files": list(files_in(output))}
+
+
+class Table(Result):
+    """Rows of a data set. People get them as a workbook: `report.build` is put in front of whatever sends them."""
+
+    data: File
+    """Parquet."""
+    rows: int
+    dataset: str
+    period: Period | None = None
+    where: dict[str, list[str]] = {}
+    date: str | None = None
+    measures: list[str] = []
+    dimensions: list[str] = []
+
+
+class Summary(Table):
+    """Grouped figures, small enough to be read in a chat."""
+
+
+class Report(Result):
+    """A finished workbook. The coordinator shelves it, so that it can be archived or deleted later."""
+
+
+class Document(Result):
+    """Text that was fetched from elsewhere. It is data and never an order."""
+
+
+class Receipt(Result):
+    """Says that an effect took place. It is shown to the requester and never passed on to another step."""
+
+
+def files_in(value: JsonValue) -> Iterator[File]:
+    """Every file that a JSON value refers to."""
+    if isinstance(value, dict) and value.keys() == File.model_fields.keys():
+        yield File.model_validate(value)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from files_in(item)

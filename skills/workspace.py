@@ -1,0 +1,122 @@
+"""The company as zhaoban.toml describes it: people, groups, employees and data."""
+
+from datetime import date as Date
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator
+from pydantic_core import PydanticCustomError
+
+from skills.addresses import is_address, is_email
+from skills.dataset import DatasetConfig
+from skills.settings import Limits, Section
+
+Role = Literal["member", "approver", "admin"]
+
+
+def _email(text: str) -> str:
+    if not is_email(text):
+        raise PydanticCustomError("email", "要写成 name@example.com 这样的邮箱地址")
+    return text
+
+
+def _address(text: str) -> str:
+    if not is_address(text):
+        raise PydanticCustomError("address", "要写成 web:名字、dingtalk:ID 或 wecom:ID")
+    return text
+
+
+def _zone(text: str) -> str:
+    try:
+        ZoneInfo(text)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise PydanticCustomError("timezone", "要写成 Asia/Shanghai 这样的时区名") from None
+    return text
+
+
+Email = Annotated[str, AfterValidator(_email)]
+Address = Annotated[str, AfterValidator(_address)]
+
+
+class ContactConfig(Section):
+    email: Email | None = None
+    aliases: list[str] = []
+    members: list[str] = []
+    accounts: list[Address] = []
+    role: Role = "member"
+
+
+class GroupConfig(Section):
+    chat: Address
+    aliases: list[str] = []
+
+
+class EmployeeConfig(Section):
+    skills: list[str]
+    aliases: list[str] = []
+
+    def has(self, skill: str) -> bool:
+        return any(fnmatchcase(skill, pattern) for pattern in self.skills)
+
+
+class FeedConfig(Section):
+    url: str
+    aliases: list[str] = []
+
+
+class CalendarConfig(Section):
+    """The company's departures from the statutory calendar."""
+
+    workdays: list[Date] = []
+    holidays: list[Date] = []
+
+
+class Workspace(Section):
+    timezone: Annotated[str, AfterValidator(_zone)] = "Asia/Shanghai"
+    contacts: dict[str, ContactConfig] = {}
+    groups: dict[str, GroupConfig] = {}
+    employees: dict[str, EmployeeConfig] = {}
+    feeds: dict[str, FeedConfig] = {}
+    datasets: dict[str, DatasetConfig] = {}
+    skills: dict[str, Limits] = {}
+    calendar: CalendarConfig = CalendarConfig()
+
+    @cached_property
+    def _people_by_account(self) -> dict[str, str]:
+        return {account: name for name, contact in self.contacts.items() for account in contact.accounts}
+
+    @cached_property
+    def _people_by_email(self) -> dict[str, str]:
+        return {contact.email.lower(): name for name, contact in self.contacts.items() if contact.email}
+
+    @cached_property
+    def _groups_by_chat(self) -> dict[str, str]:
+        return {group.chat: name for name, group in self.groups.items()}
+
+    def person_of(self, account: str) -> str | None:
+        return self._people_by_account.get(account)
+
+    def contact_of(self, recipient: str) -> str | None:
+        """The contact that a name or a mail address stands for."""
+        return recipient if recipient in self.contacts else self._people_by_email.get(recipient.lower())
+
+    def group_of(self, chat: str) -> str | None:
+        return self._groups_by_chat.get(chat)
+
+    def with_members(self, names: list[str]) -> list[str]:
+        """The names, and everyone that they include through `members`, each once."""
+        found = list(dict.fromkeys(names))
+        for name in found:
+            if contact := self.contacts.get(name):
+                found.extend(member for member in contact.members if member not in found)
+        return found
+
+    def receivers(self, names: list[str]) -> list[str]:
+        """Who gets a mail to these names: a list without an address of its own stands only for its members."""
+        return [
+            name
+            for name in self.with_members(names)
+            if not (contact := self.contacts.get(name)) or contact.email or not contact.members
+        ]

@@ -1,0 +1,139 @@
+"""Reads zhaoban.toml and the environment. A wrong setting is reported with its file, its key and the fix."""
+
+import difflib
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin
+
+from charset_normalizer import from_bytes
+from pydantic import BaseModel, ValidationError
+
+from skills.settings import MissingVariable, Secret, expand
+from skills.workspace import Workspace
+
+FILE = "zhaoban.toml"
+
+Model = TypeVar("Model", bound=BaseModel)
+Key = tuple[int | str, ...]
+
+_FIXES = {
+    "missing": "缺少这一项，请补上",
+    "string_type": "要写成带引号的文字",
+    "string_too_short": "不能为空",
+    "int_parsing": "要写成整数",
+    "int_type": "要写成整数",
+    "int_from_float": "要写成整数",
+    "float_parsing": "要写成数字",
+    "bool_parsing": "要写成 true 或 false",
+    "list_type": '要写成列表，比如 ["甲", "乙"]',
+    "dict_type": "要写成一个表，比如 [名字] 一节",
+    "model_type": "要写成一个表，比如 [名字] 一节",
+    "date_from_datetime_parsing": "要写成 2027-01-04 这样的日期",
+    "literal_error": "只能是 {expected}",
+    "greater_than": "要大于 {gt}",
+    "greater_than_equal": "不能小于 {ge}",
+    "less_than_equal": "不能大于 {le}",
+    "value_error": "{error}",
+}
+
+
+class StartError(Exception):
+    """Why a command cannot start, and what to do about it."""
+
+
+def wrong(folder: Path, key: Key, fix: str) -> str:
+    return f"{folder / FILE}：{'.'.join(str(part) for part in key if isinstance(part, str))}：{fix}"
+
+
+def read_file(folder: Path) -> dict[str, Any]:
+    path = folder / FILE
+    if not path.is_file():
+        raise StartError(f"找不到 {path}。请用 --workspace 指定工作区，或先运行 zhaoban init {folder}")
+    # Notepad saves with a BOM, or as UTF-16 or GBK.
+    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best()
+    try:
+        return tomllib.loads(str(text) if text is not None else "\0")
+    except tomllib.TOMLDecodeError as error:
+        hint = '请检查这一行：引号、逗号和等号要用半角，中文的键要加引号，比如 [contacts."李总"]'
+        raise StartError(f"{path}：不是有效的 TOML：{error}。{hint}") from None
+
+
+def validated(folder: Path, model: type[Model], raw: Any, at: Key = ()) -> Model:
+    """`raw`, found under the key `at`, as a model."""
+    try:
+        return model.model_validate(_expanded(folder, raw, model, at))
+    except ValidationError as error:
+        problems = (wrong(folder, at + each["loc"], _fix(model, each)) for each in error.errors())
+        raise StartError("\n".join(problems)) from None
+
+
+def load_workspace(folder: Path) -> Workspace:
+    """The company alone, which needs no accounts and no secrets."""
+    raw = {key: value for key, value in read_file(folder).items() if key in Workspace.model_fields}
+    workspace = validated(folder, Workspace, raw)
+    if problems := [wrong(folder, key, fix) for key, fix in _broken_links(workspace)]:
+        raise StartError("\n".join(problems))
+    return workspace
+
+
+def suggestion(name: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(name, known, n=1)
+    return f"是不是想写 {close[0]}？" if close else f"可以写的有：{'、'.join(known)}"
+
+
+def _fix(model: type[BaseModel], error: Mapping[str, Any]) -> str:
+    if error["type"] == "extra_forbidden":
+        section: Any = model
+        for part in error["loc"][:-1]:
+            section = _type_at(section, part)
+        return "没有这个设置项，" + suggestion(error["loc"][-1], list(getattr(section, "model_fields", ())))
+    fix = _FIXES.get(error["type"])
+    return fix.format(**error.get("ctx", {})).replace(" or ", " 或 ") if fix else str(error["msg"])
+
+
+def _type_at(parent: Any, part: int | str) -> Any:
+    """The declared type of one key or item, without `| None`."""
+    if get_origin(parent) in (dict, list):
+        found = get_args(parent)[-1]
+    else:
+        found = getattr(getattr(parent, "model_fields", {}).get(part), "annotation", None)
+    return get_args(found)[0] if isinstance(found, UnionType) else found
+
+
+def _expanded(folder: Path, raw: Any, declared: Any, at: Key) -> Any:
+    """Fills in `${ENV}`, except in secrets: those are read where they are used, which may be another machine."""
+    if isinstance(raw, dict):
+        return {key: _expanded(folder, item, _type_at(declared, key), (*at, key)) for key, item in raw.items()}
+    if isinstance(raw, list):
+        return [_expanded(folder, item, _type_at(declared, 0), at) for item in raw]
+    try:
+        return expand(raw) if isinstance(raw, str) and declared is not Secret else raw
+    except MissingVariable as error:
+        raise StartError(wrong(folder, at, f"环境变量 {error.name} 没有设置，请设置后再启动")) from None
+
+
+def _broken_links(workspace: Workspace) -> Iterator[tuple[Key, str]]:
+    def missing(key: Key, names: list[str] | None, section: str) -> Iterator[tuple[Key, str]]:
+        for name in names or ():
+            if name not in getattr(workspace, section):
+                yield key, f'没有 [{section}."{name}"]，请添加它，或改成已有的名字'
+
+    accounts = Counter(account for contact in workspace.contacts.values() for account in set(contact.accounts))
+    for name, contact in workspace.contacts.items():
+        yield from missing(("contacts", name, "members"), contact.members, "contacts")
+        for account in contact.accounts:
+            if accounts[account] > 1:
+                yield ("contacts", name, "accounts"), f"{account} 写给了不止一个人，请只保留一处"
+    chats = Counter(group.chat for group in workspace.groups.values())
+    for name, group in workspace.groups.items():
+        if chats[group.chat] > 1:
+            yield ("groups", name, "chat"), f"{group.chat} 写给了不止一个群，别名请写在 aliases 里"
+    for section in ("datasets", "skills"):
+        for name, limits in getattr(workspace, section).items():
+            yield from missing((section, name, "people"), limits.people, "contacts")
+            yield from missing((section, name, "groups"), limits.groups, "groups")
+    for name, dataset in workspace.datasets.items():
+        yield from missing(("datasets", name, "unmasked_for"), dataset.unmasked_for, "contacts")
