@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
@@ -68,14 +68,44 @@ class Table(Result):
     date: str | None = None
     measures: list[str] = []
     dimensions: list[str] = []
+    exclude: dict[str, list[str]] = {}
+    key: list[str] = []
+    levels: list[str] = []
+    """The measures that are counts at a moment, such as stock, and never add up over days."""
+    formulas: dict[str, str] = {}
+    values: dict[str, list[str]] = {}
+    """Each dimension's values in the whole source, commonest first, capped. Never personal details."""
+    masked: list[str] = []
+    """The columns in which personal details were masked."""
+    covers: Period | None = None
+    """From the first to the last day of the rows."""
+    available: Period | None = None
+    """From the first to the last day of the whole source."""
+    notes: list[str] = []
+    """What else belongs to the basis (口径): rows skipped, cells left blank, days without data."""
+    earlier: File | None = None
+    """Parquet: the rows that a comparison with the previous period or with last year needs."""
+    earlier_fault: str = ""
+    """Why those rows cannot be trusted."""
 
 
 class Summary(Table):
-    """Grouped figures, small enough to be read in a chat."""
+    """Grouped figures, small enough to be read in a chat. Decimal columns are figures and float columns are ratios."""
+
+    source: Table | None = None
+    """The rows that it was made from."""
+    headline: list[str] = []
+    total: dict[str, str] = {}
+    """The total row, by column."""
+    chart: Literal["bar", "line"] | None = None
 
 
 class Report(Result):
     """A finished workbook. The coordinator shelves it, so that it can be archived or deleted later."""
+
+    dataset: str = ""
+    period: Period | None = None
+    rows: int = 0
 
 
 class Document(Result):

@@ -28,6 +28,24 @@ def send(
     subject: str | None = None,
     text: str | None = None,
     content: list[Result] | None = None,
+    corrected: Annotated[bool, Field(description="更正版")] = False,
 ) -> Receipt:
     """发邮件"""
-    raise NotImplementedError
+    from skills.builtin import letter, smtp
+
+    settings = ctx.settings("mail", MailSettings)
+    direct = letter.recipients(ctx.workspace, to)
+    copied = {
+        mailbox: name for mailbox, name in letter.recipients(ctx.workspace, cc or []).items() if mailbox not in direct
+    }
+    written = letter.write(ctx, subject, text, content or [], corrected=corrected)
+    refused = smtp.deliver(settings, direct | copied, written.encoded(ctx.key, settings.sender, direct, copied))
+
+    lines = []
+    for label, people in (("邮件已发给", direct), ("已抄送", copied)):
+        if reached := [name for mailbox, name in people.items() if mailbox not in refused]:
+            lines.append(f"{label}：{'、'.join(reached)}")
+    if refused:
+        lines.append(f"没有发到：{'、'.join(refused.values())}")
+    lines.append(f"主题：{written.subject}")
+    return Receipt(text="\n".join(lines), title=written.subject)
