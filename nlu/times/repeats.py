@@ -1,0 +1,380 @@
+"""Recurrences: 每个工作日早上八点半, 每周一三五, 每月最后一天, 从明天起每隔两小时."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Literal
+
+from nlu.times.clocks import CLOCK_AHEAD, DAYPART, HALF_DAY, Clock, read_clock
+from nlu.times.dates import NTH, WEEKDAY_NAME, position, weekday
+from nlu.times.points import Point, midnight, read_point
+from nlu.times.ranges import Phrase, bounds, edges, read_phrase
+from nlu.times.relative import CYCLES, DURATION, WEEK, WORKDAY, duration
+from nlu.times.stretch import DAY, Scene
+from nlu.times.text import AND, NUMBER, TO, Cursor, Match, Unclear, compiled, number
+from skills.cycles import Cycle
+from skills.recurrence import MINUTES_A_DAY, Recurrence
+
+_MINUTE = timedelta(minutes=1)
+_MOST_ITEMS = 32
+_EVERY = "(?:每逢|每到|每一?个?|逢)"
+_DAY_OFF = "(?:休息日|非工作日|节假日)"
+_OR = f"(?:{AND}|[,/])"
+_CYCLE = (
+    rf"(?:每(?P<gap>间?隔)?(?P<count>{NUMBER}|半)?个?|(?P<other>隔|每双))"
+    rf"(?P<unit>天|日(?![报志])|{WEEK}(?!期)|月|季度?|年)"
+)
+_STEP = (
+    rf"每(?:间?隔|过)?{DURATION}|(?P<hourly>每一?个?(?:小时|钟头|整点)|每逢整点)(?:的?整点)?"
+    rf"(?:的?第?(?P<past>{NUMBER})分钟?|的?(?P<half>半点))?|每分钟"
+)
+_WEEKDAY = f"(?:{WEEK}|(?<=[周期拜]))"
+_NEXT_WEEKDAY = rf"(?:(?P<to>{TO})|{_OR})?(?:每?{WEEK}|(?!{CLOCK_AHEAD}(?<![一二三四五六]十[点时])))"
+_EXCEPTED = f"(?P<what>(?:法定)?节?假日|休息日|周末|双休日?|{WEEK}[一二三四五六日天])"
+_EXCEPTIONS = (
+    rf"[,(]?(?:除了?|不含|不包括|跳过){_EXCEPTED}(?:[以之]?外)?[,)]?",
+    rf"[,(]?{_EXCEPTED}(?:除外|跳过|不用?(?:发|提醒|跑|算)|不用)\)?",
+)
+_STARTING = "(?:开始|起),?(?:以后|之后|今后)?"
+
+
+@dataclass
+class Draft:
+    """A recurrence as it is read. The numbers are worked out as they come, and `unclear` notes any that fail."""
+
+    every: Cycle | None = None
+    interval: int = 1
+    months: list[int] = field(default_factory=list)
+    weekdays: list[int] = field(default_factory=list)
+    kind: Literal["any", "workday", "day_off"] = "any"
+    positions: list[int] = field(default_factory=list)
+    clocks: list[Clock] = field(default_factory=list)
+    window: tuple[Clock, Clock] | None = None
+    step: Match | None = None
+    since: Point | None = None
+    until: Point | None = None
+    during: Phrase | None = None
+    unclear: bool = False
+
+    def number(self, text: str, most: int) -> int:
+        try:
+            value = number(text)
+        except Unclear:
+            value = 0
+        self.unclear |= not 1 <= value <= most
+        return min(value, most)
+
+    def resolve(self, scene: Scene) -> Recurrence:
+        if self.unclear:
+            raise Unclear
+        scene = replace(scene, prefer="future")
+        start, end = bounds(self.during.resolve(scene)) if self.during else (None, None)
+        if self.since:
+            start = edges(self.since, scene)[0]
+        if self.until:
+            end = edges(self.until, scene)[1] + timedelta(seconds=self.until.timed)
+        if self.step and not (self.window or self.weekdays or self.positions or self.kind != "any" or self.clocks):
+            recurrence = self._ticking(self.step, start, end, scene)
+        else:
+            recurrence = Recurrence(
+                every=self.every or "day",
+                interval=self.interval,
+                months=tuple(sorted(set(self.months))),
+                weekdays=tuple(sorted(set(self.weekdays))),
+                kind=self.kind,
+                positions=tuple(dict.fromkeys(self.positions)),
+                minutes=tuple(sorted(set(self._minutes()))),
+                start=start or (scene.now.replace(second=0, microsecond=0) if self.interval > 1 else None),
+                end=end,
+            )
+        if recurrence.clock_known and not recurrence.next_fires(scene.now, 1, scene.calendar.is_workday):
+            raise Unclear
+        return recurrence
+
+    def _ticking(self, step: Match, start: datetime | None, end: datetime | None, scene: Scene) -> Recurrence:
+        """每小时 is on the hour; any other gap is counted from now."""
+        if self.every not in (None, "day") or self.interval > 1:
+            raise Unclear
+        gap, past = _gap(step)
+        if start is None:
+            start = midnight(scene.today) if step["hourly"] else scene.now.replace(second=0, microsecond=0)
+        if past:
+            start = start.replace(minute=past) + timedelta(hours=past < start.minute)
+        return Recurrence(every="minute", interval=gap, start=start, end=end)
+
+    def _minutes(self) -> list[int]:
+        if self.step:
+            gap, past = _gap(self.step)
+            first, last = self._hours()
+            return list(range(first + past, last + 1, gap))
+        times: list[timedelta] = []
+        for clock in self.clocks:
+            if not clock.match:
+                return []
+            later = clock.following(times[-1]) if times and not clock.part else 3 * HALF_DAY
+            times.append(later if later <= DAY else clock.likeliest())
+        return [time // _MINUTE for time in times]
+
+    def _hours(self) -> tuple[int, int]:
+        """The first and last minute of the day in which a gap repeats."""
+        if self.window:
+            first, last = self.window
+            start = first.in_office_hours()[0] if first.match else first.hours()[0]
+            end = last.following(start) if last.match else last.hours()[1]
+        elif len(self.clocks) == 1 and self.clocks[0].match:
+            start, end = self.clocks[0].likeliest(), DAY - _MINUTE
+        elif self.clocks:
+            start, end = self.clocks[0].hours()
+        else:
+            return 0, MINUTES_A_DAY - 1
+        return start // _MINUTE, end // _MINUTE
+
+
+def _gap(step: Match) -> tuple[int, int]:
+    """Minutes between firings, and minutes past the hour."""
+    length = duration(step["duration"] or ("1小时" if step["hourly"] else "1分钟"))
+    if not length or length % _MINUTE or (past := 30 if step["half"] else number(step["past"] or "")) > 59:
+        raise Unclear
+    return length // _MINUTE, past
+
+
+def _weekdays(cursor: Cursor) -> list[int]:
+    """周一三五, 周二和周四, 周一到周五, 周末."""
+    days: list[int] = []
+    for _ in range(_MOST_ITEMS):
+        if cursor.take(f"{_OR}?{WEEK}末" if days else f"{_WEEKDAY}末|双休日"):
+            days += [5, 6]
+        elif match := cursor.take(f"{_NEXT_WEEKDAY if days else _WEEKDAY}(?P<name>{WEEKDAY_NAME})"):
+            day = weekday(match["name"])
+            if days and match["to"]:
+                days += [(days[-1] + ahead) % 7 for ahead in range(1, (day - days[-1]) % 7)]
+            days.append(day)
+        else:
+            break
+    return days
+
+
+def _numbers(cursor: Cursor, draft: Draft, unit: str, most: int) -> list[int]:
+    """1号和15号, 1、15号, 1到5号."""
+    item = f"{NUMBER}(?:{unit})?(?:{_OR}|{TO})?"
+    run = cursor.take(f"(?:{NUMBER}(?:(?:{unit})(?:{_OR}|{TO})?|{_OR}|{TO})){{0,{_MOST_ITEMS}}}{NUMBER}(?:{unit})")
+    found: list[int] = []
+    through = False
+    for text in compiled(item).findall(run[0] if run else ""):
+        value = draft.number(compiled(NUMBER).findall(text)[0], most)
+        if through:
+            draft.unclear |= value <= found[-1]
+            found += range(found[-1] + 1, value)
+        found.append(value)
+        through = bool(compiled(TO).search(text))
+    return found
+
+
+def _positions(cursor: Cursor, draft: Draft) -> bool:
+    """One item of a cycle's days: 5号, 月底, 最后一个工作日, 第二个周三, 前三天."""
+    before = (draft.kind, list(draft.weekdays))
+    counted = f"(?:(?P<workday>{WORKDAY})|(?<=个){WEEK}(?P<weekday>{WEEKDAY_NAME})|天|日)"
+    if match := cursor.take(NTH + counted) or cursor.take(f"(?:前|头|最后)(?P<count>{NUMBER})个?{counted}"):
+        if count := match.groupdict().get("count"):
+            found = [n * (-1 if "后" in match[0] else 1) for n in range(1, draft.number(count, 31) + 1)]
+        else:
+            found = [position(match) if draft.number(match["nth"] or "1", 366) else 0]
+        draft.kind = "workday" if match["workday"] else "any"
+        draft.weekdays = [weekday(match["weekday"])] if match["weekday"] else []
+    elif match := cursor.take(f"(?:月|季度?|年)?([初底末])(?:的?(?={NTH}))?"):
+        if cursor.sees(NTH) or cursor.sees(f"{NUMBER}[日号]"):
+            return _positions(cursor, draft)
+        found = [1 if match[1] == "初" else -1]
+        draft.kind, draft.weekdays = "any", []
+    elif draft.every != "week" and (found := _numbers(cursor, draft, "[日号]", 31)):
+        draft.unclear |= draft.every != "month" and not draft.months
+        draft.kind, draft.weekdays = "any", []
+    else:
+        return False
+    # One rule counts one kind of day.
+    draft.unclear |= bool(draft.positions) and before != (draft.kind, draft.weekdays)
+    draft.positions += found
+    return True
+
+
+def _days_of_cycle(cursor: Cursor, draft: Draft) -> None:
+    start = cursor.at
+    cursor.take("的")
+    opened = cursor.at
+    if draft.every == "year":
+        draft.months = _numbers(cursor, draft, "月份?", 12)
+    elif draft.every == "quarter" and (match := cursor.take(f"{NTH}月")):
+        nth = draft.number(match["nth"], 3) if match["nth"] else 1
+        draft.months = list(range(nth if match["first"] or (match["nth"] and not match["back"]) else 4 - nth, 13, 3))
+    if draft.months:
+        cursor.take(f"的(?={NTH}|{NUMBER}[日号])")
+    if _positions(cursor, draft):
+        _more(cursor, f"{_OR}?(?:每个?月)?", lambda: _positions(cursor, draft))
+    else:
+        cursor.take(f"每个?(?={WEEK}|{WORKDAY})")
+        draft.weekdays = _weekdays(cursor)
+    if cursor.at == opened:
+        cursor.at = start
+
+
+def _more(cursor: Cursor, separator: str, read: Callable[[], object]) -> None:
+    """The rest of a list."""
+    for _ in range(_MOST_ITEMS):
+        start = cursor.at
+        if not (cursor.take(separator) and read()):
+            cursor.at = start
+            return
+
+
+def _cycle(cursor: Cursor, draft: Draft) -> bool:
+    if cursor.take("天天|每(?=[早晚晨夜])"):
+        draft.every = "day"
+    elif match := cursor.take(_CYCLE):
+        draft.every = CYCLES[match["unit"]]
+        if match["count"] == "半":
+            draft.unclear = True
+        elif match["count"] or match["other"]:
+            draft.interval = draft.number(match["count"] or "2", 366)
+        if match["gap"] and draft.interval == 1:
+            # 每隔一天 skips one. Of a month or a year, people say it both ways.
+            draft.interval = 2
+            draft.unclear |= draft.every not in ("day", "week")
+        if draft.every != "day":
+            _days_of_cycle(cursor, draft)
+    elif cursor.take(f"{_EVERY}(?={WEEK}|双休日)"):
+        draft.every, draft.weekdays = "week", _weekdays(cursor)
+    elif cursor.take(f"每[逢到](?=月[初底末]|{NUMBER}[日号])"):
+        draft.every = "month"
+        _days_of_cycle(cursor, draft)
+    elif cursor.sees(WEEK):
+        # Without 每, several weekdays repeat only if one clock time serves them all: 周一到周五早上九点.
+        start = cursor.at
+        days = [] if cursor.sees(f"{WEEK}末") else _weekdays(cursor)
+        listed = not compiled(f"{_OR}|.{WEEK}").search(cursor.text, start, cursor.at) or len(days) > 2
+        if len(days) < 2 or not cursor.sees(f",?每[天日晚早]|{f'的?{DAYPART}?{CLOCK_AHEAD}' if listed else '(?!)'}"):
+            cursor.at = start
+            return False
+        draft.every, draft.weekdays = "week", days
+    return draft.every is not None
+
+
+def _kind(cursor: Cursor, draft: Draft) -> None:
+    lead = "的?" if draft.every else "(?<![个非])"
+    if match := cursor.take(f"{lead}{_EVERY}?(?:({WORKDAY})|{_DAY_OFF}(?=的?每|的?{DAYPART}|{CLOCK_AHEAD}))"):
+        draft.every = draft.every or "day"
+        draft.kind = "workday" if match[1] else "day_off"
+
+
+def _exceptions(cursor: Cursor, draft: Draft) -> None:
+    if not (match := cursor.take(_EXCEPTIONS[0]) or cursor.take(_EXCEPTIONS[1])):
+        return
+    # Taking days away would change what 第三天 counts.
+    draft.unclear |= bool(draft.positions)
+    if dropped := _weekdays(Cursor(match["what"])):
+        draft.weekdays = [day for day in draft.weekdays or range(7) if day not in dropped]
+        draft.unclear |= not draft.weekdays
+    else:
+        draft.kind = "workday"
+
+
+def _clocks(cursor: Cursor, draft: Draft) -> None:
+    def add() -> Clock | None:
+        if clock := read_clock(cursor, dated=True):
+            draft.clocks.append(clock)
+        return clock
+
+    start = cursor.at
+    cursor.take(f"[的,]?(?:都|在|从)?(?={DAYPART}|差|{NUMBER})")
+    twice = cursor.take("早晚各?")
+    if not add():
+        cursor.at = start
+    elif twice:
+        draft.clocks = [replace(draft.clocks[0], part=None)] * 2
+    elif cursor.take(f"(?:开始)?{TO}(?={DAYPART}|{CLOCK_AHEAD})") and add():
+        draft.window = draft.clocks[0], draft.clocks[1]
+        cursor.take("之间|期间")
+    else:
+        _more(cursor, f"(?:{_OR}| )?(?:每天)?(?={DAYPART}?(?:{CLOCK_AHEAD}|{NUMBER}[、和]))", add)
+
+
+def _body(cursor: Cursor, draft: Draft) -> bool:
+    if _cycle(cursor, draft) or cursor.sees(f"{_EVERY}?(?:{WORKDAY}|{_DAY_OFF})"):
+        _kind(cursor, draft)
+    if draft.every:
+        if (draft.weekdays or draft.kind != "any") and not draft.positions:
+            cursor.take(",?的?每(?:[天日]|(?=[早晚]))")
+        _exceptions(cursor, draft)
+        _clocks(cursor, draft)
+    draft.step = cursor.take(f"(?:开始|起)?,?(?:{_STEP})" if draft.every else _STEP)
+    if draft.window and not draft.step:
+        draft.unclear = True
+    return bool(draft.every or draft.step)
+
+
+def _ending(cursor: Cursor, draft: Draft) -> None:
+    _exceptions(cursor, draft)
+    start = cursor.at
+    if cursor.take(",?从") and (since := read_point(cursor)) and cursor.take("开始|起"):
+        draft.since, start = since, cursor.at
+    cursor.at = start
+    if cursor.take(",?(?:一直|持续|直|截止)?[到至]") and (until := read_point(cursor)):
+        cursor.take("为止|止|结束")
+        draft.until, start = until, cursor.at
+    cursor.at = start
+    # 每周一9点和周五18点 is two rules.
+    if draft.clocks and cursor.take(f"{AND}每?个?") and (other := read_point(cursor)) and other.timed:
+        draft.unclear, start = True, cursor.at
+    cursor.at = start
+
+
+def _opening(cursor: Cursor, draft: Draft, phrase: Phrase | None, phrase_end: int, scene: Scene) -> None:
+    """What may stand before the rule: 从明天起, 下周, 9点到18点."""
+    start = cursor.at
+    if cursor.take(f"从?现在{_STARTING}"):
+        return
+    cursor.take("从|自")
+    if (since := read_point(cursor)) and cursor.take(_STARTING):
+        draft.since = since
+        return
+    cursor.at = start
+    if phrase is None:
+        return
+    first, last = phrase.first, phrase.last
+    if first and last and first.clock and last.clock and not (first.links or last.links):
+        draft.window = first.clock, last.clock
+    else:
+        try:
+            if bounds(phrase.resolve(replace(scene, prefer="future")))[1] <= scene.now:
+                return
+        except (ValueError, OverflowError):
+            return
+        draft.during = phrase
+    cursor.at = phrase_end
+    cursor.take("[的,]")
+
+
+def read_expression(cursor: Cursor, scene: Scene) -> Phrase | Draft | None:
+    """The longest expression at the cursor, whether or not it repeats."""
+    start = cursor.at
+    if not compiled("每|逢|天天|隔|工作日|上班日|休息日|假日|周|星期|礼拜").search(cursor.text, start, start + 40):
+        return read_phrase(cursor)
+    draft = Draft()
+    if cursor.sees("除"):
+        _exceptions(cursor, draft)
+    if _body(cursor, draft):
+        _ending(cursor, draft)
+        return draft
+    cursor.at = start
+    phrase = read_phrase(cursor)
+    end = cursor.at
+    if compiled(f"每|天天|{WORKDAY}").search(cursor.text, end, end + 10):
+        draft, cursor.at = Draft(), start
+        _opening(cursor, draft, phrase, end, scene)
+        if cursor.at > start and _body(cursor, draft):
+            # In 本月每天的销售额, the month is the data's.
+            scheduled = draft.clocks or (draft.step and not cursor.sees("的"))
+            if scheduled or not (draft.during or draft.window):
+                _ending(cursor, draft)
+                return draft
+    cursor.at = end
+    return phrase
