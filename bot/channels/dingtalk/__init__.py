@@ -1,0 +1,1 @@
+"""DingTalk: messages and clicks come in over Stream mode, and replies go out over HTTP."""

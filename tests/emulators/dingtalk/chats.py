@@ -1,0 +1,49 @@
+"""What a person sees in a chat."""
+
+import re
+from dataclasses import dataclass, field
+
+from markdown_it import MarkdownIt
+
+_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_BARE_LINK = re.compile(r"[a-z]://\S|www\.\S", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Message:
+    chat: str
+    """A conversation id, or the staff id for a 1:1 chat."""
+    via: str
+    """`webhook`, `api` or `card`."""
+    text: str = ""
+    markup: list[str] = field(default_factory=list)
+    """Whatever was shown as more than plain text, such as `strong_open` or `link_open`."""
+    files: list[tuple[str, bytes]] = field(default_factory=list)
+    is_image: bool = False
+    actions: list[dict] = field(default_factory=list)
+    """Buttons, each with `text` and either `id` or `url`."""
+    card: str | None = None
+    forwardable: bool = True
+
+    @property
+    def buttons(self):
+        return [action["text"] for action in self.actions]
+
+
+def render(markdown):
+    """The `text` and `markup` of a message. As in DingTalk, a bare newline does not break the line."""
+    paragraphs, markup = [], []
+    for block in _MARKDOWN.parse(markdown):
+        if block.type == "inline":
+            shown = ""
+            for token in block.children:
+                shown += {"hardbreak": "\n", "softbreak": " ", "html_inline": ""}.get(token.type, token.content)
+                if token.type not in ("text", "hardbreak", "softbreak"):
+                    markup.append(token.type)
+            paragraphs.append(shown)
+        elif not block.type.startswith("paragraph"):
+            markup.append(block.type)
+    text = "\n\n".join(paragraphs)
+    if _BARE_LINK.search(text):
+        markup.append("bare_link")
+    return {"text": text.replace("\u200b", "").replace("\u00a0", " "), "markup": markup}
