@@ -97,7 +97,8 @@ def _window(match: Match, _: Stretch, scene: Scene) -> Stretch:
     if cycle and cycle != "day" and compiled("自然|整").search(match[0]):
         current = Stretch.around(scene.today, cycle)
         edge = current.end if forward else current.start
-    return Stretch(*sorted((edge, _moved(edge, match, 1 if forward else -1, scene))))
+    far = _moved(edge, match, 1 if forward else -1, scene)
+    return Stretch(min(edge, far), max(edge, far))
 
 
 def _day_away(match: Match, _: Stretch, scene: Scene) -> Stretch:
@@ -122,7 +123,7 @@ def _neighbouring_workday(match: Match, _: Stretch, scene: Scene) -> Stretch:
 _STEP = "(?:上{1,4}|下{1,4})一?|前一|后一"
 _NEAR = f"({_STEP}|这一?|本|当前?)个?(?:自然)?"
 _VAGUE = (
-    "(?:[前这那近]|最近|过去|未来|过)一?(?:段时间|段日子|阵子?儿?|些天|些日子|些时候)|[前过]两天|最近(?!的?一[次份个条封笔])"
+    "(?:[前这那近]|最近|过去|未来|过)一?(?:段时间|段日子|阵子?儿?|些天|些日子|些时候)|[前过]两天"
     "|近期|近来|近日|日前|前不久|不久前|改天|回头(?=再|提醒)|[待等过]一?会儿?|一会儿|稍后|晚一?点儿?(?=再|提醒)|晚些时候"
     "|(?:[上下本这]个?|\\d{2,4})财年|节[前后](?![台端])"
     f"|(?:农历|阴历|腊月)(?:[{DIGITS}正腊冬闰]{{1,4}}[年月]){{0,2}}初?(?:{NUMBER}[日号]?)?"
@@ -145,6 +146,7 @@ RULES = (
     Rule(f"{_NEAR}季(?!节)度?", "quarter", partial(_neighbour, "quarter")),
     Rule(f"(大?[前后]|[今去明本当次]|{_STEP}|这一)个?年(?![龄级轻])度?", "year", partial(_neighbour, "year")),
     Rule(f"{_WINDOW}{_DAYS}{_WITHIN}?", "other", _window, alone="(?![上下]半[年月周个]|前[二两三]季度)"),
+    Rule(f"最近(?!的?这?(?:{NUMBER}|[几那])[次份个条封笔张期版])", "day", refuse),
     Rule(f"{_DAYS}{_AGO}", "day", _day_away, alone=r"(?!\d{4}年|[零一二三四五六七八九]{4}年|\d+日|[^个半]{1,2}月)"),
     Rule(f"再?过{_DAYS}(?:[之以]?后)?", "day", _day_away, alone="(?<![超不经通错看查发做])"),
     Rule(f"{_DAYS}{_WITHIN}", "other", _window, alone=r"(?!\d{4}年|[^个半]{1,2}(?:月|季度|日以?来)|.{4}年)"),
