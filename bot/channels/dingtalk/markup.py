@@ -19,7 +19,7 @@ _PAIRED_MARKUP = re.compile(r"[\\`*\[\]_]")
 _ENTITY = re.compile(r"&(?=#?\w+;)", re.ASCII)
 _BLOCK_START = re.compile(r"\d{1,9}(?=[.)](?:\s|$))|(?=[#>]|[-+](?:\s|$)|[-=:|][-=:|\s]*$)")
 # Clients make links of bare addresses after the markdown has been read, so no escape would help there.
-_LINK_OR_MENTION = re.compile(r":(?=//)|www(?=\.)|(?<![a-z0-9])@", re.IGNORECASE)
+_LINK_OR_MENTION = re.compile(r":(?=//)|www(?=\.)|(?<![a-z0-9])@|@(?![a-z0-9])", re.IGNORECASE)
 _NOT_IN_TITLE = re.compile(r"[^\w ，。、：；？！（）“”.,%-]|_")
 
 

@@ -62,7 +62,8 @@ class Sender:
         return True
 
     async def _message(self, part: Outgoing) -> None:
-        content = {"title": markup.title(part.text), "text": markup.markdown(part.text)}
+        title = markup.title(part.text)
+        content = {"title": title, "text": markup.markdown(part.text) or title}
         webhook, expires = self._webhooks.get(part.chat, (None, 0))
         passing: Undelivered | None = None
         if webhook and time.time() < expires:
