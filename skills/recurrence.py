@@ -47,6 +47,8 @@ class Recurrence(BaseModel):
             raise ValueError("按间隔重复要有开始时间")
         if self.every == "minute" and (self._narrowed or self.months or self.minutes):
             raise ValueError("按分钟重复时不能再指定日期或钟点")
+        if self.minutes and max(self.minutes) - min(self.minutes) > MINUTES_A_DAY:
+            raise ValueError("各个钟点要在 24 小时之内")
         if 0 in self.positions:
             raise ValueError("第几天从 1 数起，倒数从 -1 数起")
         if self.start and self.end and self.end <= self.start:
@@ -99,7 +101,8 @@ class Recurrence(BaseModel):
         """Every firing from the numbered cycle on, with the number of its cycle."""
         clocks = [timedelta(minutes=minute) for minute in self.minutes]
         last_heard = max(cycle_start(cycle, number), self.start.date() if self.start else date.min)
-        while (opening := cycle_start(cycle, number)) - last_heard <= _LONGEST_SILENCE * step:
+        last_number = cycle_number(cycle, date.max - timedelta(days=2))
+        while number < last_number and (opening := cycle_start(cycle, number)) - last_heard <= _LONGEST_SILENCE * step:
             days = self._chosen(days_between(opening, cycle_start(cycle, number + 1)), is_workday)
             for fire in sorted(datetime.combine(day, time.min) + clock for day in days for clock in clocks):
                 if self.start is None or fire >= self.start:
@@ -144,6 +147,8 @@ class Recurrence(BaseModel):
         if self.months:
             cycle = ("每年" if self.interval == 1 else f"{cycle}的") + "、".join(f"{month}月" for month in self.months)
         weekdays = "、".join(f"周{'一二三四五六日'[day]}" for day in self.weekdays)
+        if self.weekdays == (0, 1, 2, 3, 4):
+            weekdays = "周一至周五"
         counted = "中的".join(filter(None, (weekdays, _KIND_NAMES[self.kind])))
         if self.positions:
             return cycle + "、".join(self._spelled_position(position, counted) for position in self.positions)

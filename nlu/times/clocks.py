@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from nlu.times.text import DIGITS, NUMBER, TO, Cursor, Match, Unclear, number
+from nlu.times.text import DIGITS, NUMBER, PAUSE, TO, Cursor, Match, Unclear, number
 
 HOUR = timedelta(hours=1)
 HALF_DAY = 12 * HOUR
@@ -35,7 +35,7 @@ _ANY_DAYPART = "|".join(f"({part.pattern})" for part in _DAYPARTS)
 _HOUR = r"(?:[012]?\d|二?十[一二三四五六七八九]?|[零一二两三四五六七八九])"
 CLOCK_AHEAD = rf"{_HOUR}(?:[点时]|:\d\d)"
 
-_NO_MEASURE = rf"(?![{DIGITS}%个万亿元块倍号日月天件名条份张人次])"
+_NO_MEASURE = rf"(?![{DIGITS}%个万亿元块倍号日月天件名条份张人次点:])"
 _MINUTES = (
     r"(?:(?P<half>半)(?!年|个?月)|过?(?P<quarters>[一三13])刻钟?|整(?![理个体合])"
     rf"|过?(?P<minute>{NUMBER})分(?![析类组别享])钟?(?:(?P<second>{NUMBER})秒)?"
@@ -44,7 +44,7 @@ _MINUTES = (
 )
 _SPOKEN = (
     rf"(?:差(?P<early>{NUMBER}分钟?|一刻))?(?P<hour>\d\d?|[零一二两三四五六七八九十]{{1,3}})"
-    rf"(?:点(?![儿点评击赞子心]|[建意要原问理看内需注想说][议见求因题由法容明])钟?|时(?![间期候效长段代薪区])"
+    rf"(?:点(?![儿点评击赞子心]|[建意要原问理看内需注想说][议见求因题由法容明])钟?|时(?![间期候效长段代薪区]|半[会刻])"
     rf"|(?=(?:{TO}|[、和]){_HOUR}点)){_MINUTES}(?P<rough>多钟?|左右|前后|来钟)?"
 )
 _DIGITAL = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?![\d:])分?(?P<rough>左右|前后)?"
@@ -52,11 +52,12 @@ _MERIDIEM = r" ?([AaPp])[Mm](?![A-Za-z])"
 _WITH_MERIDIEM = rf"(?P<hour>\d\d?)(?={_MERIDIEM})"
 # Without a part of the day, 点 is often a point or a bit: 快一点, 这两点, 三点五倍.
 _NOT_A_CLOCK = (
-    rf"(?<=[第这那哪几])|(?<=[以如]下)|(?<=分之)|(?<=有)[一两二三]点(?![半钟{DIGITS}])|[{DIGITS}]+点[{DIGITS}]+[%万亿元倍个]"
+    rf"(?<=[第这那哪几])|(?<=比[例分率])|(?<=[以如]下)|(?<=分之)|(?<=有)[一两二三]点(?![半钟{DIGITS}])|[{DIGITS}]+点[{DIGITS}]+[%万亿元倍个]"
     rf"|[{DIGITS}]+点[1-9一二三四五六七八九](?![{DIGITS}分刻起共])|[一二两三四五六七八九十]时(?![{DIGITS}整半])"
 )
 _A_BIT = rf"一点(?![半钟整{DIGITS}]|{TO}[{DIGITS}下中])"
-_A_BIT_AS_CLOCK = "(?<![早晚快慢多少好大小高低差有细单])一点(?:提醒|叫|准时|开会)"
+_A_BIT_AS_CLOCK = "(?<![早晚快慢多少好大小高低差有细单])一点(?:提醒|叫|准时|开会)|(?<=点[到至-])|(?<=点半[到至-])"
+_A_BIT_AFTER_A_DAY = f"一点(?:{PAUSE}|[把给发在开]|的时候)"
 
 
 @dataclass(frozen=True)
@@ -153,15 +154,18 @@ def read_clock(cursor: Cursor, *, dated: bool) -> Clock | None:
     if len(said) > 1 or fused:
         doubtful = False
     elif cursor.sees(_A_BIT):
-        doubtful = not cursor.sees(_A_BIT_AS_CLOCK) and (bool(part) or not cursor.sees("(?<=[到至-])(?<=[点半].)"))
+        doubtful = bool(part) or not (cursor.sees(_A_BIT_AS_CLOCK) or (dated and cursor.sees(_A_BIT_AFTER_A_DAY)))
     else:
         doubtful = bool(not part and cursor.sees(_NOT_A_CLOCK))
-    if not doubtful and (match := cursor.take(_DIGITAL) or cursor.take(_SPOKEN) or cursor.take(_WITH_MERIDIEM)):
+    forms = () if doubtful else (_DIGITAL, _SPOKEN, _WITH_MERIDIEM, *[_DOTTED] * bool(part))
+    if match := next(filter(None, map(cursor.take, forms)), None):
         if meridiem := cursor.take(_MERIDIEM):
             part = Daypart("", None, range(12) if meridiem[1] in "Aa" else range(12, 24))
         return Clock(part, match)
     cursor.at = after_part
     # A lone 早 or 晚 is a time only after a day, and not in 明天晚点 or 周五晚会.
+    if cursor.sees(f"(?<=午)茶|好[啊呀]?{PAUSE}") and not fused:
+        part = None
     if part and (
         fused or (len(said) > 1 and (dated or "班" not in said)) or (dated and cursor.sees(rf"的|{TO}(?!了)|$|\W"))
     ):

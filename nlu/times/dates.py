@@ -12,8 +12,9 @@ from skills.cycles import Cycle, days_between
 # A weekday's character, unless it opens another word: 上周一共, 本周天猫, 上周三个渠道, 每周一次.
 WEEKDAY_NAME = (
     rf"(?:[一二三四五六1-7](?={CLOCK_AHEAD})(?<!1(?=\d))(?<!2(?=[0-4][点:时]))"
-    r"|(?!一(?:共|直|些|般|样|定|致|切|并|律|整|周|起(?![每,]|$)|下(?![午班单])|总(?=共))|四川|五金|三星|二手|[一二三四]季度)"
-    r"[一二三四五六1-7](?![\d十百千万个次份遍号家款种类名位件条笔张月天%]|年(?!会)|点(?!评)|大(?![家区])|[级线]\w)"
+    r"|(?!一(?:共|直|些|般|样|定|致|切|并|律|整|周(?![报会一二三四五六日天])|起(?![每,]|$)|下(?![午班单])|总(?=共))|四川|五金|三星|二手|[一二三四]季度)"
+    r"[一二三四五六1-7](?![\d十百千万个次份遍号家款种类名位件条笔张月天%]|年(?!会)|点(?!评)|大(?![家区])|[级线]\w"
+    r"|部(?![门分署])|组(?![织长])|区(?![域间])|队)"
     r"|日(?![均志期常化用活本]|报(?![表销]))|天(?![猫津气天数河]))"
 )
 NTH = rf"(?:(?P<back>倒数)?第(?P<nth>{NUMBER})|最后的?一|(?P<first>首|头一))个?"
@@ -39,7 +40,7 @@ def position(match: Match) -> int:
 
 def _sharing(unit: str) -> str:
     """The unit, or a later number that carries it for both: 3到5月."""
-    return f"(?:{unit}|(?=(?:{TO}|[、和])第?{NUMBER}(?:{unit})))"
+    return f"(?:{unit}|(?=(?:(?:{TO}|[、和])第?{NUMBER}){{1,11}}(?:{unit})))"
 
 
 def _date(year: int, month: int, day: int) -> Stretch:
@@ -56,15 +57,24 @@ def _year(match: Match, _: Stretch, scene: Scene) -> Stretch:
     return Stretch.around(date(year, 1, 1), "year")
 
 
+def _decade(match: Match, _: Stretch, scene: Scene) -> Stretch:
+    year, said = number(match["decade"]), match["century"]
+    century = scene.today.year // 100
+    if not said:
+        century -= century * 100 + year > scene.today.year
+    elif said != "本":
+        century = century - 1 if "上" in said else number(said) - 1
+    return Stretch(date(century * 100 + year, 1, 1), date(century * 100 + year + 10, 1, 1))
+
+
 def _numeric_day(match: Match, year: Stretch, _: Scene) -> Stretch:
     return _date(int(match.groupdict().get("y") or year.start.year), int(match["m"]), int(match["d"]))
 
 
 def _year_last(match: Match, *_: object) -> Stretch:
-    month, day = sorted((int(match[1]), int(match[3])))
-    if month != day <= 12:
-        raise Unclear
-    return _date(int(match[4]), month, day)
+    """Chinese puts the month before the day, so only 25/12/2026 is read the other way."""
+    month, day = int(match[1]), int(match[3])
+    return _date(int(match[4]), month, day) if month <= 12 else _date(int(match[4]), day, month)
 
 
 def _numeric_month(match: Match, *_: object) -> Stretch:
@@ -102,12 +112,13 @@ def _half_of_this_week(match: Match, _: Stretch, scene: Scene) -> Stretch:
 
 
 def _third(match: Match, month: Stretch, _: Scene) -> Stretch:
-    start = month.start + DAY * 10 * "上中下".index(match[1])
-    return Stretch(start, month.end if match[1] == "下" else start + DAY * 10)
+    thirds = ["上中下".index(char) for char in match[1]]
+    end = month.end if 2 in thirds else month.start + DAY * 10 * (max(thirds) + 1)
+    return Stretch(month.start + DAY * 10 * min(thirds), end)
 
 
 def _edge(match: Match, outer: Stretch, _: Scene) -> Stretch:
-    return Stretch.day(outer.start if match[1] in "初头" else outer.end - DAY, loose=True)
+    return Stretch.day(outer.end - DAY if match[0][-1] in "底末尾终" else outer.start, loose=True)
 
 
 def _members(outer: Stretch, unit: str, scene: Scene) -> list[Stretch]:
@@ -139,7 +150,10 @@ def _nth(match: Match, outer: Stretch, scene: Scene) -> Stretch:
 
 
 def _run(match: Match, outer: Stretch, scene: Scene) -> Stretch:
-    run = _counted(outer, match["unit"], number(match["count"]) * (-1 if "后" in match[0] else 1), scene)
+    unit, count = match["unit"], number(match["count"]) * (-1 if "后" in match[0] else 1)
+    if CYCLES.get(unit) == "week" and outer.days <= 31:
+        unit, count = "天", count * 7  # A month's first two weeks start on its first day.
+    run = _counted(outer, unit, count, scene)
     return Stretch(run[0].start, run[-1].end)
 
 
@@ -156,18 +170,22 @@ def _whole(_: Match, outer: Stretch, __: Scene) -> Stretch:
     return outer
 
 
+def _enclosing(match: Match, day: Stretch, _: Scene) -> Stretch:
+    return Stretch.around(day.start, CYCLES[match[1]])
+
+
 def _this(cycle: Cycle, _: Match, __: Stretch, scene: Scene) -> Stretch:
     return Stretch.around(scene.today, cycle)
 
 
 _MD = r"(?P<m>0[1-9]|1[0-2])(?P<d>[0-3]\d)"
 _DOTTED = r"(?:1[0-2]|0?[1-9])\.[0-3]?\d"
-_IN_YEAR = rf"[QqHh][1-4]|[上下]半年|全年|第?[一二三四]季度|{TO}{_YEAR}年|财年"
+_IN_YEAR = rf"[QqHh][1-4]|[上下]半年|全年|第?[一二三四]季度|{TO}{_YEAR}(?:年|的|$)"
 _RUN = f"(?:前|头|最后|后)(?P<count>{NUMBER})个?"
 
 NUMERIC = (
     Rule(
-        rf"(?P<y>{_YEAR})([-/.])(?P<m>\d\d?)\2(?P<d>\d\d?)(?:[日号]|(?!-\d{{3}}(?!\d[-/.])){_CODE_ENDS})",
+        rf"(?P<y>{_YEAR})([-/. ])(?P<m>\d\d?)\2(?P<d>\d\d?)(?:[日号]|(?!-\d{{3}}(?!\d[-/.])){_CODE_ENDS})",
         "day",
         _numeric_day,
     ),
@@ -179,6 +197,7 @@ NUMERIC = (
         _numeric_month,
         alone=_NO_CODE,
     ),
+    Rule(rf"(?P<m>1[0-2]|0?[1-9])[-/](?P<y>{_YEAR})(?!年){_CODE_ENDS}", "month", _numeric_month, alone=_NO_CODE),
     Rule(rf"(?P<m>\d\d?)[./](?P<d>\d\d?)[日号](?!{_THING})", "day", _numeric_day, ("year",), "year"),
     Rule(
         rf"(?P<m>1[0-2]|0?[1-9])/(?P<d>[0-3]?\d){_CODE_ENDS}",
@@ -216,10 +235,13 @@ YEARS = (
         "year",
         _year,
     ),
+    Rule(rf"(?<=[\d年][到至~-])({_YEAR})(?=的|$)", "year", _year),
+    Rule(f"(?:(?P<century>{NUMBER}|上个?|本)世纪)?(?P<decade>[1-9]0|[二三四五六七八九]十)年代", "other", _decade),
     # Two digits are a year only where they are no likely length of time.
     Rule(
-        r"(0\d|1[6-9]|2[1-9]|[89][1-9]|[零一二八九][零一二三四五六七八九]|\d\d(?=年\d\d?月))"
-        r"年(?![前后内来多老]|[之以][前后内上]|经验|工龄)度?",
+        r"(0\d|1[6-9]|2[1-9]|[89][1-9]|[零一二八九][零一二三四五六七八九]"
+        rf"|\d\d(?=年(?:{NUMBER}月|{_IN_YEAR}|{TO}\d\d年)|{TO}\d\d年)|(?<=[年\d][到至~-])\d\d)"
+        rf"(?:年(?![前后内来多老]|[之以][前后内上]|的?经验|工龄)度?|(?<=[0-289]\d)(?<!1[0-5])(?={TO}\d\d年))",
         "year",
         _year,
         alone="(?<![了满作续])(?!一二|二三|八九)",
@@ -235,12 +257,13 @@ PARTS = (
     Rule("全月|一?整个?月", "month", _whole, ("month",)),
     Rule("一?整周|这一?周|那一?周", "week", _whole, ("week",)),
     Rule("全天|一整天|[那当这]一?天|当日", "day", _whole, ("day",)),
+    Rule(f"(?:那一?|所在的?那?)个?({WEEK}|月)", "other", _enclosing, ("day",)),
     Rule("([上下])半年", "other", _half, ("year",), "year"),
     Rule(r"[Hh]([12])(?![A-Za-z\d])", "other", _half, ("year",), "year"),
     Rule("([上下前后])半个?月", "other", _half, ("month",), "month", alone="[上下]"),
     Rule(f"([上下前后])半个?{WEEK}", "other", _half, ("week",)),
     Rule(f"([上下前后])半个?{WEEK}", "other", _half_of_this_week),
-    Rule("([上中下])旬", "other", _third, ("month",), "month"),
+    Rule("(中[上下]|上中|[上中下])旬", "other", _third, ("month",), "month"),
     Rule(f"第?([一二三四五1-5]){_sharing('季度|(?<=第.)个季度')}", "quarter", _quarter, ("year",), "year"),
     Rule(r"[Qq]([1-4])(?![A-Za-z\d])(?:季度)?", "quarter", _quarter, ("year",), "year"),
     Rule(
@@ -255,7 +278,7 @@ PARTS = (
         f"{NTH}(?P<unit>{WORKDAY}|{WEEK}{WEEKDAY_NAME}(?<=个..)|{WEEK}{WEEKDAY_NAME}(?<=个...))", "day", _nth, _LONGER
     ),
     Rule(f"{NTH}(?P<unit>{WORKDAY}|天|日(?!报))", "day", _nth, (*_LONGER, "week")),
-    Rule(f"{NTH}(?P<unit>{WORKDAY})", "day", _nth, ("month",), "month"),
+    Rule(f"(?:月?[初底末]的?)?{NTH}(?P<unit>{WORKDAY})", "day", _nth, ("month",), "month"),
     Rule(f"{NTH}(?P<unit>周末)", "other", _nth, _LONGER),
     Rule(f"{NTH}(?P<unit>{WEEK})", "week", _nth, _LONGER, "year", alone=r"第(?:[6-9六七八九十]|\d\d|.十)"),
     # Alone, 第二周 could be the month's or the year's.
@@ -266,14 +289,17 @@ PARTS = (
     Rule(f"{_RUN}(?P<unit>{WORKDAY}|天)", "other", _run, ("week",)),
     Rule(f"{_RUN}(?P<unit>季度)", "other", _run, ("year",), "year", alone="前[二两三]季度"),
     Rule(
-        f"({NUMBER}){_sharing('[日号]')}",
+        f"({NUMBER}){_sharing('[日号]')}(?!(?<=号)店(?![铺长员]))",
         "day",
         _day_of_month,
         ("month",),
         "month",
-        alone=rf"(?<!第)(?!\d{{3}}|[4-9]\d|3[2-9]|[{DIGITS}、和到至-]+(?:号(?:{_THING})|日(?:留存|均|游|内|三餐|线(?![上下]))))",
+        alone=rf"(?<!第)(?!\d{{3}}|[4-9]\d|3[2-9]|[{DIGITS}、和到至号-]{{1,24}}(?:号(?:{_THING})|日(?:留存|均|游|内|三餐|线(?![上下]))))",
     ),
     Rule(f"(?<=月)({NUMBER})(?!点){_DATE_ENDS}(?<!一(?=起))", "day", _day_of_month, ("month",)),
+    # The second of two leaves out the word that the first has: 1号到15, 周一至五.
+    Rule(f"(?<=[日号][到至~-])({NUMBER}){_DATE_ENDS}", "day", _day_of_month, floats_in="month"),
+    Rule(f"(?<=[周期拜、][一二三四五六][到至~、和-])([一二三四五六日]){_DATE_ENDS}", "day", _weekday, floats_in="week"),
     Rule(f"(?:{WEEK}|(?<=[周期拜]))末", "other", _weekend, ("week",), "week", alone=WEEK),
     Rule(
         f"(?:{WEEK}|(?<=[周期拜]))({WEEKDAY_NAME})",
@@ -281,9 +307,9 @@ PARTS = (
         _weekday,
         ("week",),
         "week",
-        alone=f"(?<![{DIGITS}半几])(?<![{DIGITS}半几]个){WEEK}|(?<=\\d){WEEK}",
+        alone=f"(?<![{DIGITS}半几])(?<![{DIGITS}半几]个){WEEK}|(?<=\\d){WEEK}|(?<=[周期拜].){WEEK}",
     ),
-    Rule("年?(?<=年)(初|[底末尾终](?![奖总会]))", "day", _edge, ("year",), "year", alone="年"),
+    Rule("开年|年?(?<=年)(初|[底末尾终](?![奖总会]))", "day", _edge, ("year",), "year", alone="开?年"),
     Rule("月?(?<=[月份])(初(?![步稿审始级])|[底末尾](?![薪稿价]))", "day", _edge, ("month",), "month", alone="月"),
     Rule("(?:季度?)?(?<=[季度])(初|[底末])", "day", _edge, ("quarter",), "quarter", alone="季"),
     Rule("周?(?<=周)(初)(?![步稿审始级])", "day", _edge, ("week",), "week", alone="周"),

@@ -18,7 +18,7 @@ _OPENING = (
     r"|(?<![A-Za-z\d#/_=@¥$])(?<![A-Za-z\d][-.:])(?:\d|[QqHh][1-4])"
     r"|(?<![零一二两三四五六七八九十百千万])[一二两三四五六七八九十零廿卅]|(?<=[一两三])[一二三四五六七八九十](?=[月点号])"
     r"|[今昨明前后上下本这那当次即大去近过此未往随接以之每逢隔从自截到现目半几第周星礼年月季中早晚凌傍深夜午清白黄正差再等待稍改节]"
-    r"|最[近后]|倒数|首个|好几|数[天日周月年小分个十]|天天|工作日|休息日|非工作日|全年|日前|不久|回头|若干|除[了夕周节]"
+    r"|(?<=[到至、和])日|最[近后]|倒数|首个|好几|数[天日周月年小分个十]|天天|工作日|休息日|非工作日|[全开]年|日前|不久|回头|若干|除[了夕周节]"
     r"|[农阴]历|腊[月八]|元[旦宵月]|双[十1]|春节|国庆|端午|圣诞|平安夜|[寒暑]假|(?:情人|妇女|女神|植树|愚人|劳动|青年|儿童|建军|教师|重阳|母亲|父亲|感恩)节"
 )
 # A first character that may end the word before it: 线上周一, 之前天, 然后天天.
@@ -83,7 +83,7 @@ def find_times(text: str, now: datetime, calendar: Calendar, *, prefer: Prefer =
             cursor.at = start + 1
             continue
         point = expression.first if isinstance(expression, Phrase) and not expression.last else None
-        if point and previous and compiled(AND).fullmatch(plain, previous_end, start):
+        if point and previous and compiled(f"{AND}|(?<=[周期拜].)").fullmatch(plain, previous_end, start):
             point = point.inheriting(previous)
             if point.clock and previous.clock and not point.clock.part and not point.floats_in:
                 point = replace(point, clock=point.clock.sharing(previous.clock))

@@ -17,7 +17,10 @@ NOW = "(?:现在|目前|当前|此刻|如今|今(?![天日年早晚晨夜儿后]
 _MOST_LINKS = 6
 # Far enough to reach a 29th of February.
 _NEARBY = 5
-_STATED_WEEKDAY = rf"(?:\(|,(?=[^,]{{2,3}}(?:$|\W|{DAYPART}|{CLOCK_AHEAD})))?{relative.WEEK}({dates.WEEKDAY_NAME})(?:(?<=\(...)\)|(?<=\(....)\))?"
+_STATED_WEEKDAY = (
+    rf"(?:(\()|,(?=[^,]{{2,3}}(?:$|\W|{DAYPART}|{CLOCK_AHEAD})))?"
+    rf"{relative.WEEK}(?P<name>{dates.WEEKDAY_NAME})(?(1)\))"
+)
 
 
 @dataclass(frozen=True)
@@ -71,12 +74,15 @@ class Point:
 
     def stretch(self, scene: Scene) -> Stretch:
         """The latest that has begun, or the first that is not over."""
-        if not scene.ahead:
+        if not (scene.ahead and self.floats_in):
             return self.first(scene.today, -1, scene, lambda stretch: stretch.start <= scene.today)
         if self.clock and self.timed:
-            clock = self.clock.in_office_hours()[-1]
+            clock = self.clock.likeliest()
             return self.first(scene.today, 1, scene, lambda stretch: midnight(stretch.start) + clock > scene.now)
         return self.first(scene.today, 1, scene, lambda stretch: stretch.end > scene.today)
+
+    def at_this_hour(self, scene: Scene) -> datetime:
+        return datetime.combine(only_day(self.stretch(scene)), scene.now.time())
 
     def value(self, scene: Scene) -> date | datetime | Period:
         if self.exact:
@@ -91,7 +97,7 @@ class Point:
             return Period(*(day + hour for hour in self.clock.hours()))
         if not self.links:
             return _nearest(self.clock, scene)
-        if scene.ahead and stretch.start == scene.today:
+        if scene.ahead and stretch.start == scene.today and not self.floats_in:
             coming = (day + reading for reading in self.clock.in_office_hours() if day + reading > scene.now)
             return next(coming, None) or day + self.clock.likeliest()
         return day + self.clock.likeliest()
@@ -146,11 +152,15 @@ def read_point(cursor: Cursor) -> Point | None:
         if match := cursor.take(pattern):
             return Point(exact=partial(resolve, match))
     links = _links(cursor)
-    weekday = cursor.take(_STATED_WEEKDAY) if links and links[-1][0].size == "day" else None
+    a_day = links and links[-1][0].size == "day"
+    # In 周一周二 the second weekday is another day.
+    weekday = cursor.take(_STATED_WEEKDAY) if a_day and links[-1][0].floats_in != "week" else None
+    if a_day and cursor.take("的?这个?(?:时候|点儿?)"):
+        return Point(exact=Point(links).at_this_hour)
     start = cursor.at
     if links:
-        cursor.take(rf"[的 T]|,(?={DAYPART}?{CLOCK_AHEAD})" if links[-1][0].size == "day" else "的")
+        cursor.take(rf"[的 T]|,(?={DAYPART}?{CLOCK_AHEAD})" if a_day else "的")
     clock = read_clock(cursor, dated=bool(links))
     if not clock:
         cursor.at = start
-    return Point(links, clock, weekday[1] if weekday else None) if links or clock else None
+    return Point(links, clock, weekday["name"] if weekday else None) if links or clock else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import partial
 
+from nlu.times import festivals
 from nlu.times.clocks import HALF_DAY
 from nlu.times.points import NOW, Point, midnight, only_day, read_point
 from nlu.times.stretch import DAY, Scene, Stretch, refuse
@@ -143,6 +144,8 @@ def _open_ended(cursor: Cursor, point: Point, opened: bool) -> Phrase | None:
     if cursor.take(_ROUGHLY):
         return Phrase(refuse)
     if side := cursor.take(_SIDE):
+        if point.links and point.links[-1][0] in festivals.RULES and not point.clock:
+            return Phrase(refuse)  # 国庆前 is some days before, not all time before.
         return Phrase(partial(_beside, point, side[1] or side[2]))
     return None
 

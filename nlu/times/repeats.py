@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
+from nlu.times import festivals
 from nlu.times.clocks import CLOCK_AHEAD, DAYPART, HALF_DAY, Clock, read_clock
 from nlu.times.dates import NTH, WEEKDAY_NAME, position, weekday
-from nlu.times.points import Point, midnight, read_point
+from nlu.times.points import Point, read_point
 from nlu.times.ranges import Phrase, bounds, edges, read_phrase
 from nlu.times.relative import CYCLES, DURATION, WEEK, WORKDAY, duration
 from nlu.times.stretch import DAY, Scene
@@ -15,6 +16,7 @@ from nlu.times.text import AND, NUMBER, TO, Cursor, Match, Unclear, compiled, nu
 from skills.cycles import Cycle
 from skills.recurrence import MINUTES_A_DAY, Recurrence
 
+_SECOND = timedelta(seconds=1)
 _MINUTE = timedelta(minutes=1)
 _MOST_ITEMS = 32
 _EVERY = "(?:每逢|每到|每一?个?|逢)"
@@ -22,7 +24,7 @@ _DAY_OFF = "(?:休息日|非工作日|节假日)"
 _OR = f"(?:{AND}|[,/])"
 _CYCLE = (
     rf"(?:每(?P<gap>间?隔)?(?P<count>{NUMBER}|半)?个?|(?P<other>隔|每双))"
-    rf"(?P<unit>天|日(?![报志])|{WEEK}(?!期)|月|季度?|年)"
+    rf"(?P<unit>天|日(?!志|报(?![表销]))|{WEEK}(?!期)|月|季度?|年)"
 )
 _STEP = (
     rf"每(?:间?隔|过)?{DURATION}|(?P<hourly>每一?个?(?:小时|钟头|整点)|每逢整点)(?:的?整点)?"
@@ -34,6 +36,9 @@ _EXCEPTED = f"(?P<what>(?:法定)?节?假日|休息日|周末|双休日?|{WEEK}[
 _EXCEPTIONS = (
     rf"[,(]?(?:除了?|不含|不包括|跳过){_EXCEPTED}(?:[以之]?外)?[,)]?",
     rf"[,(]?{_EXCEPTED}(?:除外|跳过|不用?(?:发|提醒|跑|算)|不用)\)?",
+)
+_SHIFTED = (
+    r"[,(]?(?:如果?|若)?[遇逢碰]?[到上]?(?:法定)?(?:节?假日|周末|休息日|非工作日)[则就]?(?:顺延|提前|延后|推迟)\)?"
 )
 _STARTING = "(?:开始|起),?(?:以后|之后|今后)?"
 
@@ -69,10 +74,12 @@ class Draft:
             raise Unclear
         scene = replace(scene, prefer="future")
         start, end = bounds(self.during.resolve(scene)) if self.during else (None, None)
+        if end and self.during and self.during.last and self.during.last.timed:
+            end += _SECOND
         if self.since:
             start = edges(self.since, scene)[0]
         if self.until:
-            end = edges(self.until, scene)[1] + timedelta(seconds=self.until.timed)
+            end = edges(self.until, scene)[1] + _SECOND * self.until.timed
         if self.step and not (self.window or self.weekdays or self.positions or self.kind != "any" or self.clocks):
             recurrence = self._ticking(self.step, start, end, scene)
         else:
@@ -97,8 +104,8 @@ class Draft:
             raise Unclear
         gap, past = _gap(step)
         if start is None:
-            start = midnight(scene.today) if step["hourly"] else scene.now.replace(second=0, microsecond=0)
-        if past:
+            start = scene.now.replace(second=0, microsecond=0)
+        if past or (step["hourly"] and not self.since):
             start = start.replace(minute=past) + timedelta(hours=past < start.minute)
         return Recurrence(every="minute", interval=gap, start=start, end=end)
 
@@ -108,9 +115,11 @@ class Draft:
             first, last = self._hours()
             return list(range(first + past, last + 1, gap))
         times: list[timedelta] = []
-        for clock in self.clocks:
+        for index, clock in enumerate(self.clocks):
             if not clock.match:
                 return []
+            if index and not clock.part:
+                clock = clock.sharing(self.clocks[index - 1])
             later = clock.following(times[-1]) if times and not clock.part else 3 * HALF_DAY
             times.append(later if later <= DAY else clock.likeliest())
         return [time // _MINUTE for time in times]
@@ -181,8 +190,8 @@ def _positions(cursor: Cursor, draft: Draft) -> bool:
             found = [position(match) if draft.number(match["nth"] or "1", 366) else 0]
         draft.kind = "workday" if match["workday"] else "any"
         draft.weekdays = [weekday(match["weekday"])] if match["weekday"] else []
-    elif match := cursor.take(f"(?:月|季度?|年)?([初底末])(?:的?(?={NTH}))?"):
-        if cursor.sees(NTH) or cursor.sees(f"{NUMBER}[日号]"):
+    elif draft.every != "week" and (match := cursor.take(f"(?:月|季度?|年)?([初底末])(?:的?(?={NTH}))?")):
+        if cursor.sees(f"{NTH}{counted}") or cursor.sees(f"{NUMBER}[日号]"):
             return _positions(cursor, draft)
         found = [1 if match[1] == "初" else -1]
         draft.kind, draft.weekdays = "any", []
@@ -203,9 +212,11 @@ def _days_of_cycle(cursor: Cursor, draft: Draft) -> None:
     opened = cursor.at
     if draft.every == "year":
         draft.months = _numbers(cursor, draft, "月份?", 12)
+        draft.unclear |= any(cursor.take(rule.pattern) for rule in festivals.RULES)
     elif draft.every == "quarter" and (match := cursor.take(f"{NTH}月")):
         nth = draft.number(match["nth"], 3) if match["nth"] else 1
         draft.months = list(range(nth if match["first"] or (match["nth"] and not match["back"]) else 4 - nth, 13, 3))
+
     if draft.months:
         cursor.take(f"的(?={NTH}|{NUMBER}[日号])")
     if _positions(cursor, draft):
@@ -229,6 +240,8 @@ def _more(cursor: Cursor, separator: str, read: Callable[[], object]) -> None:
 def _cycle(cursor: Cursor, draft: Draft) -> bool:
     if cursor.take("天天|每(?=[早晚晨夜])"):
         draft.every = "day"
+    elif cursor.take(f"{_EVERY}(?:交易|营业|[单双])[日号]|每逢?[单]周|每逢双周"):
+        draft.every, draft.unclear = "day", True
     elif match := cursor.take(_CYCLE):
         draft.every = CYCLES[match["unit"]]
         if match["count"] == "半":
@@ -275,6 +288,7 @@ def _exceptions(cursor: Cursor, draft: Draft) -> None:
         draft.unclear |= not draft.weekdays
     else:
         draft.kind = "workday"
+        draft.unclear |= max(draft.weekdays, default=0) > 4
 
 
 def _clocks(cursor: Cursor, draft: Draft) -> None:
@@ -306,6 +320,11 @@ def _body(cursor: Cursor, draft: Draft) -> bool:
         _exceptions(cursor, draft)
         _clocks(cursor, draft)
     draft.step = cursor.take(f"(?:开始|起)?,?(?:{_STEP})" if draft.every else _STEP)
+    if draft.step and not (draft.clocks or draft.window):
+        start = cursor.at
+        _clocks(cursor, draft)
+        if not draft.window:
+            draft.clocks, cursor.at = [], start
     if draft.window and not draft.step:
         draft.unclear = True
     return bool(draft.every or draft.step)
@@ -321,8 +340,11 @@ def _ending(cursor: Cursor, draft: Draft) -> None:
         cursor.take("为止|止|结束")
         draft.until, start = until, cursor.at
     cursor.at = start
-    # 每周一9点和周五18点 is two rules.
-    if draft.clocks and cursor.take(f"{AND}每?个?") and (other := read_point(cursor)) and other.timed:
+    if cursor.take(_SHIFTED):
+        draft.unclear, start = True, cursor.at
+    # What cannot be one rule must not pass for a rule and a moment: 每周一9点和周五18点, 每月最后一周周五3点.
+    link = f"{AND}每?个?" if draft.clocks else f"的?(?:{NTH}{WEEK}的?)?"
+    if cursor.take(link) and (other := read_point(cursor)) and other.timed:
         draft.unclear, start = True, cursor.at
     cursor.at = start
 
