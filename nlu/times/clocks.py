@@ -48,6 +48,7 @@ _SPOKEN = (
     rf"|(?=(?:{TO}|[、和]){_HOUR}点)){_MINUTES}(?P<rough>多钟?|左右|前后|来钟)?"
 )
 _DIGITAL = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?![\d:])分?(?P<rough>左右|前后)?"
+_DOTTED = r"(?P<hour>\d\d?)\.(?P<minute>\d\d)(?![\d%万元])"
 _MERIDIEM = r" ?([AaPp])[Mm](?![A-Za-z])"
 _WITH_MERIDIEM = rf"(?P<hour>\d\d?)(?={_MERIDIEM})"
 # Without a part of the day, 点 is often a point or a bit: 快一点, 这两点, 三点五倍.

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
+from nlu.times.draft import Draft
 from nlu.times.points import NOW, Point
 from nlu.times.ranges import Phrase
-from nlu.times.repeats import Draft, read_expression
+from nlu.times.repeats import read_expression
 from nlu.times.stretch import Prefer, Scene
 from nlu.times.text import AND, Cursor, compiled, normalise
 from skills.calendar import Calendar
