@@ -14,6 +14,8 @@ IsWorkday = Callable[[date], bool]
 MINUTES_A_DAY = 24 * 60
 # The longest wait between two 29ths of February. A rule that is silent for longer never fires.
 _LONGEST_SILENCE = timedelta(days=8 * 366)
+# A day's clock times can run into the next, so a search begins a day early.
+_OVERNIGHT = timedelta(days=1)
 _CYCLE_NAMES = {"day": "天", "week": "周", "month": "个月", "quarter": "个季度", "year": "年"}
 _KIND_NAMES = {"any": "", "workday": "工作日", "day_off": "休息日"}
 
@@ -86,9 +88,10 @@ class Recurrence(BaseModel):
 
     def _daily_fires(self, cycle: Cycle, after: datetime, is_workday: IsWorkday) -> Iterator[datetime]:
         since = max(after, self.start or after)
-        number = cycle_number(cycle, since.date() - timedelta(days=1))
+        number = cycle_number(cycle, (since - _OVERNIGHT).date())
         if self.start and self.interval > 1:
-            first = next(self._walk(cycle, cycle_number(cycle, self.start.date()), 1, is_workday), None)
+            opening = cycle_number(cycle, (self.start - _OVERNIGHT).date())
+            first = next(self._walk(cycle, opening, 1, is_workday), None)
             if first is None:
                 return
             number = max(first[0], number + (first[0] - number) % self.interval)

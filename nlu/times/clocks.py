@@ -35,7 +35,7 @@ _ANY_DAYPART = "|".join(f"({part.pattern})" for part in _DAYPARTS)
 _HOUR = r"(?:[012]?\d|二?十[一二三四五六七八九]?|[零一二两三四五六七八九])"
 CLOCK_AHEAD = rf"{_HOUR}(?:[点时]|:\d\d)"
 
-_NO_MEASURE = rf"(?![{DIGITS}%个万亿元块倍号日月天件名条份张人次点:])"
+_NO_MEASURE = rf"(?![{DIGITS}%个万亿元块倍号日月天件名条份张人次点:楼层])"
 _MINUTES = (
     r"(?:(?P<half>半)(?!年|个?月)|过?(?P<quarters>[一三13])刻钟?|整(?![理个体合])"
     rf"|过?(?P<minute>{NUMBER})分(?![析类组别享])钟?(?:(?P<second>{NUMBER})秒)?"
@@ -51,11 +51,12 @@ _DIGITAL = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?![\d:])分?
 _DOTTED = r"(?P<hour>\d\d?)\.(?P<minute>\d\d)(?![\d%万元])"
 _MERIDIEM = r" ?([AaPp])[Mm](?![A-Za-z])"
 _WITH_MERIDIEM = rf"(?P<hour>\d\d?)(?={_MERIDIEM})"
-# Without a part of the day, 点 is often a point or a bit: 快一点, 这两点, 三点五倍.
+# Without a part of the day, 点 is often a point or a bit: 快一点, 这两点.
 _NOT_A_CLOCK = (
-    rf"(?<=[第这那哪几])|(?<=比[例分率])|(?<=[以如]下)|(?<=分之)|(?<=有)[一两二三]点(?![半钟{DIGITS}])|[{DIGITS}]+点[{DIGITS}]+[%万亿元倍个]"
-    rf"|[{DIGITS}]+点[1-9一二三四五六七八九](?![{DIGITS}分刻起共])|[一二两三四五六七八九十]时(?![{DIGITS}整半])"
+    rf"(?<=[第这那哪几])|(?<=比[例分率])|(?<=[以如]下)|(?<=分之)|(?<=有)[一两二三]点(?![半钟{DIGITS}])"
+    rf"|[一二两三四五六七八九十]时(?![{DIGITS}整半])"
 )
+_DECIMAL = rf"[{DIGITS}]{{1,3}}点(?:[{DIGITS}]{{1,4}}[%万亿元倍个]|[1-9一二三四五六七八九](?![{DIGITS}分刻起共点:]))"
 _A_BIT = rf"一点(?![半钟整{DIGITS}]|{TO}[{DIGITS}下中])"
 _A_BIT_AS_CLOCK = "(?<![早晚快慢多少好大小高低差有细单])一点(?:提醒|叫|准时|开会)|(?<=点[到至-])|(?<=点半[到至-])"
 _A_BIT_AFTER_A_DAY = f"一点(?:{PAUSE}|[把给发在开]|的时候)"
@@ -157,7 +158,7 @@ def read_clock(cursor: Cursor, *, dated: bool) -> Clock | None:
     elif cursor.sees(_A_BIT):
         doubtful = bool(part) or not (cursor.sees(_A_BIT_AS_CLOCK) or (dated and cursor.sees(_A_BIT_AFTER_A_DAY)))
     else:
-        doubtful = bool(not part and cursor.sees(_NOT_A_CLOCK))
+        doubtful = bool(not part and (cursor.sees(_NOT_A_CLOCK) or (not dated and cursor.sees(_DECIMAL))))
     forms = () if doubtful else (_DIGITAL, _SPOKEN, _WITH_MERIDIEM, *[_DOTTED] * bool(part))
     if match := next(filter(None, map(cursor.take, forms)), None):
         if meridiem := cursor.take(_MERIDIEM):
@@ -168,7 +169,9 @@ def read_clock(cursor: Cursor, *, dated: bool) -> Clock | None:
     if cursor.sees(f"(?<=午)茶|好[啊呀]?{PAUSE}") and not fused:
         part = None
     if part and (
-        fused or (len(said) > 1 and (dated or "班" not in said)) or (dated and cursor.sees(rf"的|{TO}(?!了)|$|\W"))
+        fused
+        or (len(said) > 1 and (dated or "班" not in said))
+        or (dated and cursor.sees(rf"的|{TO}(?![了的货账岗])|$|\W"))
     ):
         return Clock(part, None)
     cursor.at = start

@@ -288,11 +288,11 @@ PARTS = (
     Rule(f"第[1-5一二三四五]个?{WEEK}", "week", refuse),
     Rule(f"{NTH}(?P<unit>月)", "month", _nth, ("year", "quarter", "other")),
     Rule(f"{NTH}(?P<unit>季度)", "quarter", _nth, ("year",)),
-    Rule(f"{_RUN}(?P<unit>{WORKDAY}|天|{WEEK}|月|季度)", "other", _run, ("year", "quarter", "month")),
+    Rule(f"{_RUN}(?P<unit>{WORKDAY}|天|{WEEK}|月|季度)", "other", _run, _LONGER),
     Rule(f"{_RUN}(?P<unit>{WORKDAY}|天)", "other", _run, ("week",)),
     Rule(f"{_RUN}(?P<unit>季度)", "other", _run, ("year",), "year", alone="前[二两三]季度"),
     Rule(
-        f"({NUMBER}){_sharing('[日号]')}(?!(?<=号)店(?![铺长员]))",
+        f"({NUMBER}){_sharing('[日号]')}(?!(?<=号)(?:店(?![铺长员])|仓(?![库储])|楼))",
         "day",
         _day_of_month,
         ("month",),

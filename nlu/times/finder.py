@@ -32,7 +32,8 @@ _TAKEN = (
     "(?<=一)(?<!统一)下|(?<=提)前|(?<=[然最])后|(?<=[成版样脚])本[周月年季日](?:[报度均]|$)|(?<=[之以目])前[年天日]"
     "|(?<=线)[上下][周月年][报度均会]|(?<=[附靠接将])近|(?<=[出进过回上下])去年[会报]|(?<=[说证表声注])明年[会报度]"
 )
-_VERB_TAIL = "(?<=[看查拉导算找搜问调发计总理析较比对出])下"
+_VERB_TAIL = "(?<=[看查拉导算找搜问调发计总理析较比对出写做交])下"
+_REPORT = "[周月季年](?:报(?![表销])|(?<!季)度)"
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class TimeSpan:
 
 
 def _belongs_to_word_before(cursor: Cursor, scene: Scene) -> bool:
-    if cursor.sees(_TAKEN):
+    if cursor.sees(_TAKEN) or cursor.sees(_VERB_TAIL + _REPORT):
         return True
     # 查下周一的订单 asks about Monday, for there are no orders next week.
     if cursor.sees(_SHARED) or (not scene.ahead and cursor.sees(_VERB_TAIL)):

@@ -183,7 +183,9 @@ RULES = (
         _day_beside,
         ("day", "other"),
     ),
-    Rule(f"(?P<side>[之以往]?[前后]|起|开始)的?{_DAYS}(?!猫)", "other", _run_beside, ("day", "other")),
+    Rule(
+        f"(?<!半年)(?<!半年的)(?P<side>[之以往]?[前后]|起|开始)的?{_DAYS}(?!猫)", "other", _run_beside, ("day", "other")
+    ),
     Rule(f"再?过{_DAYS}(?:[之以]?后)?", "day", _day_away, alone="(?<![超不经通错看查发做])"),
     Rule(f"{_DAYS}{_WITHIN}", "other", _window, alone=r"(?!\d{4}年|[^个半]{1,2}(?:月|季度|日以?来)|.{4}年)"),
 )
