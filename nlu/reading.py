@@ -63,3 +63,5 @@ class Reading:
     """The next local times of a scheduled request."""
     unsure: bool = False
     """The templates could not settle it, so an LLM may be asked."""
+    answers: bool = False
+    """The message answered or corrected the open question."""

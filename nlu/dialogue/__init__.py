@@ -1,0 +1,1 @@
+"""From what was said, now and before, to steps or a question."""

@@ -1,0 +1,57 @@
+"""Replies to an open question: yes, no, a button, 第二个, or a bare value."""
+
+import re
+
+from nlu.dialogue.context import Gap
+from nlu.facts import TEXT, Fact
+from nlu.grammar.arguments import argument
+from nlu.grammar.patterns import Phrase, said
+from nlu.scene import Scene
+from nlu.words.cleaning import clean
+from nlu.words.tagging import Token
+
+_TICKET = re.compile(r"\s+#([0-9a-f]{6})$")
+_PAUSE = "stop/space/filler/please/bit/le/de"
+_YES = f"^ {_PAUSE}* (yes | send/hand/make/task/delete/archive away?) ({_PAUSE}/yes/is/that | send/hand/make/task away?)* $"
+_NO = f"^ {_PAUSE}* (no/not/nevermind/sorry/cancel/dont ({_PAUSE}/send/hand/make/task/delete/archive/that)*)+ $"
+_AROUND = "stop/space/is/de/yes/sorry/not/fetch/via/to/send/data/that"
+
+
+def without_ticket(text: str) -> tuple[str, str]:
+    """What a button says, and which question it belongs to."""
+    found = _TICKET.search(text)
+    return (text[: found.start()], found[1]) if found else (text, "")
+
+
+def says_yes(tokens: list[Token]) -> bool:
+    hesitates = any(token.text == "?" or token.text.endswith(("吗", "么", "不")) for token in tokens)
+    return Phrase(tokens, with_soft=True).has(_YES) and not hesitates
+
+
+def says_no(tokens: list[Token]) -> bool:
+    return Phrase(tokens, with_soft=True).has(_NO)
+
+
+def picked(gap: Gap, tokens: list[Token]) -> str | None:
+    """The label of the button that the words stand for."""
+    labels = {clean(label): label for label in gap.options}
+    whole = "".join(token.text for token in tokens).strip()
+    phrase = Phrase(tokens)
+    if whole in labels:
+        return labels[whole]
+    if found := phrase.find(f"^ {_AROUND}* ordinal? (?P<number> number) unit/{_AROUND}* $"):
+        number = found["number"][0].senses["number"][0]
+        return list(gap.options)[int(number) - 1] if number.is_integer() and 1 <= number <= len(labels) else None
+    found = phrase.find(f"^ {_AROUND}*? (?P<word> !{_AROUND}) {_AROUND}* $")
+    return labels.get(found["word"][0].text) if found else None
+
+
+def given(gap: Gap, tokens: list[Token], scene: Scene) -> list[Fact]:
+    """The whole message as the value that was asked for, where the built-in grammar has no words for that."""
+    found = Phrase(tokens, with_soft=True).find("^ space/filler* (is (?= .))? (?P<value> .*?) stop/space* $")
+    words = found["value"] if found else []
+    if gap.slot == TEXT and words:
+        return [Fact(slot=TEXT, options=(said(words),), words=said(words))]
+    params = scene.skills[gap.slot.skill].params if gap.slot.skill in scene.skills else ()
+    param = next((param for param in params if param.name == gap.slot.param), None)
+    return list(argument(gap.slot, param, words, scene)) if param and words else []

@@ -1,0 +1,61 @@
+"""What is remembered of one person's conversation in one chat."""
+
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from engine.plan import Step
+from nlu.facts import Fact, Slot
+from nlu.reading import Memory
+
+LIFETIME = timedelta(minutes=30)
+
+
+class Gap(BaseModel, frozen=True):
+    """Something needed that is missing, unknown or ambiguous."""
+
+    slot: Slot
+    question: str
+    options: dict[str, Any] = {}
+    """Each button's label, and the value that it gives. One with `None` is read as if it had been typed."""
+    fact: Fact | None = None
+    """What was said for it, which the answer replaces."""
+    job: int = 0
+
+
+class Context(BaseModel, frozen=True):
+    expires: datetime = datetime.min
+    last_id: int = 0
+    """Outlives the rest, so that no step id is given twice."""
+    state: Literal["idle", "asked", "confirming", "interrupted", "declined", "holding", "started"] = "idle"
+    """A confirmation is `interrupted` once other talk has come between, and `declined` after a no."""
+    facts: list[Fact] = []
+    """The request as it stands."""
+    steps: list[Step] = []
+    """What it was last planned as."""
+    started: list[Step] = []
+    """The steps of this request that have been run, whose outputs later ones may use."""
+    gap: Gap | None = None
+    ticket: str = ""
+    """Marks the buttons of the open question, so that those of an older one cannot answer it."""
+    adopted: bool = False
+    """`steps` was planned elsewhere, so a yes runs it as it is."""
+
+    @classmethod
+    def of(cls, memory: Memory, now: datetime) -> "Context":
+        try:
+            context = cls.model_validate(memory.context)
+        except ValidationError:  # Written by another version.
+            return cls()
+        return context if now < context.expires else context.cleared()
+
+    def cleared(self) -> "Context":
+        return Context(last_id=self.last_id)
+
+    def but(self, **changes: Any) -> "Context":
+        return self.model_copy(update=changes)
+
+    @property
+    def waiting(self) -> bool:
+        return self.state in ("asked", "confirming", "interrupted", "declined")

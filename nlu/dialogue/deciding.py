@@ -1,0 +1,111 @@
+"""Decides between running a request, confirming it and asking about it, and words the reply."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+from nlu.dialogue.context import LIFETIME, Context, Gap
+from nlu.dialogue.describing import describe
+from nlu.dialogue.draft import Draft
+from nlu.dialogue.drafting import drafted
+from nlu.dialogue.preferences import Preferences
+from nlu.dialogue.wiring import Chain, wire
+from nlu.facts import ASIDE, DELIVERIES, HOLD, PERSON, ROOM, TIME, UNCLEAR, Fact
+from nlu.reading import Choice, Decision, Memory, Reading
+from nlu.scene import Scene
+
+MAX_BUTTONS = 8
+YES, NO, SEND = "对", "不是", "发吧"
+
+
+@dataclass(frozen=True)
+class Decider:
+    scene: Scene
+    preferences: Preferences
+
+    def reading(self, decision: Decision, context: Context, **fields: Any) -> Reading:
+        memory = Memory(
+            context.model_dump(mode="json", exclude_defaults=True),
+            self.preferences.model_dump(mode="json", exclude_defaults=True),
+        )
+        return Reading(decision, memory, **fields)
+
+    def decide(self, context: Context, asked_for: set[str] | None) -> Reading:
+        """`asked_for` is the skills whose effects this message asked for itself; None after a yes, which covers all."""
+        draft = drafted(context.facts, self.scene)
+        context = context.but(expires=self.scene.now + LIFETIME, gap=None, adopted=False)
+        if draft.gaps:
+            return self._ask(context, draft.gaps)
+        chain = self._wired(draft, context)
+        holds = any(fact.slot == HOLD for fact in context.facts) and not draft.fires
+        held = [step for step in chain.steps if holds and step.skill in DELIVERIES and step.after]
+        steps = [step for step in chain.steps if step not in held]
+        effects = [step for step in chain.steps if self.scene.has_effect(step.skill) and step.id not in chain.earlier]
+        doubts = [*draft.objections, *(draft.guesses if effects or draft.fires else ())]
+        if asked_for is not None and any(step.skill not in asked_for for step in effects if step not in held):
+            doubts.append("刚才已经做过一次，这会再做一次")
+        if holds and not held and (effects or draft.fires):
+            doubts.append("这件事没有可以先看的结果")
+        context = context.but(last_id=chain.last_id, steps=steps)
+        common: dict[str, Any] = {"steps": steps, "earlier": frozenset(chain.earlier), "fires": draft.fires}
+        if doubts and asked_for is not None:
+            what = (f"在{draft.schedule} " if draft.schedule else "") + describe(chain.steps, self.scene.skills)
+            return replace(self.confirm(context, what, doubts, **common), unsure=bool(draft.objections))
+        notes = [*(draft.guesses if asked_for is not None else ()), *draft.notes]
+        context = self.started(context if not draft.fires else context.but(steps=[]))
+        if held:
+            context = self._ticketed(context.but(state="holding"))
+            label = describe(held, self.scene.skills)
+            common["choices"] = self._choices(context, {label: SEND, "先不发": NO})
+            notes.append("先给你看，确认后再发")
+        return self.reading("run", context.but(steps=steps), text=_sentences(notes), **common)
+
+    def _wired(self, draft: Draft, context: Context) -> Chain:
+        chain = Chain(context.last_id, [] if draft.fires else context.started)
+        wire(draft.calls, self.scene.skills, chain)
+        if len(chain.earlier) == len(chain.steps):
+            # Nothing has changed, so the last step is wanted again.
+            last = chain.steps[-1]
+            chain = Chain(context.last_id, [step for step in context.started if step.id != last.id])
+            wire(draft.calls, self.scene.skills, chain)
+        return chain
+
+    def started(self, context: Context) -> Context:
+        """The context once its steps run: its doubts are settled, and its outputs can be built on."""
+        facts = [_settled(fact) for fact in context.facts if fact.slot not in (UNCLEAR, ASIDE, PERSON, ROOM)]
+        facts = [fact for fact in facts if not (fact.slot == TIME and fact.options)]
+        fresh = [step for step in context.steps if step not in context.started]
+        return context.but(state="started", facts=facts, started=[*fresh, *context.started][:50], ticket="")
+
+    def confirm(self, context: Context, what: str, doubts: list[str], **fields: Any) -> Reading:
+        context = self._ticketed(context.but(state="confirming"))
+        text = f"{_sentences(doubts)}你是想{what.strip()}吗？"
+        return self.reading("confirm", context, text=text, choices=self._choices(context, {YES: YES, NO: NO}), **fields)
+
+    def _ask(self, context: Context, gaps: list[Gap]) -> Reading:
+        gap = gaps[0].model_copy(update={"options": dict(list(gaps[0].options.items())[:MAX_BUTTONS])})
+        context = self._ticketed(context.but(state="asked", gap=gap, steps=[]))
+        return self.reading(
+            "ask",
+            context,
+            text=gap.question,
+            choices=self._choices(context, {label: label for label in gap.options} | {"算了": "算了"}),
+            missing=list(dict.fromkeys(each.slot.param for each in gaps)),
+            unsure=any(fact.slot == UNCLEAR for fact in context.facts),
+        )
+
+    def _ticketed(self, context: Context) -> Context:
+        seed = f"{self.scene.speaker.name}{context.model_dump_json()}"
+        return context.but(ticket=hashlib.sha256(seed.encode()).hexdigest()[:6])
+
+    @staticmethod
+    def _choices(context: Context, buttons: dict[str, str]) -> list[Choice]:
+        return [Choice(label, f"{says} #{context.ticket}") for label, says in buttons.items()]
+
+
+def _settled(fact: Fact) -> Fact:
+    return fact.but(doubt="") if fact.doubt else fact
+
+
+def _sentences(parts: list[str]) -> str:
+    return "".join(f"{part}。" for part in dict.fromkeys(parts))

@@ -1,0 +1,39 @@
+"""A request with its parameters worked out, and whatever keeps it from running."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from nlu.dialogue.context import Gap
+from nlu.facts import Fact
+
+
+@dataclass
+class Call:
+    skill: str
+    params: dict[str, Any] = field(default_factory=dict)
+    job: int = 0
+    branch: int | None = None
+    """Which of the job's data sets it works on. None takes them all."""
+    employee: str | None = None
+    node: str | None = None
+
+
+@dataclass
+class Draft:
+    calls: list[Call] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    objections: list[str] = field(default_factory=list)
+    """Each needs a yes."""
+    guesses: list[str] = field(default_factory=list)
+    """Each needs a yes if the request has an effect, and is only mentioned if it has none."""
+    notes: list[str] = field(default_factory=list)
+    fires: list[datetime] = field(default_factory=list)
+    schedule: str = ""
+    """Spelled out."""
+
+    def single(self, values: list[Any], facts: list[Fact]) -> Any:
+        """The value of a parameter that takes only one."""
+        if any(value != values[-1] for value in values):
+            self.objections.append(f"“{'”和“'.join(fact.words for fact in facts)}”一次只能选一个")
+        return values[-1]

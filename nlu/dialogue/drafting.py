@@ -1,0 +1,118 @@
+"""From a request's facts to the calls that carry it out."""
+
+from collections.abc import Iterator
+
+from nlu import facts as slots
+from nlu.dialogue.context import Gap
+from nlu.dialogue.draft import Call, Draft
+from nlu.dialogue.people import name_gap, names_for, staff
+from nlu.dialogue.plugins import bound, plugin_call
+from nlu.dialogue.schedule import period_gap, settle_period, settle_schedule
+from nlu.dialogue.tables import table_calls
+from nlu.facts import BUILD, DIGEST, MAIL, POST, REMIND, SUMMARIZE, Fact, Slot, about, of
+from nlu.grammar.delivery import ME
+from nlu.scene import Scene
+
+_ROW_SLOTS = (slots.DATASET, slots.WHERE, slots.BY, slots.MEASURE, slots.TOP, slots.ORDER, slots.COMPARE)
+
+
+def drafted(facts: list[Fact], scene: Scene) -> Draft:
+    draft = Draft()
+    for job in sorted({fact.job for fact in facts}):
+        own = [fact for fact in facts if fact.job == job and (fact.mode != "drop" or fact.slot.param)]
+        for skill in plugins_in(own):
+            own = bound(own, scene.skills[skill], scene)
+        facts = [fact for fact in facts if fact.job != job] + own
+    settle_schedule(facts, draft, scene)
+    for job in sorted({fact.job for fact in facts}):
+        own, asked = [fact for fact in facts if fact.job == job], len(draft.gaps)
+        calls = list(_calls(own, draft, scene))
+        staff(calls, own, draft, scene)
+        for call in calls:
+            call.job = job
+        draft.calls += calls
+        draft.gaps[asked:] = [gap.model_copy(update={"job": job}) for gap in draft.gaps[asked:]]
+    if len({fact.job for fact in facts}) > 1:
+        draft.guesses.append("这句话里有不止一件事")
+    draft.guesses += [fact.doubt for fact in facts if fact.doubt]
+    _object(draft, of(facts, slots.UNCLEAR, slots.PERSON, slots.ROOM))
+    return draft
+
+
+def plugins_in(facts: list[Fact]) -> list[str]:
+    skills = (fact.slot.skill for fact in facts if fact.slot.skill and fact.mode != "drop")
+    return [skill for skill in dict.fromkeys(skills) if skill not in slots.BUILT_IN]
+
+
+def _object(draft: Draft, unused: list[Fact]) -> None:
+    if unused:
+        draft.objections.append(f"没听懂“{'”“'.join(dict.fromkeys(fact.words for fact in unused))}”，没有把它算进去")
+
+
+def _calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:
+    plugins = [scene.skills[name] for name in plugins_in(facts)]
+    reads = list(_reading_calls(facts, draft, scene))
+    shelving = [skill for skill in (slots.ARCHIVE, slots.DELETE) if about(facts, skill)]
+    yield from reads
+    if reads:
+        _object(draft, of(facts, *_ROW_SLOTS))
+    elif _needs_table(facts, scene, shelving=bool(shelving)):
+        yield from table_calls(facts, draft, scene)
+    else:
+        _object(draft, of(facts, *_ROW_SLOTS, *([] if shelving else [slots.PERIOD])))
+    effects = [*_deliveries(facts, draft, scene), *(plugin_call(facts, skill, draft, scene) for skill in plugins)]
+    for skill in shelving:
+        if not (period := settle_period(facts, draft, scene)) and not of(facts, slots.PERIOD):
+            draft.gaps.append(period_gap(f"要{scene.skills[skill].title[:2]}哪段时间生成的报表？"))
+        effects.append(Call(skill, {"period": str(period)}))
+    if len(shelving) > 1:
+        draft.objections.append("同一批报表既要归档又要删除")
+    said_order = [fact.slot.skill for fact in facts]
+    yield from sorted(effects, key=lambda call: said_order.index(call.skill))
+
+
+def _needs_table(facts: list[Fact], scene: Scene, *, shelving: bool) -> bool:
+    plugins = [scene.skills[name] for name in plugins_in(facts)]
+    if any(param.flows and param.required for skill in plugins for param in skill.params):
+        return not any(
+            skill.feeds(param) for skill in plugins for other in plugins if other is not skill for param in other.params
+        )
+    delivers = bool(about(facts, MAIL, POST))
+    if shelving:
+        return delivers
+    if plugins or about(facts, REMIND) or (delivers and of(facts, slots.TEXT)):
+        return bool(of(facts, slots.DATASET, slots.MEASURE)) and not any("Table" in skill.returns for skill in plugins)
+    return True
+
+
+def _reading_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:
+    for branch, fact in enumerate(of(facts, slots.URL, slots.FEED_NAME)):
+        if len(fact.options) != 1:
+            options = {name: name for name in fact.options or scene.workspace.feeds}
+            draft.gaps.append(Gap(slot=fact.slot, question="要看哪个订阅源？", options=options, fact=fact))
+        yield Call(fact.slot.skill, {fact.slot.param: next(iter(fact.options), None)}, branch=branch)
+        if about(facts, DIGEST, SUMMARIZE, BUILD):
+            yield Call(DIGEST, branch=branch)
+
+
+def _deliveries(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:
+    said = of(facts, slots.TEXT)
+    text = {"text": draft.single([fact.options[0] for fact in said], said)} if said else {}
+    if about(facts, REMIND):
+        if not text:
+            draft.gaps.append(Gap(slot=slots.TEXT, question="要提醒什么？"))
+        yield Call(REMIND, {"who": names_for(slots.WHO, facts, draft, scene) or [ME], **text})
+        text = {}
+    wanted = [fact for fact in facts if fact.mode != "drop"]
+    if of(wanted, slots.GROUP):
+        yield Call(POST, {"to": names_for(slots.GROUP, facts, draft, scene, groups=True), **text})
+    if of(wanted, slots.TO, slots.CC) or (of(wanted, Slot(MAIL)) and not of(wanted, slots.GROUP)):
+        if not of(wanted, slots.TO):
+            draft.gaps.append(name_gap(slots.TO, None, scene))
+        params = {
+            "to": names_for(slots.TO, facts, draft, scene),
+            "cc": names_for(slots.CC, facts, draft, scene),
+            "subject": next((fact.options[0] for fact in of(facts, slots.SUBJECT)), None),
+            **text,
+        }
+        yield Call(MAIL, {name: value for name, value in params.items() if value})

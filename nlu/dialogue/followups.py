@@ -1,0 +1,152 @@
+"""Whether a message carries on from the request before it, and what the request then is."""
+
+from nlu import facts as slots
+from nlu.dialogue.context import Context, Gap
+from nlu.dialogue.drafting import plugins_in
+from nlu.dialogue.plugins import bound
+from nlu.dialogue.tables import datasets_in
+from nlu.facts import DATASET, DELIVERIES, MEASURE, PERIOD, PERSON, ROOM, TIME, Fact, Slot, about, of, revised
+from nlu.grammar.classes import VERB
+from nlu.grammar.delivery import SOMEONE
+from nlu.grammar.hearing import RECIPIENTS, SOURCES, Heard
+from nlu.scene import Scene
+
+_COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
+_ELLIPSIS = "ne $ | instead | de also | ^ then? also | ^ that (?! dataset/time) | add"
+
+
+def follows(heard: Heard, context: Context, scene: Scene) -> bool:
+    if not context.facts:
+        return False
+    facts, phrase = heard.facts, heard.phrase
+    acts = phrase.has(f"{VERB}/amount")
+    if _starts_its_own(facts, context, scene):
+        return heard.corrects and not about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND)
+    if heard.corrects or (context.state == "asked" and (not acts or phrase.has("de $"))):
+        return True
+    if not of(context.facts, *SOURCES, MEASURE) and not context.waiting:
+        # There is no data to carry on with, only a reminder's time or a plugin's parameters to change.
+        return not of(facts, *SOURCES, MEASURE) and not phrase.has("report/data")
+    named, current = datasets_in(facts), datasets_in(context.facts)
+    if of(facts, *SOURCES) or (named and named != current):
+        same = named and named == current and not _differs(facts, context.facts)
+        return phrase.has("ne $ | instead | de also | ^ then? also") or bool(same and _builds_on(heard))
+    if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh"):
+        return True
+    return not (of(facts, PERIOD) and _differs(facts, context.facts) and acts and phrase.has("measure/data/report"))
+
+
+def _starts_its_own(facts: list[Fact], context: Context, scene: Scene) -> bool:
+    sources = [name for name in plugins_in(facts) if not any(param.flows for param in scene.skills[name].params)]
+    if about(facts, slots.REMIND) and not of(facts, slots.TEXT) and about(context.facts, slots.REMIND):
+        return False
+    texts = of(facts, slots.TEXT) and about(facts, *DELIVERIES) and not context.waiting
+    return bool(sources or texts or about(facts, slots.REMIND, slots.ARCHIVE, slots.DELETE))
+
+
+def _differs(facts: list[Fact], before: list[Fact]) -> bool:
+    known = [(fact.slot, fact.options) for fact in before]
+    return any((fact.slot, fact.options) not in known for fact in of(facts, PERIOD, slots.WHERE))
+
+
+def _builds_on(heard: Heard) -> bool:
+    """把销售报表发给李总, just after that report was made."""
+    return heard.phrase.has("that/earlier/refresh") or (
+        bool(about(heard.facts, *DELIVERIES)) and not of(heard.facts, PERIOD)
+    )
+
+
+def started_afresh(heard: Heard, context: Context) -> list[Fact]:
+    """A new request takes nothing from the one before but, if it names no data, the data set that was being worked on."""
+    facts = _with_pronouns(heard.facts, context.facts)
+    finished = about(context.facts, *DELIVERIES) and heard.phrase.has("data")
+    if of(facts, *SOURCES) or datasets_in(facts) or finished or not heard.phrase.has("measure/data/report"):
+        return facts
+    if plugins_in(facts) or about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND):
+        return facts
+    kept = [name for name in datasets_in(context.facts) if all(_has(name, fact) for fact in of(facts, *_COLUMN_SLOTS))]
+    return [*(Fact(slot=DATASET, options=(name,), doubt=f"沿用刚才的{name}数据") for name in kept), *facts]
+
+
+def _has(dataset: str, fact: Fact) -> bool:
+    return any(option[0] == dataset for option in fact.options)
+
+
+def _with_pronouns(facts: list[Fact], before: list[Fact]) -> list[Fact]:
+    earlier = [fact for fact in of(before, slots.TO, slots.WHO) if len(fact.options) == 1]
+    found = []
+    for fact in facts:
+        pronoun = fact.options == (SOMEONE,) and earlier
+        meant = [fact.but(options=each.options, doubt=f"我猜“{fact.words}”是{each.options[0]}") for each in earlier]
+        found += meant if pronoun else [fact]
+    return found
+
+
+def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
+    job = context.gap.job if context.gap else max(fact.job for fact in context.facts)
+    old = [fact for fact in context.facts if fact.job == job]
+    others = [fact for fact in context.facts if fact.job != job and context.waiting]
+    new = [fact.but(job=job) for fact in _with_pronouns(heard.facts, old)]
+    if context.gap:
+        old, new = _answered(context.gap, old, new)
+    new = _for_plugins(new, old, scene)
+    if heard.corrects:
+        old = [fact for fact in old if fact.slot not in (slots.UNCLEAR, slots.ASIDE)]
+    if context.state == "started":
+        old = _after_running(old, new, heard)
+    elif heard.phrase.has("also/add/and"):
+        new = [fact.but(mode="add") if fact.slot in RECIPIENTS and fact.mode == "set" else fact for fact in new]
+    if (
+        of(new, DATASET)
+        and not context.waiting
+        and not heard.corrects
+        and not heard.phrase.has("that/earlier/instead/ne")
+    ):
+        new.append(Fact(slot=slots.ASIDE, doubt="沿用了刚才的条件", job=job))
+    facts = revised(old, new)
+    if (named := datasets_in(new)) and named != datasets_in(old) and datasets_in(old):
+        facts = _moved_to(named[0], facts, new)
+    return others + facts
+
+
+def _answered(gap: Gap, old: list[Fact], new: list[Fact]) -> tuple[list[Fact], list[Fact]]:
+    """An answer takes the place of what was asked about, and leaves the other names in its slot."""
+    roles = (gap.slot, PERSON, ROOM, slots.TO) if gap.slot in RECIPIENTS else (gap.slot,)
+    if gap.slot == TIME:
+        new = [fact.but(slot=TIME, options=()) if fact.slot == PERIOD and len(new) == 1 else fact for fact in new]
+    if not of(new, *roles) and not (gap.slot in RECIPIENTS and of(new, slots.GROUP)):
+        return old, new
+
+    def placed(fact: Fact) -> Fact:
+        if fact.slot == ROOM:
+            return fact.but(slot=slots.GROUP, mode="add")
+        slot = slots.TO if gap.slot == slots.GROUP else gap.slot
+        return fact.but(slot=slot, mode="add") if fact.slot in roles and fact.slot != slots.GROUP else fact
+
+    return [fact for fact in old if fact != gap.fact], [placed(fact) for fact in new] if gap.slot in RECIPIENTS else new
+
+
+def _for_plugins(new: list[Fact], old: list[Fact], scene: Scene) -> list[Fact]:
+    for name in plugins_in(old) if not of(old, *SOURCES) else ():
+        new = bound(new, scene.skills[name], scene)
+    return new
+
+
+def _after_running(old: list[Fact], new: list[Fact], heard: Heard) -> list[Fact]:
+    """What has been sent is not sent again just because someone else is to get it too."""
+    if of(old, TIME):
+        return old
+    if of(new, TIME) and not heard.phrase.has("recurring"):
+        # 明早发给财务 sends this very report, whatever 上周 may mean by then.
+        old = [fact.but(words="") if fact.slot == PERIOD else fact for fact in old]
+    if of([fact for fact in new if fact.mode != "drop"], slots.TO, slots.GROUP):
+        return [fact for fact in old if fact.slot.skill not in DELIVERIES and fact.slot != slots.TEXT]
+    return old
+
+
+def _moved_to(dataset: str, facts: list[Fact], new: list[Fact]) -> list[Fact]:
+    """Keeps only the conditions that the other data set has too."""
+    stale = [fact for fact in facts if fact not in new and fact.slot in _COLUMN_SLOTS and not _has(dataset, fact)]
+    stale += [fact for fact in of(facts, DATASET) if fact not in new]
+    summary = [Fact(slot=Slot(slots.SUMMARIZE), job=facts[0].job)] if of(stale, MEASURE, slots.BY) else []
+    return [*(fact for fact in facts if fact not in stale), *summary]

@@ -1,0 +1,108 @@
+"""When a request is to run, and which period it then covers."""
+
+import re
+from datetime import datetime
+from itertools import pairwise
+
+from nlu.dialogue.context import Gap
+from nlu.dialogue.draft import Draft
+from nlu.facts import PERIOD, REMIND, TIME, Fact, about, of
+from nlu.scene import Scene
+from nlu.times import TimeSpan, find_times
+from skills.period import Period
+from skills.recurrence import Recurrence
+
+SHOWN_FIRES = 3
+
+_PARTS = re.compile(
+    r"(?P<day>.*?)(?P<part>[上中下]午|[早晚]上|早晨|凌晨|傍晚|夜里)?(?P<clock>(?:\d{1,2}|[一二两三四五六七八九十]{1,3})[点:时].*)?"
+)
+_CLOCKS = dict.fromkeys(("上午9点", "中午12点", "下午6点"))
+_PERIODS = dict.fromkeys(("今天", "昨天", "本周", "上周", "本月", "上个月"))
+
+
+def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
+    said = of(facts, TIME)
+    if all(fact.options for fact in said) and not about(facts, REMIND):
+        return  # A bare 今天 means now.
+    words = ""
+    for fact in said:
+        words = _amended(words, fact.words, fact.mode == "add", scene) if fact.mode != "drop" else words
+    span = _read(words, scene)
+    value = span.value if span else None
+    if isinstance(value, Recurrence) and value.clock_known:
+        draft.fires = value.next_fires(scene.now, SHOWN_FIRES, scene.calendar.is_workday)
+        draft.schedule = value.spelled()
+    elif isinstance(value, datetime) and value > scene.now:
+        draft.fires, draft.schedule = [value], f"{value:%Y-%m-%d %H:%M}"
+    if not draft.fires:
+        draft.gaps.append(_time_gap(words, value))
+    elif len({fact.job for fact in facts}) > 1 or len(said) > 2:
+        draft.guesses.append("不确定哪些事要等到这个时间再做")
+
+
+def _time_gap(words: str, value: object) -> Gap:
+    if isinstance(value, Recurrence) and not value.day_known:
+        days = ("每周一", "每周五") if value.every == "week" else ("每月1号", "每月最后一天")
+        return Gap(slot=TIME, question=f"“{words}”具体是哪一天？", options=dict.fromkeys(days))
+    if isinstance(value, datetime):
+        question = f"{value:%Y-%m-%d %H:%M} 已经过了，要改到什么时候？"
+    else:
+        question = f"“{words}”具体是几点？" if words else "要在什么时候？"
+    return Gap(slot=TIME, question=question, options=_CLOCKS)
+
+
+def _read(words: str, scene: Scene) -> TimeSpan | None:
+    spans = find_times(words, scene.now, scene.calendar, prefer="future")
+    return spans[0] if len(spans) == 1 else None
+
+
+def _amended(old: str, new: str, beside: bool, scene: Scene) -> str:
+    """明天上午九点 and 十点 give 明天上午十点; 每天 and 早上八点 give 每天早上八点."""
+    before, after = _PARTS.fullmatch(old), _PARTS.fullmatch(new)
+    if not before or not after or not _read(old, scene):
+        return new
+    if beside and before["clock"] and after["clock"]:
+        return f"{old}和{new}"
+    day = after["day"] or before["day"]
+    if before["day"].startswith("每") and after["day"].startswith(("周", "星期", "礼拜")):
+        day = "每" + after["day"]
+    elif beside or before["day"] in ("每月", "每个月"):
+        day = before["day"] + after["day"]
+    part = after["part"] or ("" if after["day"] and after["clock"] else before["part"] or "")
+    amended = day + part + (after["clock"] or before["clock"] or "")
+    span = _read(amended, scene)
+    return amended if span and span.end - span.start == len(amended) else f"{old}、{new}" if beside else new
+
+
+def settle_period(facts: list[Fact], draft: Draft, scene: Scene) -> Period | None:
+    """The period of these facts. For a scheduled request it is as of the first firing."""
+    periods = []
+    for fact in (said := of(facts, PERIOD)):
+        if fact.mode == "drop":
+            draft.objections += [f"没法单独去掉“{fact.words}”"] if fact.options else []
+        elif not fact.options:
+            draft.gaps.append(period_gap(f"“{fact.words}”具体是哪段时间？", fact))
+        else:
+            periods.append(_as_of_firing(fact, draft, scene))
+    if not periods:
+        return None
+    periods.sort(key=lambda period: period.start)
+    if all(earlier.end == later.start for earlier, later in pairwise(periods)):
+        return Period(periods[0].start, periods[-1].end)
+    period: Period = draft.single(periods, said)
+    return period
+
+
+def period_gap(question: str, fact: Fact | None = None) -> Gap:
+    return Gap(slot=PERIOD, question=question, options=_PERIODS, fact=fact)
+
+
+def _as_of_firing(fact: Fact, draft: Draft, scene: Scene) -> Period:
+    meant_now = Period.parse(fact.options[0])
+    spans = find_times(fact.words, draft.fires[0], scene.calendar) if draft.fires else []
+    if len(spans) != 1 or not spans[0].period:
+        return meant_now
+    if len(draft.fires) == 1 and spans[0].period != meant_now and not fact.words.startswith(("当", "前一")):
+        draft.guesses.append(f"“{fact.words}”是按执行那天算的")
+    return spans[0].period

@@ -1,0 +1,177 @@
+"""Works out the steps on a data set: which one, which rows, and which figures."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from nlu.dialogue.context import Gap
+from nlu.dialogue.draft import Call, Draft
+from nlu.dialogue.schedule import settle_period
+from nlu.facts import (
+    BUILD,
+    BY,
+    CLEAN,
+    COMPARE,
+    DATASET,
+    DIGEST,
+    FETCH,
+    MEASURE,
+    ORDER,
+    PERIOD,
+    SUMMARIZE,
+    TOP,
+    WHERE,
+    Fact,
+    Slot,
+    about,
+    of,
+)
+from nlu.scene import Scene
+from nlu.words.lexicon import Column
+from skills.period import Period
+
+_MONEY = ("额", "费", "费用", "款", "价", "收入", "成本", "利润")
+_COUNT = ("量", "数")
+
+
+def datasets_in(facts: list[Fact]) -> list[str]:
+    """The data sets that the facts settle on: by name, or by a measure that only one has."""
+    named = [fact for fact in of(facts, DATASET) if fact.mode != "drop"]
+    if named:
+        return list(dict.fromkeys(fact.options[0] for fact in named if len(fact.options) == 1))
+    fitting = _fitting(facts, MEASURE) or []
+    if len(fitting) > 1:
+        fitting = _fitting(facts, MEASURE, BY, WHERE) or []
+    return fitting if len(fitting) == 1 else []
+
+
+def _fitting(facts: list[Fact], *slots: Slot) -> list[str] | None:
+    """The data sets that have every column named in those slots."""
+    each = [[option[0] for option in fact.options] for fact in of(facts, *slots) if fact.options]
+    return [name for name in dict.fromkeys(each[0]) if all(name in names for names in each)] if each else None
+
+
+def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:
+    datasets = datasets_in(facts)
+    unsettled = next((fact for fact in of(facts, DATASET) if len(fact.options) != 1), None)
+    if unsettled or not datasets:
+        draft.gaps.append(_dataset_gap(facts, unsettled, scene))
+        return
+    periods = of(facts, PERIOD)
+    for branch, dataset in enumerate(datasets):
+        # 上周的销售和本月的库存: each has its own period.
+        own = [periods[branch]] if len(periods) == len(datasets) else periods
+        period = settle_period(own, draft, scene)
+        columns = _Columns(dataset, draft, scene)
+        params = {"dataset": dataset, "period": period and str(period), "where": columns.where(of(facts, WHERE))}
+        yield Call(FETCH, _given(params), branch=branch)
+        if about(facts, CLEAN):
+            yield Call(CLEAN, branch=branch)
+        if about(facts, SUMMARIZE, DIGEST):
+            yield Call(SUMMARIZE, _summary(facts, period, columns, draft), branch=branch)
+        if about(facts, BUILD):
+            yield Call(BUILD, branch=branch)
+    if len(datasets) > 1:
+        draft.guesses.append(f"{'、'.join(datasets)}会分开处理")
+
+
+def _dataset_gap(facts: list[Fact], said: Fact | None, scene: Scene) -> Gap:
+    visible = scene.visible_datasets
+    likely = (said and said.options) or _fitting(facts, MEASURE, BY, WHERE) or visible
+    question = f"没有找到“{said.words}”这份数据。要用哪一份？" if said and not said.options else "要用哪份数据？"
+    options = {name: name for name in likely if name in visible} or {name: name for name in visible}
+    return Gap(slot=DATASET, question=question, options=options, fact=said)
+
+
+def _given(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value}
+
+
+def _summary(facts: list[Fact], period: Period | None, columns: "_Columns", draft: Draft) -> dict[str, Any]:
+    facts = [fact for fact in facts if fact.mode != "drop"]
+    params: dict[str, Any] = {"by": list(dict.fromkeys(column.name for column in columns.each(of(facts, BY))))}
+    if measures := columns.each(of(facts, MEASURE)):
+        params["measure"] = draft.single(measures, of(facts, MEASURE)).name
+    for slot in (TOP, ORDER, COMPARE):
+        if said := [fact for fact in of(facts, slot) if fact.options]:
+            values = [_comparison(fact, period, draft) if slot == COMPARE else fact.options[0] for fact in said]
+            params[slot.param] = draft.single(values, said)
+    if of(facts, TOP, ORDER) and not of(facts, BY):
+        params["by"] = columns.ranked()
+    return _given(params)
+
+
+def _comparison(fact: Fact, period: Period | None, draft: Draft) -> str:
+    """A period named as the baseline must be the one before, or the same one a year earlier."""
+    said: str = fact.options[0]
+    if "/" not in said:
+        return said
+    baseline = Period.parse(said)
+    if period and baseline.end == period.start:
+        return "previous"
+    if fact.words.startswith("去年"):
+        return "year"
+    same_size = period and abs((period.end - period.start) - (baseline.end - baseline.start)) <= timedelta(days=3)
+    if not (same_size and fact.words.startswith(("前", "上"))):
+        draft.objections.append(f"我只会和上一期或去年同期比，没法和“{fact.words}”比")
+    return "previous"
+
+
+class _Columns:
+    """Finds the columns and values that words stand for in one data set, and asks where it cannot."""
+
+    def __init__(self, dataset: str, draft: Draft, scene: Scene) -> None:
+        self._dataset, self._draft = dataset, draft
+        self._config = scene.workspace.datasets[dataset]
+        self._hidden = dataset in scene.speaker.hidden_datasets
+
+    def each(self, facts: list[Fact]) -> list[Column]:
+        found = []
+        for fact in facts:
+            columns = [Column(*option) for option in fact.options if option[0] == self._dataset]
+            columns = columns or self._alike(fact)
+            if len(columns) == 1:
+                found.append(columns[0])
+            else:
+                self._ask(fact.slot, columns, fact)
+        return found
+
+    def where(self, facts: list[Fact]) -> dict[str, list[str]]:
+        facts = [fact for fact in facts if not fact.options or fact.options[0][2]]
+        where: dict[str, list[str]] = {}
+        for column in self.each([fact for fact in facts if fact.mode != "drop"]):
+            where[column.name] = list(dict.fromkeys([*where.get(column.name, ()), column.value]))
+        for column in self.each([fact for fact in facts if fact.mode == "drop"]):
+            values = where.get(column.name, self._config.dimensions[column.name])
+            where[column.name] = [value for value in values if value != column.value]
+            if not where[column.name]:
+                self._draft.gaps.append(Gap(slot=WHERE, question=f"没法去掉“{column.value}”。要看哪些{column.name}？"))
+        return where
+
+    def ranked(self) -> list[str]:
+        """What a ranking ranks when nobody said."""
+        if len(self._config.dimensions) > 1:
+            self._ask(BY, [], None)
+        return list(self._config.dimensions)
+
+    def _alike(self, fact: Fact) -> list[Column]:
+        """销售金额 means 销售额, though only another data set has a 金额."""
+        endings = next((each for each in (_MONEY, _COUNT) if fact.slot == MEASURE and fact.words.endswith(each)), ())
+        alike = [Column(self._dataset, name) for name in self._config.measures if name.endswith(endings)]
+        if len(alike) == 1 and fact.words not in alike[0].name:
+            self._draft.guesses.append(f"我把“{fact.words}”理解成了“{alike[0].name}”")
+        return alike
+
+    def _ask(self, slot: Slot, columns: list[Column], fact: Fact | None) -> None:
+        problem = f"{self._dataset}里没有“{fact.words}”。" if fact and not columns else ""
+        if slot == WHERE:
+            every = [Column(self._dataset, name, v) for name, values in self._config.dimensions.items() for v in values]
+            options = {f"{column.name}是{column.value}": column for column in columns or every}
+            question = "要看哪一个？"
+        else:
+            names = self._config.measures if slot == MEASURE else self._config.dimensions
+            options = {column.name: column for column in columns or [Column(self._dataset, name) for name in names]}
+            question = "要看哪个指标？" if slot == MEASURE else "要按什么汇总？"
+        self._draft.gaps.append(
+            Gap(slot=slot, question=problem + question, options={} if self._hidden else options, fact=fact)
+        )

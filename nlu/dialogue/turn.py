@@ -1,0 +1,182 @@
+"""One message in its conversation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from nlu import facts as slots
+from nlu.dialogue import answers
+from nlu.dialogue.context import LIFETIME, Context
+from nlu.dialogue.deciding import Decider
+from nlu.dialogue.drafting import plugins_in
+from nlu.dialogue.followups import carried_on, follows, started_afresh
+from nlu.dialogue.relevance import is_request
+from nlu.dialogue.suggestions import nearest
+from nlu.facts import DELIVERIES, HOLD, TIME, Fact, about, of, revised
+from nlu.grammar.controls import control_in
+from nlu.grammar.hearing import SOURCES, Heard, hear
+from nlu.grammar.patterns import Phrase
+from nlu.grammar.templates import Templates
+from nlu.reading import Control, Reading
+from nlu.scene import Scene
+from nlu.words.tagging import Token
+
+
+@dataclass(frozen=True)
+class Turn:
+    scene: Scene
+    context: Context
+    decider: Decider
+    templates: Templates
+    tag: Callable[[str], list[Token]]
+    examples: Callable[[], list[str]]
+
+    def read(self, text: str) -> Reading:
+        text, ticket = answers.without_ticket(text)
+        if ticket and ticket != self.context.ticket:
+            return self._nothing("这个问题已经过期，或者不是问你的。请把要做的事再说一遍。")
+        tokens = self.tag(text)
+        if (ticket or self.context.state != "interrupted") and (reading := self._answer(tokens)):
+            return replace(reading, answers=True)
+        if reply := self.decider.preferences.answer(tokens, self.scene):
+            return self._nothing(reply)
+        heard = hear(tokens, self.templates, self.scene)
+        if control := self._control(tokens, heard):
+            closes = control in ("cancel", "unschedule")
+            return self.decider.reading("control", self.context.cleared() if closes else self.context, control=control)
+        return self._value(tokens, heard) or self._request(heard) or self._no_request(tokens, heard)
+
+    def _nothing(self, text: str, context: Context | None = None) -> Reading:
+        return self.decider.reading("none", context or self.context, text=text)
+
+    def _answer(self, tokens: list[Token]) -> Reading | None:
+        context, gap = self.context, self.context.gap
+        if context.state in ("idle", "started"):
+            return None
+        if gap and (label := answers.picked(gap, tokens)):
+            if gap.options[label] is None:
+                return self.read(label)
+            return self._filled([Fact(slot=gap.slot, options=(gap.options[label],), words=label)])
+        if answers.says_no(tokens):
+            if context.state == "holding":
+                kept = [fact for fact in context.facts if fact.slot != HOLD and fact.slot.skill not in DELIVERIES]
+                return self._nothing("好的，先不发。", context.but(state="started", facts=kept, ticket=""))
+            # The request stays, unasked, for a correction to work on.
+            return self._nothing(
+                "好的，先不做。哪里不对可以直接告诉我。", context.but(state="declined", gap=None, ticket="")
+            )
+        if gap or context.state == "declined" or not answers.says_yes(tokens):
+            return None
+        if context.adopted:
+            earlier = frozenset(step.id for step in context.steps if step in context.started)
+            context = self.decider.started(context.but(expires=self.scene.now + LIFETIME))
+            return self.decider.reading("run", context, steps=context.steps, earlier=earlier)
+        if context.state == "holding":
+            context = context.but(facts=[fact for fact in context.facts if fact.slot != HOLD])
+        return self.decider.decide(context, None)
+
+    def _value(self, tokens: list[Token], heard: Heard) -> Reading | None:
+        """The answer to a question about a text or a plugin's parameter, unless it is a request of its own."""
+        gap = self.context.gap
+        if not gap or not (gap.slot == slots.TEXT or plugins_in([Fact(slot=gap.slot)])):
+            return None
+        own = plugins_in(heard.facts) or about(heard.facts, slots.REMIND) or of(heard.facts, *SOURCES)
+        if own and is_request(heard, follows=False) and (gap.slot != slots.TEXT or about(heard.facts, slots.REMIND)):
+            return None
+        facts = answers.given(gap, tokens, self.scene)
+        if not any(fact.options for fact in facts):
+            return None
+        if heard.chats and len(Phrase(tokens).tokens) > 3 and gap.slot != slots.TEXT:
+            facts = [fact.but(doubt=f"我把“{fact.words}”当成了你的回答") for fact in facts]
+        return replace(self._filled(facts), answers=True)
+
+    def _filled(self, facts: list[Fact]) -> Reading:
+        gap = self.context.gap
+        assert gap
+        facts = [fact.but(job=gap.job, mode=gap.fact.mode if gap.fact else "set") for fact in facts]
+        kept = [each for fact in self.context.facts for each in (facts if fact == gap.fact else [fact])]
+        return self._decided(kept if gap.fact in self.context.facts else [*kept, *facts], self.context, set())
+
+    def _control(self, tokens: list[Token], heard: Heard) -> Control | None:
+        context = self.context
+        if plugins_in(heard.facts):
+            return None
+        control = control_in(tokens)
+        stops = heard.refuses and not is_request(heard, follows=True) and Phrase(tokens).has("dont/nevermind")
+        if not control and stops and context.state == "started" and not of(heard.facts, *SOURCES):
+            has_effect = any(self.scene.has_effect(step.skill) for step in context.steps) or of(context.facts, TIME)
+            control = "cancel" if has_effect or Phrase(tokens).has("le $") else None
+        if control in ("cancel", "undo") and context.state == "started" and of(context.facts, TIME):
+            return "unschedule"
+        if not control and heard.phrase.has("^ then/again* redo $") and not context.facts:
+            return "retry"
+        return control
+
+    def _request(self, heard: Heard) -> Reading | None:
+        context, preferences = self.context, self.decider.preferences
+        carries_on = follows(heard, context, self.scene)
+        if not is_request(heard, follows=carries_on):
+            return None
+        asked_for = {fact.slot.skill for fact in heard.facts if fact.slot != slots.CC and fact.mode != "drop"}
+        if not carries_on:
+            return self._decided(
+                preferences.applied(started_afresh(heard, context), self.scene), context.cleared(), asked_for
+            )
+        facts = carried_on(replace(heard, facts=preferences.applied(heard.facts, self.scene)), context, self.scene)
+        if heard.corrects:
+            preferences.learn_correction(context.facts, facts, self.scene)
+        if heard.phrase.has("redo/refresh | again make/fetch/tidy/summarize"):
+            context = context.but(started=[])
+        if not of(heard.facts, slots.TO, slots.GROUP):
+            asked_for -= set(DELIVERIES)
+        if context.state == "holding" and about(heard.facts, *DELIVERIES):
+            facts = [fact for fact in facts if fact.slot != HOLD or fact in heard.facts]
+        reading = self._decided(facts, context, asked_for)
+        return replace(reading, answers=context.waiting and (heard.corrects or context.state == "asked"))
+
+    def _decided(self, facts: list[Fact], context: Context, asked_for: set[str]) -> Reading:
+        if context.gap:
+            self.decider.preferences.learn_name(context.gap, facts)
+        if context.state != "started":
+            # Nothing of it has run, unless this is a second round of an earlier effect.
+            asked_for |= {fact.slot.skill for fact in facts} - {step.skill for step in context.started}
+        if (
+            context.state in ("confirming", "interrupted", "declined")
+            and not of(facts, HOLD)
+            and _keeps_effect_unsaid(facts, context)
+        ):
+            facts = [*facts, Fact(slot=slots.ASIDE, doubt="其余照刚才说的", job=facts[-1].job)]
+        return self.decider.decide(context.but(facts=facts), asked_for)
+
+    def _no_request(self, tokens: list[Token], heard: Heard) -> Reading:
+        context = self.context
+        if heard.refuses:
+            if context.state in ("asked", "confirming", "holding"):
+                return replace(self._withdrawn(heard), answers=True)
+            return self._nothing("好的，我不会去做。")
+        if not Phrase(tokens).has("!yes/stop/space/le/de/opinion"):
+            return self._nothing("好的，有事再叫我。")
+        choices = nearest(tokens, self.examples())
+        text = "这句话我没有当成要办的事。" if heard.chats and not heard.orders else "这件事我还不会做，或者没听懂。"
+        text += "我可以做这些：" if choices else "说“帮助”可以看我会做什么。"
+        if context.state == "confirming":
+            # A 好的 after some other talk need not mean this request. Its buttons still work.
+            context = context.but(state="interrupted")
+        return self.decider.reading(
+            "none", context, text=text, choices=choices, unsure=not heard.chats or bool(heard.orders)
+        )
+
+    def _withdrawn(self, heard: Heard) -> Reading:
+        """不用抄送了 changes an open request, and 别发了 ends it."""
+        drops = [fact for fact in heard.facts if fact.mode == "drop" and fact.slot.skill]
+        minor = all(fact.slot == slots.CC or fact.slot.skill in (slots.CLEAN, slots.SUMMARIZE) for fact in drops)
+        if not drops or not minor:
+            return self._nothing("好的，不做了。", self.context.cleared())
+        return self._decided(
+            [fact for fact in revised(self.context.facts, drops) if fact not in drops], self.context, set()
+        )
+
+
+def _keeps_effect_unsaid(facts: list[Fact], context: Context) -> bool:
+    return context.state != "confirming" or any(
+        fact.slot in (slots.UNCLEAR, slots.ASIDE) for fact in context.facts if fact not in facts
+    )

@@ -1,0 +1,118 @@
+"""A request is a list of facts: which skills are wanted, and what was said for their parameters."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel
+
+Mode = Literal["set", "add", "drop"]
+
+
+class Slot(NamedTuple):
+    skill: str
+    """Empty for what concerns the whole request."""
+    param: str = ""
+    """Empty for the wish that the skill be run."""
+
+
+FETCH, CLEAN, SUMMARIZE, BUILD = "data.fetch", "data.clean", "data.summarize", "report.build"
+MAIL, POST, REMIND = "mail.send", "chat.post", "chat.remind"
+READ, FEED, DIGEST = "web.read", "web.feed", "text.summarize"
+ARCHIVE, DELETE = "file.archive", "file.delete"
+DELIVERIES = (MAIL, POST)
+BUILT_IN = frozenset({FETCH, CLEAN, SUMMARIZE, BUILD, MAIL, POST, REMIND, READ, FEED, DIGEST, ARCHIVE, DELETE})
+
+DATASET, PERIOD, WHERE = Slot(FETCH, "dataset"), Slot(FETCH, "period"), Slot(FETCH, "where")
+BY, MEASURE, TOP = Slot(SUMMARIZE, "by"), Slot(SUMMARIZE, "measure"), Slot(SUMMARIZE, "top")
+ORDER, COMPARE = Slot(SUMMARIZE, "order"), Slot(SUMMARIZE, "compare")
+TO, CC, SUBJECT = Slot(MAIL, "to"), Slot(MAIL, "cc"), Slot(MAIL, "subject")
+GROUP, WHO = Slot(POST, "to"), Slot(REMIND, "who")
+URL, FEED_NAME = Slot(READ, "url"), Slot(FEED, "feed")
+
+TIME = Slot("", "time")
+"""When to run. The fact's words are the schedule."""
+TEXT = Slot("", "text")
+"""What a reminder, a post or a mail says."""
+EMPLOYEE, NODE = Slot("", "employee"), Slot("", "node")
+HOLD = Slot("", "hold")
+"""The requester wants to see the result before it is sent."""
+PERSON, ROOM = Slot("", "person"), Slot("", "room")
+"""A contact's or a group's name without a role, as in an answer or a correction."""
+UNCLEAR = Slot("", "unclear")
+"""Words that nothing explains."""
+ASIDE = Slot("", "aside")
+"""A doubt about the message as a whole, which matters only if the request has an effect."""
+
+
+class Fact(BaseModel, frozen=True):
+    slot: Slot
+    options: tuple[Any, ...] = ()
+    """What the words may stand for. One is settled, several are ambiguous, and none is unknown."""
+    words: str = ""
+    doubt: str = ""
+    """Why it needs a yes, in Chinese."""
+    mode: Mode = "set"
+    """What it does to the facts that its slot already has."""
+    job: int = 0
+    """Which of the requests in one message it belongs to."""
+
+    def but(self, **changes: Any) -> "Fact":
+        return self.model_copy(update=changes)
+
+
+def of(facts: Iterable[Fact], *slots: Slot) -> list[Fact]:
+    return [fact for fact in facts if fact.slot in slots]
+
+
+def about(facts: Iterable[Fact], *skills: str) -> list[Fact]:
+    return [fact for fact in facts if fact.slot.skill in skills]
+
+
+def revised(old: list[Fact], new: list[Fact]) -> list[Fact]:
+    """`old` as `new` corrects it. The same rules serve 不对，是… within a message and a follow-up across two."""
+    new = [_placed(fact, old) for fact in new]
+    drops = [fact for fact in new if fact.mode == "drop"]
+    kept = [fact for fact in old if not any(_removes(drop, fact) for drop in drops)]
+    # 不是王磊，是王芳 swaps one name and leaves the others.
+    swapped = {fact.slot for fact in old if fact not in kept}
+    setting = [fact for fact in new if fact.mode == "set" and fact.slot not in swapped]
+    kept = [fact for fact in kept if not any(_replaces(each, fact) for each in setting)]
+    return kept + [fact for fact in new if fact.mode != "drop" or not any(_removes(fact, each) for each in old)]
+
+
+def _placed(fact: Fact, old: list[Fact]) -> Fact:
+    """Gives a bare name the role of the name that it corrects."""
+    if fact.slot == ROOM and about(old, *DELIVERIES):
+        return fact.but(slot=GROUP)
+    roles = of(old, TO, CC, WHO)
+    if fact.slot != PERSON or not roles:
+        return fact.but(slot=TO) if fact.slot == PERSON and about(old, *DELIVERIES) else fact
+    same = [each for each in roles if set(each.options) & set(fact.options)]
+    unsettled = [each for each in roles if len(each.options) != 1 or each.doubt]
+    placed = fact.but(slot=(same or unsettled or roles)[-1].slot)
+    if not same and not unsettled and len({each.slot for each in roles}) > 1:
+        return placed.but(doubt=f"不确定“{fact.words}”是收件人还是抄送")
+    return placed
+
+
+def _removes(drop: Fact, fact: Fact) -> bool:
+    if not drop.slot.param:
+        return fact.slot.skill == drop.slot.skill
+    if drop.slot != fact.slot:
+        return False
+    if drop.slot == WHERE and not drop.options[0][2]:
+        return bool(_dimensions(drop) & _dimensions(fact))
+    return fact.mode != "drop" and (not drop.options or drop.options == fact.options)
+
+
+def _replaces(new: Fact, fact: Fact) -> bool:
+    if new.slot == fact.slot == WHERE:
+        return not fact.options or bool(_dimensions(new) & _dimensions(fact))
+    if new.slot in (TO, GROUP):
+        return fact.slot in (TO, GROUP, Slot(MAIL), Slot(POST)) or (new.slot == GROUP and fact.slot.skill == MAIL)
+    # A later time may change only the clock of an earlier one, so the schedule is worked out from both.
+    return new.slot == fact.slot and new.slot not in (TIME, UNCLEAR, ASIDE)
+
+
+def _dimensions(fact: Fact) -> set[tuple[str, str]]:
+    return {(option[0], option[1]) for option in fact.options}

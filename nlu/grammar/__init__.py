@@ -1,0 +1,1 @@
+"""From tagged words to what one message says, without its context."""

@@ -1,0 +1,10 @@
+"""Families of tags that several patterns share."""
+
+WORK = "fetch/clean/summarize/digest/make/tidy/refresh/redo"
+EFFECT = "send/hand/mail/cc/remind/tell/archive/delete/call"
+VERB = f"{WORK}/{EFFECT}"
+SOURCE = "dataset/measure/url/feed"
+THING = f"{SOURCE}/report/data/detail/dimension/value"
+PERSON = "contact/stranger/email/me/them/everyone"
+PLACE = "group/here/room"
+BREAK = "stop/colon/space/item"

@@ -1,0 +1,139 @@
+"""What data is meant, and what is to be done with it."""
+
+from collections.abc import Iterator
+
+from nlu.facts import (
+    ARCHIVE,
+    BUILD,
+    BY,
+    CLEAN,
+    COMPARE,
+    DATASET,
+    DELETE,
+    DIGEST,
+    FEED_NAME,
+    FETCH,
+    MEASURE,
+    ORDER,
+    SUMMARIZE,
+    TOP,
+    URL,
+    WHERE,
+    Fact,
+)
+from nlu.grammar.naming import named, wanted
+from nlu.grammar.patterns import Phrase, said
+from nlu.scene import Scene
+from nlu.words.dictionary import dictionary
+from nlu.words.lexicon import Column
+from nlu.words.tagging import Token
+
+_VALUES = "(?P<values> value unit? (and? value unit?){0,50})"
+
+
+def sources(phrase: Phrase) -> Iterator[Fact]:
+    for token in phrase.take_words("url"):
+        yield Fact(slot=URL, options=(token.said,), words=token.said)
+    for token in phrase.take_words("feed"):
+        yield named(FEED_NAME, token, "feed")
+    # A word that is both a data set and a column names the data set only where no other word does.
+    plain = phrase.has("dataset&!value/measure/dimension")
+    for found in phrase.scan("dataset&!value/measure/dimension+" if plain else "(?! by/each) dataset"):
+        token = found.tokens[-1]
+        fact = named(DATASET, token, "dataset")
+        if len({each.senses["dataset"] for each in found.tokens}) > 1:
+            fact = fact.but(doubt=f"我把“{said(found.tokens)}”理解成了“{fact.options[0]}”")
+        phrase.use(found.tokens)
+        yield fact
+
+
+def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
+    phrase.take("others dimension? de? all? dont")
+    for found in phrase.take("any (?P<dimension> dimension)") + phrase.take(
+        "all de? (?P<dimension> dimension) (?! rank)"
+    ):
+        yield named(WHERE, found["dimension"][0], "dimension", mode="drop")
+    if not phrase.has("value/unknown"):
+        return
+    for found in phrase.scan(f"(?P<before> dimension is/only?)? {_VALUES} (?P<after> number? unit? dimension)?"):
+        values = [token for token in found["values"] if token.has("value")]
+        labels = [label for label in (found["before"], found["after"]) if _labels(label, values)]
+        phrase.use([*found["values"], *(token for label in labels for token in label)])
+        for token in values:
+            fact = named(WHERE, token, "value")
+            yield fact.but(options=_labelled(fact.options, labels) or fact.options)
+    for found in phrase.scan("(?P<name> unknown/stranger{1,3}) (?P<dimension> dimension)"):
+        if _is_name(found["name"]):
+            phrase.use(found.tokens)
+            yield _unlisted(found["name"], found["dimension"][0], scene)
+    for found in phrase.take("(?P<dimension> dimension) is (?P<name> unknown/stranger/contact/number{1,3})"):
+        yield _unlisted(found["name"], found["dimension"][0], scene)
+
+
+def _columns(label: list[Token]) -> set[tuple[str, str]]:
+    return {column[:2] for token in label for column in token.senses.get("dimension", ())}
+
+
+def _labels(label: list[Token], values: list[Token]) -> bool:
+    """Whether a dimension beside some values only says what they are, as 渠道 does in 门店渠道."""
+    return any(column[:2] in _columns(label) for token in values for column in token.senses["value"])
+
+
+def _labelled(options: tuple[Column, ...], labels: list[list[Token]]) -> tuple[Column, ...]:
+    return tuple(column for column in options if any(column[:2] in _columns(label) for label in labels))
+
+
+def _is_name(tokens: list[Token]) -> bool:
+    return len(said(tokens)) > 1 and dictionary().kind(tokens[-1].text)[:1] in ("", "n", "j", "f", "s")
+
+
+def _unlisted(name: list[Token], dimension: Token, scene: Scene) -> Fact:
+    """A value that the workspace does not list. It is taken on trust only where no values are listed at all."""
+    words = said(name)
+    options = tuple(
+        column._replace(value=words)
+        for column in dimension.senses["dimension"]
+        if not scene.workspace.datasets[column.dataset].dimensions[column.name]
+    )
+    return Fact(slot=WHERE, options=options, words=words, doubt=f"我把“{words}”当成了一个{dimension.said}")
+
+
+def figures(phrase: Phrase) -> Iterator[Fact]:
+    yield from _ranking(phrase)
+    for found in phrase.take("by (?P<name> unknown/unit/time&!dimension{1,2}) (?= summarize/rank/fetch/by/and | $)"):
+        yield Fact(slot=BY, words=said(found["name"]))
+    for found in phrase.take("by/each/which* (?P<names> dimension (and? by? dimension)*) (number (?! unknown))?"):
+        yield from (named(BY, token, "dimension") for token in found["names"] if token.has("dimension"))
+    for token in phrase.take_words("measure"):
+        yield named(MEASURE, token, "measure")
+    for token in phrase.take_words("compare"):
+        yield named(COMPARE, token, "compare")
+    for token in phrase.take_words("summarize/amount/rank"):
+        yield wanted(SUMMARIZE, token)
+
+
+def _ranking(phrase: Phrase) -> Iterator[Fact]:
+    if not phrase.has("top/order/ordinal"):
+        return
+    counted = phrase.take("(?P<end> top) (?P<count> number) unit?") + phrase.take(
+        "(?P<end> ordinal) (?P<count> number) unit?"
+    )
+    for token in phrase.take_words("order"):
+        yield named(ORDER, token, "order")
+        counted += phrase.take("(?P<end>) (?P<count> number) unit?")
+    for found in counted:
+        count = found["count"][0].senses["number"][0]
+        nth = any(token.text.endswith("第") for token in found["end"]) and count != 1
+        doubt = f"我把“{said(found.tokens)}”理解成了列出 {count:g} 名" if nth else ""
+        yield Fact(slot=TOP, options=(int(count),) if count >= 1 else (), words=said(found.tokens), doubt=doubt)
+        if found["end"] and found["end"][0].senses.get("top") == ("asc",):
+            yield named(ORDER, found["end"][0], "top")
+
+
+def work(phrase: Phrase) -> Iterator[Fact]:
+    for skill, tag in ((ARCHIVE, "archive"), (DELETE, "delete"), (CLEAN, "clean"), (DIGEST, "digest")):
+        yield from (wanted(skill, token) for token in phrase.take_words(tag))
+    # 做 and 出 ask for a report, unless they only carry another verb, as in 做个汇总.
+    light = any(token.has("summarize", "clean", "digest", "compare", "rank", "top") for token in phrase.used)
+    yield from (wanted(BUILD, token) for token in phrase.take_words("report/tidy" if light else "report/tidy/make"))
+    yield from (wanted(FETCH, token) for token in phrase.take_words("fetch/make/refresh"))

@@ -1,0 +1,166 @@
+"""Who gets something, and who is to do the work."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from nlu.facts import CC, EMPLOYEE, GROUP, HOLD, MAIL, NODE, PERSON, REMIND, ROOM, SUBJECT, TEXT, TO, WHO, Fact, Slot
+from nlu.grammar import classes
+from nlu.grammar.classes import PLACE, THING
+from nlu.grammar.naming import doubt_of, named, wanted
+from nlu.grammar.patterns import Match, Phrase, said
+from nlu.scene import Scene
+from nlu.words.dictionary import dictionary
+from nlu.words.tagging import Token
+
+ME, EVERYONE = "我", "大家"
+SOMEONE = "他"
+"""Stands for whoever was mentioned before."""
+
+_KNOWN = f"{classes.PERSON}/{PLACE}/we"
+_ONLY_A_NAME = f"{_KNOWN}&!dataset/value/measure/dimension"
+_PART = "unknown/stranger/value/contact/dataset/dimension/number/unit/foreign"
+_TAIL = "room? (de? mailbox)?"
+# A name with what clings to it. Anything more than one known word is a name that we do not know.
+_NAME = f"(that? ({_PART}{{1,3}} room | value/unknown group | (contact de)? {_KNOWN} (de? unknown)? | {_PART} unknown{{0,3}}) {_TAIL})"
+_LIST = f"(?P<names> {_NAME} (and+ to? {_NAME} | {_ONLY_A_NAME} {_TAIL}){{0,50}})"
+_KNOWN_LIST = f"(?P<names> {_KNOWN} {_TAIL} (and+ {_KNOWN} {_TAIL} | {_ONLY_A_NAME} {_TAIL}){{0,50}})"
+_SEND = "send/hand/mail"
+# 发市场部的报销 and 发销售报表 name data, though 市场部 and 销售 may be contacts too.
+_NO_DATA = f"(?! {THING} (de | time | {THING}))"
+
+
+def staff(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
+    for found in phrase.take("assign/via/at? (?P<name> unknown/number{1,4}) (?P<kind> machine) up? de?"):
+        yield _node(said(found["name"]), said(found["kind"]), scene)
+    for found in phrase.take("(assign/via | hand? to)? (?P<name> employee) task?"):
+        yield named(EMPLOYEE, found["name"][0], "employee", mode="add")
+    for found in phrase.take("assign/via (?P<name> !robot/ba/used{1,2} robot)"):
+        yield Fact(slot=EMPLOYEE, words=said(found["name"]), mode="add")
+    phrase.take("robot")
+
+
+def _node(name: str, kind: str, scene: Scene) -> Fact:
+    nodes = tuple(node for node in scene.speaker.nodes if node.lower() in (name.lower(), (name + kind).lower()))
+    return Fact(slot=NODE, options=nodes if scene.speaker.nodes else (name,), words=name + kind, mode="add")
+
+
+def reminders(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
+    if not phrase.has("remind"):
+        return
+    for found in phrase.take(f"(to {_LIST})? create/make? (?P<verb> remind) (?= !{_KNOWN} | $)") + phrase.take(
+        f"(?P<verb> remind) {_LIST}"
+    ):
+        yield wanted(REMIND, found["verb"][0])
+        yield from _recipients(found, WHO, scene)
+
+
+def texts(phrase: Phrase) -> Iterator[Fact]:
+    for found in phrase.take("(?P<kind> subject)? is? (?P<text> text)"):
+        words = said(found["text"])
+        yield Fact(slot=SUBJECT if found["kind"] else TEXT, options=(words,), words=words)
+
+
+def deliveries(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
+    for token in phrase.take_words("preview"):
+        yield Fact(slot=HOLD, words=token.said)
+    if not phrase.has(f"{_SEND}/cc/to/addressee/tell/{_KNOWN}"):
+        return
+    by_mail = phrase.has("mail/mailbox")
+    sends = phrase.has(f"{_SEND}/tell/addressee/instead")
+    facts = list(_addressed(phrase, scene, by_mail=by_mail, sends=sends))
+    yield from facts
+    addressed = any(token.has(*_KNOWN.split("/")) for token in phrase.used) or facts
+    for token in phrase.take_words("send/mail" if not addressed else f"{_SEND}/tell/addressee"):
+        if not addressed:
+            yield wanted(MAIL, token)
+    for token in phrase.take_words("contact/stranger/email/everyone&!value/dataset/measure/dimension"):
+        yield person(PERSON, [token], scene)
+    for token in phrase.take_words("group"):
+        yield named(ROOM, token, "group")
+
+
+def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> Iterator[Fact]:
+    for found in phrase.take(f"(?P<verb> cc) is/to/instead* {_LIST}") + phrase.take(
+        f"to? {_KNOWN_LIST} also? (?P<verb> cc)"
+    ):
+        for fact in _recipients(found, CC, scene):
+            yield fact.but(doubt=fact.doubt or doubt_of(found["verb"][0]))
+    for token in phrase.take_words("cc"):
+        yield Fact(slot=CC, words="")
+    patterns = [
+        f"({_SEND} mail/message/away? to+ | addressee is/instead?) {_LIST} away?",
+        f"{_SEND}/tell mail? {_NO_DATA} {_KNOWN_LIST}",
+        f"{_SEND} mail? (?P<names> {_PART}{{1,3}} room)",
+    ]
+    if sends:
+        patterns += [
+            f"to {_LIST} (?= also/all/then/via/ba/mail* ({_SEND}/tell | $))",
+            f"at/and/to (?P<names> ({PLACE} room? and?)+ | {_PART}{{1,3}} room)",
+            f"to {_KNOWN_LIST}",
+            f"^ then/also* {_KNOWN_LIST} (?= also/all/then* {_SEND}/tell)",
+        ]
+    for pattern in patterns:
+        for found in phrase.take(pattern):
+            yield from _recipients(found, TO, scene, by_mail=by_mail)
+    for found in phrase.take(f"to {_KNOWN_LIST}"):
+        for fact in _recipients(found, TO, scene, by_mail=by_mail):
+            yield fact.but(doubt=fact.doubt or f"我把“给{fact.words}”理解成了发给对方")
+
+
+def _recipients(found: Match, slot: Slot, scene: Scene, *, by_mail: bool = True) -> Iterator[Fact]:
+    names = _split(found["names"])
+    for name in names:
+        first, last = name[0], name[-1]
+        if any(token.has("group", "room", "here") for token in name):
+            if len(name) == 1 and first.has("group"):
+                yield named(GROUP, first, "group")
+            elif not first.has("here", "room", "we", "that"):
+                yield Fact(slot=GROUP, words=said(name))
+        elif slot == TO and first.has("me", "we", "everyone") and not first.has("contact") and not by_mail:
+            continue
+        elif len(name) == 3 and first.has("contact") and last.has("contact"):
+            yield person(slot, [last], scene)
+        elif len(name) > 1 and first.has("contact", "me", "them") and _is_purpose(name[1]):
+            yield person(slot, [first], scene).but(doubt=f"没听懂“{said(name[1:])}”")
+        else:
+            yield person(slot, name, scene)
+
+
+def _is_purpose(token: Token) -> bool:
+    """发给李总签字 names 李总, and 发给李总助理 does not."""
+    return not token.senses and dictionary().kind(token.text)[:1] not in ("", "n", "j", "k", "m")
+
+
+def _split(tokens: list[Token]) -> list[list[Token]]:
+    names: list[list[Token]] = [[]]
+    for token, following in zip_longest(tokens, tokens[1:]):
+        name = names[-1]
+        if token.has("that") and following and not following.has("room"):
+            continue
+        if token.has("and", "to") and not token.has("contact"):
+            names.append([])
+        elif token.has("mailbox") or (token.has("room") and name and name[-1].has("group")):
+            names[-1] = [each for each in name if not each.has("de")]
+        elif name and name[-1].has(*_KNOWN.split("/")) and token.has("contact", "group", "stranger", "email"):
+            names.append([token])
+        else:
+            name.append(token)
+    return [name for name in names if name]
+
+
+def person(slot: Slot, name: list[Token], scene: Scene) -> Fact:
+    token, words = name[0], said(name)
+    options: tuple[str, ...] = ()
+    if len(name) > 1:
+        return Fact(slot=slot, words=words)
+    if token.has("contact"):
+        return named(slot, token, "contact")
+    if token.has("email"):
+        options = (scene.workspace.contact_of(token.text) or token.text,)
+    elif token.has("them"):
+        options = (SOMEONE,)
+    elif token.has("me") and (me := ME if slot == WHO else scene.speaker.name):
+        options = (me,)
+    elif token.has("everyone", "we") and slot in (WHO, PERSON):
+        options = (EVERYONE,)
+    return Fact(slot=slot, options=options, words=words)

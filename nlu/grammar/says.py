@@ -1,0 +1,172 @@
+"""Finds the skills' templates in a message, allowing for fillers, synonyms and words that were misheard."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from nlu.facts import Fact, Slot
+from nlu.grammar.arguments import argument, typed_ends
+from nlu.grammar.classes import BREAK, PERSON, PLACE, SOURCE, VERB
+from nlu.grammar.patterns import Phrase, joined
+from nlu.grammar.templates import COMPLEMENTS, Template, Templates, Word
+from nlu.scene import Scene
+from nlu.words.sounds import syllables
+from nlu.words.tagging import Token
+from skills.spec import Param
+
+MAX_WORDS = 120
+"""Of the stretch of a message that templates are looked for in."""
+
+_INFIX = re.compile("一?[个下张份次]|[上好了的掉]")
+_SOFT = "filler/please/bit"
+# What may come before a template, and so is no part of a parameter at its head; likewise what may come after.
+_BEFORE = (
+    f"^ ({_SOFT}/then/also/ba/to/at/dont/already/earlier/restart/sorry/self/asks/who/me/we/them/item"
+    f" | time (?! de) | assign? employee | assign {PERSON} | {PERSON} (?= {_SOFT}/time* already/earlier/ba/to/says))+"
+)
+_AFTER = f"then {_SOFT}/assign/employee* ba/to/{VERB} | send/hand/cc to? {PERSON}/{PLACE} | sorry | asks $"
+
+
+@dataclass(frozen=True)
+class _Fit:
+    end: int
+    score: float
+    values: tuple[tuple[Param, int, int], ...] = ()
+    misheard: str = ""
+
+
+def collapse(tokens: list[Token], templates: Templates, scene: Scene) -> list[Token]:
+    """With each stretch that fits a template as one `call` word, which stands for that call's facts."""
+    head, rest = tokens[:MAX_WORDS], tokens[MAX_WORDS:]
+    near = templates.near("".join(token.text for token in head))
+    if not near:
+        return tokens
+    matcher = _Matcher(head)
+    fits = [(fit, start, template) for template in near for start, fit in matcher.fits(template)]
+    taken: list[tuple[int, int, Token]] = []
+    for fit, start, template in sorted(fits, key=lambda each: -each[0].score):
+        if all(fit.end <= first or last <= start for first, last, _ in taken):
+            call = joined(matcher.between(start, fit.end), "call", *_facts(matcher, template, fit, scene))
+            taken.append((start, fit.end, call))
+    kept = [token for token in head if not any(first <= token.start < last for first, last, _ in taken)]
+    return sorted([*kept, *(call for _, _, call in taken)], key=lambda token: token.start) + rest
+
+
+def _facts(matcher: "_Matcher", template: Template, fit: _Fit, scene: Scene) -> Iterator[Fact]:
+    name = template.skill.name
+    yield Fact(slot=Slot(name), doubt=fit.misheard)
+    for param, start, end in fit.values:
+        yield from argument(Slot(name, param.name), param, matcher.between(start, end), scene)
+
+
+class _Matcher:
+    def __init__(self, tokens: list[Token]) -> None:
+        self._tokens = tokens
+        self._text = "".join(token.text for token in tokens)
+        self._at = {token.start: token for token in tokens}
+        self._edges = {*self._at, len(self._text)}
+        self._heads: list[int] = []
+        self._tails = {len(self._text)}
+        for clause in Phrase(tokens, with_soft=True).scan("!stop/item+"):
+            before = Phrase(clause.tokens, with_soft=True).find(_BEFORE)
+            self._heads.append(before.tokens[-1].end if before else clause.tokens[0].start)
+            self._tails.add(clause.tokens[-1].end)
+        for after in Phrase(tokens, with_soft=True).scan(_AFTER):
+            self._tails.add(after.tokens[0].start)
+
+    def between(self, start: int, end: int) -> list[Token]:
+        """The words of a stretch. One that the stretch cuts is cut too."""
+        found = []
+        for token in self._tokens:
+            first, last = max(start - token.start, 0), min(end, token.end) - token.start
+            if first < last:
+                whole = last - first == len(token.text)
+                found.append(token if whole else Token(token.text[first:last], token.said[first:last], start))
+        return found
+
+    def fits(self, template: Template) -> Iterator[tuple[int, _Fit]]:
+        @cache
+        def best(index: int, at: int) -> _Fit | None:
+            if index == len(template.parts):
+                return _Fit(at, 0) if at in self._edges else None
+            fits = (
+                _Fit(rest.end, step.score + rest.score, step.values + rest.values, step.misheard or rest.misheard)
+                for step in self._steps(template, index, at)
+                if (rest := best(index + 1, step.end))
+            )
+            return max(fits, key=lambda fit: fit.score, default=None)
+
+        for start in self._at:
+            if (fit := best(0, start)) and fit.end > start and self._is_its_own(template, fit):
+                yield start, fit
+
+    def _is_its_own(self, template: Template, fit: _Fit) -> bool:
+        """A template of common words, such as 查一下{name}, must not take a request for data."""
+        if any(word.own for word in template.words) or not fit.values:
+            return True
+        free = [token for param, *span in fit.values if param.kind == "string" for token in self.between(*span)]
+        return not Phrase(free).has(f"{SOURCE}/report/data/time/status/schedule")
+
+    def _steps(self, template: Template, index: int, at: int) -> Iterator[_Fit]:
+        part = template.parts[index]
+        if not isinstance(part, Word) or part.optional:
+            yield _Fit(at, -0.5 if isinstance(part, Param) else 0)
+        for start in self._past_fillers(at) if index else (at,):
+            if isinstance(part, Word):
+                yield from self._word(part, start)
+            elif not part.flows:
+                yield from self._value(template, index, part, start)
+
+    def _past_fillers(self, at: int) -> Iterator[int]:
+        for _ in range(6):
+            yield at
+            token = self._at.get(at)
+            if token and (token.soft or token.has("de", "le", "up", "done", "colon", "space", "stop", "also", "all")):
+                at = token.end
+            elif (infix := _INFIX.match(self._text, at)) and infix.end() in self._edges:
+                at = infix.end()
+            else:
+                return
+
+    def _word(self, word: Word, at: int) -> Iterator[_Fit]:
+        text, size = word.text, len(word.text)
+        score = 0.5 if word.optional else size + word.own
+        if self._text.startswith(text, at):
+            yield _Fit(at + size, score)
+            return
+        token = self._at.get(at)
+        if token and (token.has(*word.synonyms) or (word.optional and text in "给把" and token.has("ba", "to", "at"))):
+            yield _Fit(token.end, score - 0.25)
+        if size == 2 and self._text.startswith(text[0], at):
+            infix = _INFIX.match(self._text, at + 1)
+            if infix and self._text.startswith(text[1], infix.end()):
+                yield _Fit(infix.end() + 1, score)
+            elif text[1] in COMPLEMENTS:
+                yield _Fit(at + 1, score - 0.25)
+        heard = self._text[at : at + size]
+        alike = len(heard) == size > 1 and all(
+            set(syllables(a)) & set(syllables(b)) for a, b in zip(text, heard, strict=True)
+        )
+        if alike:
+            yield _Fit(at + size, score - 1, misheard=f"我把“{heard}”理解成了“{text}”")
+
+    def _value(self, template: Template, index: int, param: Param, at: int) -> Iterator[_Fit]:
+        ends = typed_ends(param, self._text, at, self._at)
+        if ends is not None:
+            yield from (_Fit(end, 1 + (end - at) / 100, ((param, at, end),)) for end in ends)
+            return
+        token = self._at.get(at)
+        if not token or token.has("please", "bit"):
+            return
+        leads = all(isinstance(part, Word) and part.optional for part in template.parts[:index])
+        if token.has(*BREAK.split("/"), "de") or (leads and at not in self._heads and not self._after_joint(at)):
+            return
+        limit = min(tail for tail in self._tails if tail > at)
+        closes = all(isinstance(part, Word) and part.optional for part in template.parts[index + 1 :])
+        for end in [limit] if closes else [edge for edge in self._edges if at < edge <= limit]:
+            # The shorter of two values wins, so fillers and joints stay outside.
+            yield _Fit(end, 0.5 - (end - at) / 1000, ((param, at, end),))
+
+    def _after_joint(self, at: int) -> bool:
+        return any(token.end == at and token.has("ba", "to", "then") for token in self._tokens)

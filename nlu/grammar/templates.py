@@ -1,0 +1,80 @@
+"""A skill's `says`, compiled: each wording is a row of words and parameters."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from nlu.words.lexicon import NAMES, Lexicon
+from nlu.words.sounds import syllables
+from nlu.words.tagging import Token, tag_plainly
+from nlu.words.vocabulary import vocabulary
+from nlu.words.wording import wordings
+from skills.spec import Param, SkillSpec
+
+COMPLEMENTS = "上下好掉出个"
+_SYNONYMS = frozenset({"fetch", "make", "send", "create", "delete", "cancel", "refresh", "instead", "summarize"})
+_JOINTS = ("ba", "to", "de", "le", "at", "up", "as", "stop", "colon", "space", "quote")
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    optional: bool
+    """A joint such as 给, 把 or 的, which people add and drop freely."""
+    synonyms: frozenset[str]
+    """Any word with one of these tags will do."""
+    own: bool
+    """It is no word of the built-in skills, so it points to this one."""
+
+
+@dataclass(frozen=True)
+class Template:
+    skill: SkillSpec
+    parts: tuple[Word | Param, ...]
+
+    @property
+    def words(self) -> list[Word]:
+        return [part for part in self.parts if isinstance(part, Word) and not part.optional]
+
+
+class Templates:
+    """The templates of every skill that has some, indexed so that a message meets only those it may match."""
+
+    def __init__(self, skills: Iterable[SkillSpec], lexicon: Lexicon) -> None:
+        self._by_sound: dict[str, list[Template]] = defaultdict(list)
+        for skill in skills:
+            for template in _compiled(skill, lexicon):
+                if template.words:
+                    key = max(template.words, key=lambda word: (not word.synonyms, word.own, len(word.text)))
+                    self._by_sound["" if key.synonyms else syllables(key.text[0])[0]].append(template)
+
+    def near(self, text: str) -> list[Template]:
+        heard = dict.fromkeys(["", *(syllable for char in text for syllable in syllables(char))])
+        return [
+            template
+            for syllable in heard
+            for template in self._by_sound.get(syllable, ())
+            if all(word.synonyms or syllables(word.text[0])[0] in heard for word in template.words)
+        ]
+
+
+def _compiled(skill: SkillSpec, lexicon: Lexicon) -> Iterator[Template]:
+    params = {param.name: param for param in skill.params}
+    for says in skill.says:
+        for wording in wordings(says):
+            parts: list[Word | Param] = []
+            for index, piece in enumerate(re.split(r"\{(\w+)\}", wording)):
+                if index % 2 == 0:
+                    parts += map(_word, tag_plainly(piece, lexicon))
+                elif piece in params:
+                    parts.append(params[piece])
+            yield Template(skill, tuple(parts))
+
+
+def _word(token: Token) -> Word:
+    minor = token.soft and (len(token.text) == 1 or token.has("please", "bit"))
+    optional = minor or (token.has(*_JOINTS) and not token.has(*NAMES, *vocabulary().meaningful))
+    return Word(
+        token.text, optional, _SYNONYMS.intersection(token.senses), own=not token.senses or token.has("foreign")
+    )

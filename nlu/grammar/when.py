@@ -1,0 +1,69 @@
+"""Whether a time says which rows are meant or when to act."""
+
+from collections.abc import Iterator
+
+from nlu.facts import COMPARE, PERIOD, TIME, Fact
+from nlu.grammar.classes import THING
+from nlu.grammar.patterns import Phrase
+from nlu.scene import Scene
+from nlu.times import find_times
+from nlu.words.tagging import Token
+from skills.period import Period
+
+_ADVERBIAL = "(?P<time> time) (?= time/then/also/all/at* (ba/to/assign/send/hand/remind/tell/mail/text | at group))"
+_BASELINE = (
+    "(and/rank) (?P<time> time) de? measure? (rank/change/how/amount/ne)+"
+    " | (?= rank time) rank (?P<other> time) de? measure? change*"
+)
+
+
+def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
+    for token in phrase.take_words("later"):
+        yield Fact(slot=TIME, words=token.text)
+    if not phrase.has("time"):
+        phrase.take("change")
+        return
+    yield from _comparison(phrase)
+    adverbial = {found["time"][0] for found in phrase.scan(_ADVERBIAL)}
+    adverbial |= {found.tokens[0] for found in Phrase(clause, with_soft=True).scan("time please (?! $)")}
+    attributive = {found.tokens[0] for found in phrase.scan(f"time (?= de | {THING})")}
+    reminds = phrase.has("remind/text")
+    for token in [token for token in phrase.tokens if token.has("time") and token not in phrase.used]:
+        if fact := _role(token, scene, reminds or token in adverbial, token in attributive and not reminds):
+            yield fact.but(mode=token.mode or "set")
+        phrase.use([token])
+
+
+def _comparison(phrase: Phrase) -> Iterator[Fact]:
+    """跟前一周比 names no rows of its own."""
+    if not phrase.has("rank/change"):
+        return
+    for found in phrase.take(_BASELINE):
+        baseline = (found["time"] or found["other"])[0]
+        span = baseline.senses["time"][0]
+        kind = "year" if "去年" in baseline.text and baseline.text != "去年" else str(span.period or "previous")
+        yield Fact(slot=COMPARE, options=(kind,), words=baseline.text)
+    phrase.take("change")
+
+
+def _role(token: Token, scene: Scene, adverbial: bool, attributive: bool) -> Fact | None:
+    span = token.senses["time"][0]
+    schedule = Fact(slot=TIME, words=token.text)
+    if token.has("clock", "recurring"):
+        return schedule
+    if span.period is None:
+        return schedule if adverbial else Fact(slot=PERIOD, words=token.text)
+    if not attributive:
+        ahead = _ahead(token, scene) if adverbial else span.period
+        if ahead.start > scene.now or (not ahead.whole_days and ahead.end > scene.now and adverbial):
+            return schedule
+        today = Period.of_days(scene.now.date(), scene.now.date())
+        if adverbial and ahead == today:
+            return schedule.but(options=("today",))
+    return Fact(slot=PERIOD, options=(str(span.period),), words=token.text)
+
+
+def _ahead(token: Token, scene: Scene) -> Period:
+    spans = find_times(token.text, scene.now, scene.calendar, prefer="future")
+    period: Period = (spans[0].period if spans else None) or token.senses["time"][0].period
+    return period

@@ -1,0 +1,29 @@
+"""How characters sound, as loosely as a speech recogniser or a pinyin keyboard confuses them."""
+
+import re
+from functools import lru_cache
+from itertools import islice, product
+
+from pypinyin import lazy_pinyin
+
+Sound = tuple[str, ...]
+
+# pypinyin's own list of second readings is mostly archaic, and would make too many words sound alike.
+_READINGS = {
+    "还": "hai huan", "重": "zhong chong", "长": "chang zhang", "行": "xing hang", "调": "diao tiao",
+    "曾": "ceng zeng", "单": "dan shan", "解": "jie xie", "会": "hui kuai", "乐": "le yue", "差": "cha chai",
+    "地": "di de", "都": "dou du", "率": "lv shuai", "仇": "chou qiu", "区": "qu ou", "查": "cha zha",
+    "朴": "pu piao", "传": "chuan zhuan", "藏": "cang zang", "便": "bian pian", "给": "gei ji", "厦": "xia sha",
+}  # fmt: skip
+_ACCENT = re.compile(r"(?<=[zcs])h|(?<=[ie]n)g$")
+
+
+@lru_cache(maxsize=20_000)
+def syllables(char: str) -> tuple[str, ...]:
+    """Without tones, and with zh, ch, sh, ing and eng folded into z, c, s, in and en."""
+    readings = _READINGS[char].split() if char in _READINGS else lazy_pinyin(char, errors="ignore") or [char]
+    return tuple(_ACCENT.sub("", reading) for reading in readings)
+
+
+def sounds(word: str) -> list[Sound]:
+    return list(islice(product(*map(syllables, word)), 8))

@@ -1,0 +1,217 @@
+"""Cuts a message into tagged words: the likeliest path through jieba's words, ours, times, links and repairs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import pairwise
+from math import inf
+
+import cn2an
+
+from nlu.facts import Mode
+from nlu.times import Calendar, TimeSpan, find_times
+from nlu.words.cleaning import clean
+from nlu.words.dictionary import dictionary
+from nlu.words.lexicon import NAMES, Lexicon, Senses, merged
+from nlu.words.vocabulary import vocabulary
+from skills.recurrence import Recurrence
+
+# Costs are on jieba's scale, where 的 is 5, an everyday word 9 and a rare one 16.
+_SHAPE, _TIME, _NAME, _WORD, _CHARACTER, _SHORTENED, _REPAIR, _STRANGER = 1.0, 4.5, 5.0, 6.5, 7.5, 8.0, 10.5, 11.0
+
+_RARE = 11.5
+
+_SURNAMES = (
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石廖"
+    "贾夏韦付傅方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔汤康易乔赖文庞樊兰殷施洪翟安颜倪牛温季俞章鲁葛伍"
+)
+_TITLES = "总监|总|经理|主任|主管|老师|老板|校长|院长|店长|厂长|部长|科长|处长|队长|组长|会计|律师|医生|师傅|秘书|助理|先生|女士|[姐哥工董叔姨]"
+_SHAPES = {
+    "url": re.compile(r"(?:https?://|www\.)[a-z0-9\-._~:/?#@!$&*+=%]*[a-z0-9/=_#-]"),
+    "email": re.compile(r"(?<![a-z0-9_%+.'-])[a-z0-9_%+.'-]{1,64}@[a-z0-9-]+(?:\.[a-z0-9-]+)+"),
+    "item": re.compile(r"(?:^|(?<=[ ,;:]))(?:\(?[1-9][、)]|[1-9]\.(?!\d)|第[一二三四五]步)"),
+}
+_STRANGERS = re.compile(f"(?=([{_SURNAMES}](?:{_TITLES})|[小老阿][{_SURNAMES}]))")
+NUMBER = re.compile(r"\d+(?:\.\d+)?[万千百]?|[零一二两三四五六七八九十][零一二两三四五六七八九十百千万]*|[俩仨]")
+_LATIN = re.compile(r"[a-z]+")
+_MARKS = {**dict.fromkeys(",.;!~()[]【】", "stop"), "?": "stop", ":": "colon", '"': "quote", " ": "space"}
+_MARKS |= dict.fromkeys("《》-_*'·", "filler")
+# Particles, adverbs, conjunctions and the like: not knowing one loses no condition, unless it negates.
+_MINOR_KINDS = frozenset({"u", "uj", "ul", "uz", "ud", "uv", "ug", "y", "e", "o", "c", "d", "zg", "k"})
+_NEGATIVE = re.compile("[不没未别无非勿莫]")
+
+
+@dataclass(eq=False)
+class Token:
+    text: str
+    """Cleaned."""
+    said: str
+    """As it was written."""
+    start: int
+    senses: Senses = field(default_factory=dict)
+    """Empty for a word that means nothing to us."""
+    guessed: str = ""
+    """The word that it was taken for, if that is not what was written."""
+    mode: Mode | None = None
+    """Set where it is named to be left out (除了门店) or to join others (加上抖音)."""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def soft(self) -> bool:
+        return bool(self.senses) and vocabulary().soft.issuperset(self.senses.keys() - {"yes"} or {""})
+
+    def has(self, *tags: str) -> bool:
+        return not self.senses.keys().isdisjoint(tags)
+
+
+@dataclass(frozen=True)
+class _Option:
+    start: int
+    end: int
+    cost: float
+    senses: Senses
+    guessed: str = ""
+
+
+def tag(message: str, lexicon: Lexicon, now: datetime, calendar: Calendar) -> list[Token]:
+    text = clean(message)
+    known = list(_known(text, lexicon))
+    guesses = [*_shapes(text), *_times(text, known, now, calendar), *_repairs(text, lexicon)]
+    return _tokens(message, text, known, guesses)
+
+
+def tag_plainly(message: str, lexicon: Lexicon) -> list[Token]:
+    """Without times, numbers and repairs: for the words of a template."""
+    text = clean(message)
+    return _tokens(message, text, list(_known(text, lexicon)), [])
+
+
+def _tokens(message: str, text: str, known: list[_Option], guesses: list[_Option]) -> list[Token]:
+    parts = [*known, *(guess for guess in guesses if "number" in guess.senses)]
+    path: list[_Option] = []
+    for step in _cheapest([*known, *guesses, *_ordinary(text)], 0, len(text)):
+        path += [step] if step.senses else _opened(step, parts) or [_minor(step, text)]
+    return [Token(text[o.start : o.end], message[o.start : o.end], o.start, dict(o.senses), o.guessed) for o in path]
+
+
+def _cheapest(options: list[_Option], start: int, end: int) -> list[_Option]:
+    """The cheapest options that cover the stretch exactly; none if there is no such path."""
+    costs = {end: 0.0}
+    best: dict[int, _Option] = {}
+    for option in sorted(options, key=lambda option: -option.start):
+        if (cost := option.cost + costs.get(option.end, inf)) < costs.get(option.start, inf):
+            costs[option.start], best[option.start] = cost, option
+    path = []
+    while start in best:
+        path.append(best[start])
+        start = best[start].end
+    return path
+
+
+def _opened(word: _Option, known: list[_Option]) -> list[_Option]:
+    """The parts of a dictionary word that is made of ours: 查下 and 财务报表, but not 发表."""
+    parts = _cheapest([o for o in known if word.start <= o.start and o.end <= word.end], word.start, word.end)
+    characters = [o for o in parts if o.end - o.start == 1 and vocabulary().meaningful.issuperset(o.senses)]
+    counts = all("number" not in o.senses or {"bit", "unit"} & after.senses.keys() for o, after in pairwise(parts))
+    return parts if len(characters) < 2 and counts and parts and "number" not in parts[-1].senses else []
+
+
+def _minor(word: _Option, text: str) -> _Option:
+    said = text[word.start : word.end]
+    minor = dictionary().kind(said) in _MINOR_KINDS and len(said) > 1 and not _NEGATIVE.search(said)
+    return _Option(word.start, word.end, word.cost, {"filler": ()}) if minor else word
+
+
+def _ordinary(text: str) -> Iterator[_Option]:
+    spans = {*dictionary().spans(text), *((at, at + 1) for at in range(len(text)))}
+    for start, end in sorted(spans):
+        yield _Option(start, end, max(dictionary().cost(text[start:end]), _CHARACTER) + 0.1, {})
+    for word in _LATIN.finditer(text):
+        yield _Option(*word.span(), _STRANGER, {})
+
+
+def _known(text: str, lexicon: Lexicon) -> Iterator[_Option]:
+    for start, char in enumerate(text):
+        if char in _MARKS:
+            yield _Option(start, start + 1, _SHAPE, {_MARKS[char]: ()})
+        for end in lexicon.ends(text, start):
+            if _inside_latin(text, start) or _inside_latin(text, end):
+                continue
+            word = text[start:end]
+            if senses := lexicon.words.get(word):
+                cost = _NAME - len(word) / 2 if not NAMES.isdisjoint(senses) else _WORD if word[1:] else _CHARACTER
+                yield _Option(start, end, max(cost, _SHAPE), senses)
+            elif senses := lexicon.shortened.get(word):
+                yield _Option(start, end, _SHORTENED, senses, _meant(senses))
+
+
+def _inside_latin(text: str, at: int) -> bool:
+    pair = text[max(at - 1, 0) : at + 1]
+    return len(pair) == 2 and pair.isascii() and (pair.isalpha() or pair.isdigit())
+
+
+def _meant(senses: Senses) -> str:
+    meaning = next(iter(senses.values()))[0]
+    return str(getattr(meaning, "value", meaning))
+
+
+def _shapes(text: str) -> Iterator[_Option]:
+    for name, shape in _SHAPES.items():
+        for found in shape.finditer(text):
+            yield _Option(*found.span(), _SHAPE, {name: ()})
+    for found in _STRANGERS.finditer(text):
+        yield _Option(*found.span(1), _STRANGER, {"stranger": ()})
+    for found in NUMBER.finditer(text):
+        if (number := number_of(found[0])) is not None:
+            yield _Option(*found.span(), _CHARACTER, {"number": (number,)})
+
+
+def number_of(text: str) -> float | None:
+    if len(text) > 15:
+        return None
+    try:
+        return float(cn2an.cn2an({"俩": "二", "仨": "三"}.get(text, text), "smart"))
+    except (ValueError, KeyError, IndexError):
+        return None
+
+
+def _times(text: str, known: list[_Option], now: datetime, calendar: Calendar) -> Iterator[_Option]:
+    for span in find_times(text, now, calendar):
+        yield _Option(span.start, span.end, _TIME, _timed(span))
+        # A word may own the first or last characters: 一下 in 查一下周五, 一车间 in 上周一车间.
+        starts = {o.end for o in known if o.start < span.start < o.end < span.end}
+        ends = {o.start for o in known if span.start < o.start < span.end < o.end and not NAMES.isdisjoint(o.senses)}
+        for start, end in [*((start, span.end) for start in starts), *((span.start, end) for end in ends)]:
+            for part in find_times(text[start:end], now, calendar):
+                yield _Option(start + part.start, start + part.end, _TIME, _timed(part))
+
+
+def _timed(span: TimeSpan) -> Senses:
+    senses: Senses = {"time": (span,)}
+    if isinstance(span.value, Recurrence):
+        senses["recurring"] = ()
+    if isinstance(span.value, datetime) or (isinstance(span.value, Recurrence) and span.value.clock_known):
+        senses["clock"] = ()
+    return senses
+
+
+def _repairs(text: str, lexicon: Lexicon) -> Iterator[_Option]:
+    for start in range(len(text) - 1):
+        for end, words in lexicon.sounding_like(text, start):
+            heard = text[start:end]
+            if heard in lexicon.words:
+                continue
+            shared = max(len(set(word) & set(heard)) for word in words)
+            words = [word for word in words if len(set(word) & set(heard)) == shared]
+            # A common word is taken for another only if they have a character in common.
+            cost = min(_REPAIR, dictionary().cost(heard)) if shared else _RARE
+            if shared or not _all_known(heard, lexicon):
+                yield _Option(start, end, cost, merged(lexicon.words[word] for word in words), words[0])
+
+
+def _all_known(text: str, lexicon: Lexicon) -> bool:
+    return all(char in lexicon.words for char in text)

@@ -1,0 +1,39 @@
+"""Reads vocabulary.toml."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from nlu.words.wording import wordings
+
+_VALUED = ("compare", "order", "top")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: dict[str, dict[str, tuple[str, ...]]]
+    """For each word its tags, each with the values that the word stands for."""
+    soft: frozenset[str]
+    """The tags that patterns do not see."""
+    meaningful: frozenset[str]
+    """The tags that must not be left over."""
+    tags: frozenset[str]
+
+
+@cache
+def vocabulary() -> Vocabulary:
+    sections = tomllib.loads((files("nlu.words") / "vocabulary.toml").read_text(encoding="utf-8"))
+    words: dict[str, dict[str, tuple[str, ...]]] = {}
+    for section, entries in sections.items():
+        for key, templates in entries.items():
+            tag, values = (section, (key,)) if section in _VALUED else (key, ())
+            for template in templates.split():
+                for word in wordings(template):
+                    words.setdefault(word, {})[tag] = values
+    return Vocabulary(
+        words,
+        soft=frozenset(sections["soft"]),
+        meaningful=frozenset([*sections["content"], *_VALUED]),
+        tags=frozenset(tag for senses in words.values() for tag in senses),
+    )
