@@ -15,7 +15,8 @@ from nlu.times import Calendar, time_value
 from nlu.understander import MAX_LENGTH, Understander
 from skills.registry import load_specs
 from skills.workspace import Workspace
-from zhaoban.settings import FILE, StartError, load_workspace
+from zhaoban.errors import StartError
+from zhaoban.settings import FILE, load_workspace
 
 _DECISIONS = {"run": "执行", "confirm": "先确认", "ask": "追问", "control": "控制", "none": "不执行"}
 

@@ -56,7 +56,7 @@ class Decider:
         if held:
             context = self._ticketed(context.but(state="holding"))
             label = describe(held, self.scene.skills)
-            common["choices"] = self._choices(context, {label: SEND, "先不发": NO})
+            common["choices"] = self._choices(context, {label: SEND, "先不发": "先不发"})
             notes.append("先给你看，确认后再发")
         return self.reading("run", context.but(steps=steps), text=_sentences(notes), **common)
 

@@ -33,7 +33,8 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
         return phrase.has("ne $ | instead | de also | ^ then? also") or bool(same and _builds_on(heard))
     if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh"):
         return True
-    return not (of(facts, PERIOD) and _differs(facts, context.facts) and acts and phrase.has("measure/data/report"))
+    whole = of(facts, PERIOD) and acts and phrase.has("measure/data/report")
+    return not whole or not (_differs(facts, context.facts) or (phrase.has("data") and not about(facts, *DELIVERIES)))
 
 
 def _starts_its_own(facts: list[Fact], context: Context, scene: Scene) -> bool:
