@@ -1,8 +1,11 @@
 """The one type that every request becomes, whoever made it."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 MAX_STEPS = 1000
+MAX_SECONDS = 30 * 86400
 
 
 class Ref(BaseModel):
@@ -18,7 +21,7 @@ class Ref(BaseModel):
 class Step(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    id: str = Field(pattern=r"^[\w.-]{1,64}$")
+    id: str = Field(min_length=1)
     skill: str
     params: dict[str, JsonValue] = {}
     """Literal values. Nothing in them is ever read as a reference."""
@@ -27,12 +30,25 @@ class Step(BaseModel):
     after: list[str] = []
     employee: str | None = None
     node: str | None = None
+    when: str | None = None
+    """CEL. The step is skipped if this is false."""
+    for_each: str | None = None
+    """CEL that gives a list. The step runs once for each `item`."""
+    expressions: dict[str, str] = {}
+    """Parameters that CEL computes when the step is due."""
+    timeout: float | None = Field(None, gt=0, le=MAX_SECONDS)
+    """Seconds for one try, instead of the skill's own."""
 
 
 class Plan(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
+    deadline: float | None = Field(None, gt=0, le=MAX_SECONDS)
+    """Seconds for the whole run."""
+    on_failure: Literal["ask", "stop", "undo"] = "ask"
+    unattended: bool = False
+    """Nobody is waiting, so retries may take minutes."""
 
 
 class Origin(BaseModel, frozen=True):
@@ -40,6 +56,7 @@ class Origin(BaseModel, frozen=True):
 
     person: str | None = None
     """A contact's name, or the account of someone who is no contact. `None` is the holder of the admin token."""
+    account: str | None = None
     chat: str | None = None
     text: str = ""
     """What was said."""

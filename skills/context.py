@@ -1,9 +1,12 @@
 """What a skill gets besides its parameters."""
 
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -19,6 +22,15 @@ class FileKeeper(Protocol):
     def fetch(self, file: File) -> Path: ...
 
     def keep(self, path: Path, name: str) -> File: ...
+
+
+@dataclass(slots=True)
+class Part:
+    """A named part of one try."""
+
+    name: str
+    state: Literal["running", "succeeded", "failed"]
+    seconds: float = 0
 
 
 @dataclass
@@ -37,6 +49,7 @@ class Context:
     requester: str = ""
     unmasked: bool = False
     """Everyone that this step's output can reach may see the data set's personal details whole."""
+    report: Callable[[Part | str], None] = lambda _: None
 
     def now(self) -> datetime:
         """The workspace's local time, without a zone, like a `Period`."""
@@ -49,6 +62,22 @@ class Context:
     def save(self, path: Path, name: str | None = None) -> File:
         """Hands a file to the coordinator. Return the reference in the output to pass the file on."""
         return self.files.keep(path, name or path.name)
+
+    def progress(self, text: str) -> None:
+        """Says how far the work is, for anyone who asks after the run."""
+        self.report(text)
+
+    @contextmanager
+    def action(self, name: str) -> Iterator[None]:
+        """Names a part of the work, so that its time and any failure are recorded under that name."""
+        began = time.monotonic()
+        self.report(Part(name, "running"))
+        try:
+            yield
+        except BaseException:
+            self.report(Part(name, "failed", time.monotonic() - began))
+            raise
+        self.report(Part(name, "succeeded", time.monotonic() - began))
 
     def settings(self, section: str, model: type[Section]) -> Section:
         """A section of zhaoban.toml that the skill listed in `needs`."""

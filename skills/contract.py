@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_args
 
 from skills.context import Context
@@ -70,6 +70,9 @@ def skill(
     risk: Risk = "low",
     says: Sequence[str] = (),
     needs: Sequence[str] = (),
+    timeout: float = 600,
+    exclusive: bool = False,
+    limit: int | None = None,
 ) -> Callable[[Callable[Concatenate[Context, P], R]], Skill[P, R]]:
     """Makes a function a skill. Its signature is its schema, and its docstring is its description."""
     if not isinstance(name, str) or not re.fullmatch(SKILL_NAME, name):
@@ -77,6 +80,18 @@ def skill(
     for key, value, allowed in (("effect", effect, get_args(Effect)), ("risk", risk, get_args(Risk))):
         if value not in allowed:
             raise TypeError(f"{name} 的 {key} 只能是 {'、'.join(allowed)}")
-    if isinstance(says, str):
-        says = [says]
-    return lambda function: Skill(function, name=name, effect=effect, risk=risk, says=says, needs=needs)
+    if timeout <= 0 or (limit is not None and limit < 1):
+        raise TypeError(f"{name} 的 timeout 和 limit 要大于 0")
+    if isinstance(says, str) or isinstance(needs, str):
+        raise TypeError(f'{name} 的 says 和 needs 要写成列表，比如 says=["……"]')
+    return partial(
+        Skill,
+        name=name,
+        effect=effect,
+        risk=risk,
+        says=says,
+        needs=needs,
+        timeout=timeout,
+        exclusive=exclusive,
+        limit=limit,
+    )

@@ -10,6 +10,9 @@ from pydantic_core import core_schema
 from skills.errors import NotDone
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_SECRET_NAME = re.compile("TOKEN|SECRET|PASSW|PWD_|_PWD|KEY|CREDENTIAL", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"(?<=://)[^/@\s:]*:[^/@\s]+(?=@)")
+_revealed: set[str] = set()
 
 
 class Section(BaseModel):
@@ -40,6 +43,14 @@ def expand(text: str) -> str:
         raise MissingVariable(error.args[0]) from None
 
 
+def scrubbed(text: str) -> str:
+    """Without the secrets that this process knows of, for text that is about to be logged or shown."""
+    known = _revealed | {value for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= 6}
+    for secret in sorted(filter(None, known), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return _URL_PASSWORD.sub("***", text).encode(errors="replace").decode()
+
+
 class Secret:
     """Stays as it was written, usually `${ENV}`, until the process that uses it reveals it."""
 
@@ -47,7 +58,9 @@ class Secret:
         self.written = written
 
     def reveal(self) -> str:
-        return expand(self.written)
+        value = expand(self.written)
+        _revealed.add(value)
+        return value
 
     def __repr__(self) -> str:
         return "***"

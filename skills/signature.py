@@ -36,20 +36,26 @@ def read_signature(function: Callable[..., Any]) -> Signature:
             raise TypeError(f"{function.__name__} 的参数 {parameter.name} 必须是普通的具名参数")
         if parameter.name not in hints:
             raise TypeError(f"{function.__name__} 的参数 {parameter.name} 缺少类型注解，比如 {parameter.name}: str")
-    literal = [parameter for parameter in parameters if not _result_class(hints[parameter.name])]
+    types = {parameter.name: hints[parameter.name] for parameter in parameters}
+    defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
     try:
-        arguments = _model(parameters, hints)
-        schema = _model(literal, hints).model_json_schema()
+        params, schema = describe_params(types, defaults)
+        return Signature(params, schema, _returns(hints.get("return", Any)), _model(types, defaults))
     except PydanticUserError as error:
         raise TypeError(f"{function.__name__} 的参数类型无法用 JSON 表示：{error.message}") from None
-    params = tuple(_param(parameter, hints[parameter.name], schema) for parameter in parameters)
-    return Signature(params, schema, _returns(hints.get("return", Any)), arguments)
 
 
-def _model(parameters: list[inspect.Parameter], hints: dict[str, Any]) -> type[BaseModel]:
+def describe_params(types: dict[str, Any], defaults: dict[str, Any]) -> tuple[tuple[Param, ...], dict[str, Any]]:
+    """The parameters, and the JSON schema of those that do not flow."""
+    literal = {name: hint for name, hint in types.items() if not _result_class(hint)}
+    schema = _model(literal, defaults).model_json_schema()
+    return tuple(_param(name, hint, name not in defaults, schema) for name, hint in types.items()), schema
+
+
+def _model(types: dict[str, Any], defaults: dict[str, Any]) -> type[BaseModel]:
     fields: dict[str, Any] = {
-        f"p{index}": (hints[p.name], Field(... if p.default is p.empty else p.default, alias=p.name))
-        for index, p in enumerate(parameters)
+        f"p{index}": (hint, Field(defaults.get(name, ...), alias=name))
+        for index, (name, hint) in enumerate(types.items())
     }
     return create_model("Params", __config__=ConfigDict(extra="forbid"), **fields)
 
@@ -71,8 +77,7 @@ def _result_class(hint: Any) -> type[Result] | None:
     return hint if inspect.isclass(hint) and issubclass(hint, Result) else None
 
 
-def _param(parameter: inspect.Parameter, hint: Any, schema: dict[str, Any]) -> Param:
-    name, required = parameter.name, parameter.default is parameter.empty
+def _param(name: str, hint: Any, required: bool, schema: dict[str, Any]) -> Param:
     if result := _result_class(hint):
         many = get_origin(_bare(hint)) is list
         return Param(name=name, kind=result.__name__, required=required, many=many, flows=True)

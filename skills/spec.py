@@ -1,6 +1,8 @@
 """What is known of a skill without its code. Nodes send this, and the parser and the gate work from it."""
 
 import hashlib
+import json
+import re
 from functools import cached_property
 from typing import Any, Literal
 
@@ -26,6 +28,19 @@ class Param(BaseModel, frozen=True):
     label: str = ""
     """What to call it in a chat, from `Field(description=...)`."""
 
+    def read(self, text: str) -> Any:
+        """A value as a person types it. Text stays text, so 007 is not 7."""
+        if self.many and not text.startswith("["):
+            return [self._read_one(item.strip()) for item in re.split("[、，,]", text)]
+        return self._read_one(text)
+
+    def _read_one(self, text: str) -> Any:
+        is_json = self.kind in ("integer", "number", "boolean", "object", "where", "choice") or text[:1] in '["'
+        try:
+            return json.loads(text) if is_json and text not in self.choices else text
+        except ValueError:
+            return text
+
 
 class SkillSpec(BaseModel, frozen=True):
     name: str = Field(pattern=SKILL_NAME)
@@ -40,6 +55,11 @@ class SkillSpec(BaseModel, frozen=True):
     """The output's result class and its bases, nearest first; `Result` for any other value; empty for `None`."""
     needs: tuple[str, ...] = ()
     """The sections of zhaoban.toml that the skill reads."""
+    timeout: float = Field(600, gt=0)
+    exclusive: bool = False
+    """One at a time on each node."""
+    limit: int | None = Field(None, ge=1)
+    """At most this many at a time across all nodes."""
     can_verify: bool = False
     can_undo: bool = False
     built: bool = True

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 from pydantic_core import PydanticCustomError
 
 from skills.addresses import is_address, is_email
@@ -66,6 +66,12 @@ class FeedConfig(Section):
     aliases: list[str] = []
 
 
+class SkillConfig(Limits):
+    approvals: int | None = Field(None, ge=1)
+    """How many approvers a step needs. Naming a number makes a low-risk skill wait for them too."""
+    approval_hours: float = Field(24, gt=0, le=720)
+
+
 class CalendarConfig(Section):
     """The company's departures from the statutory calendar."""
 
@@ -80,7 +86,7 @@ class Workspace(Section):
     employees: dict[str, EmployeeConfig] = {}
     feeds: dict[str, FeedConfig] = {}
     datasets: dict[str, DatasetConfig] = {}
-    skills: dict[str, Limits] = {}
+    skills: dict[str, SkillConfig] = {}
     calendar: CalendarConfig = CalendarConfig()
 
     @cached_property

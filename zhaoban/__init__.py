@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from skills.contract import skill
     from skills.errors import Failure, NotDone
     from skills.period import Period
+    from skills.settings import Secret
     from skills.values import Contact, Dataset, File, Group, Receipt, Report, Result, Table
 
 __all__ = [
@@ -22,11 +23,19 @@ __all__ = [
     "Receipt",
     "Report",
     "Result",
+    "Secret",
     "Table",
     "skill",
 ]
 
-_MODULES = {"Context": "context", "skill": "contract", "Failure": "errors", "NotDone": "errors", "Period": "period"}
+_MODULES = {
+    "Context": "context",
+    "skill": "contract",
+    "Failure": "errors",
+    "NotDone": "errors",
+    "Period": "period",
+    "Secret": "settings",
+}
 
 
 def __getattr__(name: str) -> Any:

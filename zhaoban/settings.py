@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from skills.settings import MissingVariable, Secret, expand
 from skills.workspace import Workspace
+from zhaoban.errors import StartError
 
 FILE = "zhaoban.toml"
 
@@ -32,16 +33,14 @@ _FIXES = {
     "dict_type": "要写成一个表，比如 [名字] 一节",
     "model_type": "要写成一个表，比如 [名字] 一节",
     "date_from_datetime_parsing": "要写成 2027-01-04 这样的日期",
+    "url_parsing": "要写成以 https:// 或 http:// 开头的网址",
+    "url_scheme": "要写成以 https:// 或 http:// 开头的网址",
     "literal_error": "只能是 {expected}",
     "greater_than": "要大于 {gt}",
     "greater_than_equal": "不能小于 {ge}",
     "less_than_equal": "不能大于 {le}",
     "value_error": "{error}",
 }
-
-
-class StartError(Exception):
-    """Why a command cannot start, and what to do about it."""
 
 
 def wrong(folder: Path, key: Key, fix: str) -> str:

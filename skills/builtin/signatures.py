@@ -28,6 +28,9 @@ class _Signatures(Protocol):
     def delete(self, period: Period) -> Receipt:
         """删除报表"""
 
+    def plan(self, goal: str) -> Result:
+        """根据前面的结果，决定接下来怎么做"""
+
     def read(self, url: Url) -> Document:
         """读网页"""
 
@@ -48,6 +51,7 @@ def _spec(
 CHAT_POST = _spec("chat.post", _Signatures.post, effect="repeatable")
 FILE_ARCHIVE = _spec("file.archive", _Signatures.archive, effect="repeatable", can_undo=True)
 FILE_DELETE = _spec("file.delete", _Signatures.delete, effect="repeatable", risk="high", can_undo=True)
+PLAN_REST = _spec("plan.rest", _Signatures.plan, effect="none")
 
 # These are understood, so that the bot can say that it cannot do them.
 NOT_BUILT = (

@@ -1,0 +1,129 @@
+"""Messages with buttons. An open question is a row, so it outlasts a restart."""
+
+import re
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from bot import tables
+from bot.channels.base import Button, Outgoing
+from bot.outbox import MAX_TEXT, Outbox
+from engine.events import Choice
+from engine.store import Tx
+
+CODE_REST_SECONDS = 7 * 86400
+"""A code is not given out again this soon, so that a late typed answer cannot hit another question."""
+
+_TYPED = re.compile(
+    r"\s*(?P<label>[^\s\d]{2,6})\s*[#＃:：]?\s*(?P<code>\d{4,8})(?:\s+(?P<rest>.+?))?[\s。！!]*", re.DOTALL
+)
+_SAME = {"同意": "批准", "通过": "批准", "不同意": "拒绝", "驳回": "拒绝"}
+_rows = tables.cards
+
+
+class Option(BaseModel):
+    label: str
+    says: str | None = None
+    """Either something that the card's person says by clicking,"""
+    choice: Choice | None = None
+    """or a decision about a run. With neither, it asks how to change parameters."""
+    run: str | None = None
+
+
+class _Body(BaseModel):
+    text: str
+    options: list[Option]
+    context: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A click, or the same typed."""
+
+    card: str
+    chat: str
+    person: str | None
+    hold: str | None
+    code: str | None
+    is_open: bool
+    context: str
+    """The digest of the conversation that the card's question belongs to."""
+    option: Option
+    rest: str = ""
+
+
+def _answer(row: sa.Row[Any], body: _Body, option: Option, rest: str = "") -> Answer:
+    return Answer(row.name, row.chat, row.person, row.hold, row.code, row.is_open, body.context, option, rest)
+
+
+class Cards:
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
+
+    def code_for(self, tx: Tx, hold: str) -> str:
+        if code := tx.sql.scalar(sa.select(_rows.c.code).filter_by(hold=hold).limit(1)):
+            return str(code)
+        in_use = _rows.c.is_open | (_rows.c.created_at > tx.now - CODE_REST_SECONDS)
+        for attempt in range(50):
+            least = 10 ** (3 + attempt // 10)
+            code = str(least + secrets.randbelow(9 * least))
+            if not tx.sql.scalar(sa.select(_rows.c.name).filter_by(code=code).where(in_use).limit(1)):
+                break
+        return str(code)
+
+    def post(
+        self,
+        tx: Tx,
+        message: Outgoing,
+        options: list[Option],
+        *,
+        person: str | None = None,
+        context: str = "",
+        hold: str | None = None,
+        code: str | None = None,
+        run: str | None = None,
+        fallback: str | None = None,
+    ) -> None:
+        if options:
+            name = "c" + secrets.token_hex(12)
+            body = _Body(text=message.text[: MAX_TEXT - 200], options=options, context=context).model_dump_json()
+            row = {"name": name, "chat": message.chat, "person": person, "hold": hold, "code": code, "body": body}
+            tx.sql.execute(sa.insert(_rows), row | {"created_at": tx.now, "is_open": True})
+            buttons = [Button(label=option.label, value=f"{name}.{index}") for index, option in enumerate(options)]
+            message = message.model_copy(update={"buttons": buttons, "card": name})
+        self._outbox.post(tx, message, run=run, fallback=fallback)
+
+    def chats_of(self, tx: Tx, hold: str) -> set[str]:
+        return set(tx.sql.scalars(sa.select(_rows.c.chat).filter_by(hold=hold)))
+
+    def close(self, tx: Tx, footer: str, **which: str | None) -> None:
+        closed = sa.update(_rows).filter_by(is_open=True, **which).values(is_open=False)
+        for row in tx.sql.execute(closed.returning(_rows.c.name, _rows.c.chat, _rows.c.body)).all():
+            text = _Body.model_validate_json(row.body).text
+            self._outbox.post(tx, Outgoing(chat=row.chat, closes=row.name, text=f"{text}\n\n{footer}".strip()))
+
+    def clicked(self, tx: Tx, value: str) -> Answer | None:
+        match = re.fullmatch(r"(c[0-9a-f]{24})\.([0-9]{1,2})", value)
+        row = match and tx.sql.execute(sa.select(_rows).filter_by(name=match[1])).first()
+        if not match or not row:
+            return None
+        body = _Body.model_validate_json(row.body)
+        return _answer(row, body, body.options[int(match[2])]) if int(match[2]) < len(body.options) else None
+
+    def typed(self, tx: Tx, text: str, chat: str) -> Answer | None:
+        """Reads `批准 1234`."""
+        match = _TYPED.fullmatch(text) if len(text) <= 2000 else None
+        if not match:
+            return None
+        label, code = _SAME.get(match["label"], match["label"]), str(int(match["code"]))
+        query = sa.select(_rows).filter_by(code=code).order_by(_rows.c.is_open.desc(), (_rows.c.chat == chat).desc())
+        for row in tx.sql.execute(query):
+            body = _Body.model_validate_json(row.body)
+            for option in body.options:
+                # Words after the code could be a condition, which a yes must not drop.
+                if option.label == label and (not match["rest"] or option.choice in (None, "reject")):
+                    return _answer(row, body, option, match["rest"] or "")
+        return None

@@ -1,0 +1,160 @@
+"""What people say about the bot itself, and what they decide on its cards."""
+
+import json
+import re
+from dataclasses import dataclass, field
+
+from bot import wording
+from bot.cards import Answer, Option
+from bot.people import People
+from bot.replies import Replies
+from engine.cluster import Cluster
+from engine.core.ending import is_undoable
+from engine.engine import Engine
+from engine.events import Decided
+from engine.plan import Origin, Refused
+from engine.records import list_runs
+from engine.run import Run
+from engine.store import Tx
+from nlu.reading import Control
+
+NO_SCHEDULES = "我还不会定时办事，所以这件事没有安排。到时候再叫我一声吧。"
+RECENT_SECONDS = 3600
+"""An older run is undone or retried only after a click on a button that names it."""
+
+_NODE_STATES = {"online": "在线", "draining": "正在退出", "offline": "离线"}
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    options: list[Option] = field(default_factory=list)
+
+
+class Controls:
+    """Each method gives a reply, or `None` if the run's own messages will answer. Each may raise `Refused`."""
+
+    def __init__(self, engine: Engine, cluster: Cluster, people: People, replies: Replies) -> None:
+        self._engine = engine
+        self._catalog = engine.catalog
+        self._cluster = cluster
+        self._people = people
+        self._replies = replies
+
+    def obey(self, tx: Tx, control: Control, origin: Origin, examples: list[str]) -> Reply | None:
+        match control:
+            case "help":
+                lines = ["直接告诉我要办什么就行，比如：", *(f"· {example}" for example in examples)]
+                return Reply(
+                    "\n".join([*lines, "还可以说“进度”“取消”“重试”“撤销”。拿不准的我会先问，有风险的会先请人批准。"])
+                )
+            case "nodes":
+                return self._nodes()
+            case "schedules" | "unschedule":
+                return Reply("我还不会定时办事，现在没有任何定时任务。")
+            case "status":
+                return self._status(tx, origin)
+            case "cancel":
+                return self._cancel(tx, origin)
+            case "retry" | "undo":
+                return self._revisit(tx, origin, is_undo=control == "undo")
+
+    def _nodes(self) -> Reply:
+        lines = []
+        for node in self._cluster.describe():
+            serves = "、".join(name for name in node["employees"] if name != node["name"])
+            load = f"，正在办 {node['busy']} 件事" if node["busy"] else ""
+            lines.append(f"· {node['name']}{f'（{serves}）' if serves else ''}：{_NODE_STATES[node['state']]}{load}")
+        return Reply("\n".join(lines) or "还没有节点加入。")
+
+    def _open_runs(self, origin: Origin) -> list[Run]:
+        runs = self._engine.records.open.values()
+        return [run for run in runs if (run.origin.person, run.origin.chat) == (origin.person, origin.chat)]
+
+    def _latest(self, tx: Tx, origin: Origin) -> Run | None:
+        self._engine.records.flush(tx)
+        found = list_runs(tx.sql, 1, chat=origin.chat, person=origin.person)
+        return self._engine.run(tx, found[0].id) if found else None
+
+    def _line(self, tx: Tx, run: Run, chat: str | None) -> str:
+        at = f"{self._people.local_time(run.created_at):%m-%d %H:%M}"
+        if chat and not self._people.access.may_show(chat, run.limits):
+            return f"{at} 一件有权限限制的事：{'已结束' if run.ended else '还在办'}"
+        return f"{at} {self._replies.describe(tx, run)}：{wording.doing(self._catalog, run)}"
+
+    def _status(self, tx: Tx, origin: Origin) -> Reply:
+        runs, latest = self._open_runs(origin)[-10:], self._latest(tx, origin)
+        if latest and latest.ended:
+            runs.append(latest)
+        return Reply(
+            "\n".join(f"· {self._line(tx, run, origin.chat)}" for run in runs) or "你在这里还没有交给我任何事。"
+        )
+
+    def _cancel(self, tx: Tx, origin: Origin) -> Reply | None:
+        runs, latest = self._open_runs(origin)[-5:], self._latest(tx, origin)
+        if not runs:
+            hint = (
+                "上一件事已经办完了，要恢复原样可以说“撤销”。" if latest and any(map(is_undoable, latest.steps)) else ""
+            )
+            return Reply("你现在没有正在办的事。" + hint)
+        if len(runs) == 1 and runs[0] is latest:
+            return self._decide(tx, runs[0].id, Decided("cancel", origin.person))
+        lines = [f"{number}. {self._line(tx, run, origin.chat)}" for number, run in enumerate(runs, 1)]
+        options = [
+            Option(label=f"取消第 {number} 件", choice="cancel", run=run.id) for number, run in enumerate(runs, 1)
+        ]
+        return Reply("\n".join(["要取消哪一件？", *lines]), options)
+
+    def _revisit(self, tx: Tx, origin: Origin, is_undo: bool) -> Reply | None:
+        run, verb = self._latest(tx, origin), "撤销" if is_undo else "重试"
+        if run is None:
+            return Reply(f"你在这里还没有交给我任何事，没有可以{verb}的。")
+        if not is_undo and not any(step.state == "failed" for step in run.steps):
+            again = "要重新做一遍，请说“再来一次”。" if run.ended else ""
+            return Reply(f"上一件事没有失败，不用重试。{again}\n{self._line(tx, run, origin.chat)}")
+        effects = [step for step in run.steps if step.has_effect and step.state == "succeeded"]
+        if is_undo and run.ended and effects and not any(step.terms and step.terms.can_undo for step in effects):
+            return Reply(f"「{wording.titles(self._catalog, effects)}」已经生效，无法撤销。")
+        decision = Decided("undo" if is_undo else "retry", origin.person)
+        if tx.now - (run.ended_at or run.created_at) <= RECENT_SECONDS:
+            return self._decide(tx, run.id, decision)
+        question = f"你是想{verb}这件事吗？\n{self._line(tx, run, origin.chat)}"
+        return Reply(question, [Option(label=verb, choice=decision.choice, run=run.id)])
+
+    def answer(self, tx: Tx, answer: Answer, origin: Origin) -> Reply | None:
+        """A decision on a card."""
+        option = answer.option
+        assert option.run
+        if option.choice is None:
+            return self._change(tx, answer, origin)
+        return self._decide(tx, option.run, Decided(option.choice, origin.person, answer.hold))
+
+    def _decide(self, tx: Tx, run_id: str, decision: Decided) -> Reply | None:
+        run = self._engine.decide(tx, run_id, decision)
+        if hold := next((each for each in run.open_holds if each.id == decision.hold), None):
+            return Reply(f"{decision.person}已批准，还差 {hold.needed - len(hold.approved_by)} 个人。")
+        if not run.ended and not run.open_holds:
+            self._replies.acknowledge(tx, run, "正在停止，稍等。" if run.ending else "收到，正在接着办。")
+        return None
+
+    def _change(self, tx: Tx, answer: Answer, origin: Origin) -> Reply | None:
+        run = self._engine.run(tx, answer.option.run or "")
+        steps = [step for step in run.steps if step.state == "failed"]
+        if len(steps) != 1:
+            raise Refused(
+                f"失败的不止一步，请管理员用 zhaoban runs retry {run.id} --step 步骤 --set 参数=值 逐个修改。"
+            )
+        spec = self._catalog.get(steps[0].plan.skill)
+        params = {param.name: param for param in spec.params if not param.flows}
+        pairs = re.findall(r"(\w+)\s*[=＝]\s*(.*?)(?=[\s，,；;]+\w+\s*[=＝]|$)", answer.rest)
+        if not pairs or not params:
+            may_show = origin.chat and self._people.access.may_show(origin.chat, run.limits)
+            current = steps[0].plan.params if may_show else {}
+            lines = [
+                f"· {name}={json.dumps(current[name], ensure_ascii=False)}" if name in current else f"· {name}"
+                for name in params
+            ]
+            usage = f"请回复“改参数 {answer.code} 参数名=新的值”，我会改好后重试。「{spec.title}」的参数有："
+            return Reply("\n".join([usage, *lines]) if params else f"「{spec.title}」没有可以改的参数。")
+        changes = {name: params[name].read(text) if name in params else text for name, text in pairs}
+        return self._decide(tx, run.id, Decided("retry", origin.person, answer.hold, params=changes))

@@ -1,0 +1,238 @@
+"""Turns one message into its answer: a run, a question, or a reply."""
+
+import re
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from pydantic_core import to_json
+
+from bot import memories
+from bot.cards import Answer, Cards, Option
+from bot.channels.base import Incoming, Outgoing
+from bot.controls import NO_SCHEDULES, Controls, Reply
+from bot.ears import Ears
+from bot.inbox import Handled, Overtaken, Response
+from bot.memories import Request, Thread
+from bot.people import People
+from bot.replies import Replies
+from bot.shelf import Shelf
+from engine.cluster import Cluster
+from engine.engine import Engine
+from engine.gate import REPORT_SUFFIX
+from engine.plan import Origin, Plan, Ref, Refused, Step
+from engine.run import Run
+from engine.store import Tx
+from nlu.reading import Memory, Reading
+from skills.addresses import is_direct
+
+STRANGER_REST_SECONDS = 600
+
+_SWITCH = re.compile(r"\s*(启用|停用)(本群|这个群)[\s。！!]*")
+
+
+@dataclass(frozen=True)
+class _Scene:
+    """What is stored about the moment at which a message arrives."""
+
+    origin: Origin
+    is_served: bool
+    answer: Answer | None
+    thread: Thread
+    memory: Memory
+
+
+class Conversation:
+    def __init__(
+        self,
+        engine: Engine,
+        cluster: Cluster,
+        people: People,
+        ears: Ears,
+        cards: Cards,
+        replies: Replies,
+        shelf: Shelf,
+    ) -> None:
+        self._engine = engine
+        self._cluster = cluster
+        self._people = people
+        self._ears = ears
+        self._cards = cards
+        self._replies = replies
+        self._shelf = shelf
+        self._controls = Controls(engine, cluster, people, replies)
+        self._strangers: dict[tuple[str, str], float] = {}
+
+    async def handle(self, message: Incoming, received_at: float) -> Response:
+        scene = await self._engine.store.write(partial(self._look, message))
+        origin, answer = scene.origin, scene.answer
+        if (switch := _SWITCH.fullmatch(message.text)) and not is_direct(message.chat):
+            return partial(self._switch, origin, switch[1] == "启用")
+        if not scene.is_served:
+            return self._turn_away(message)
+        if message.problem or (message.click and not answer):
+            return partial(self._reply, origin, Reply(message.problem or "这个按钮已经失效了。"))
+        if answer and answer.option.says is None:
+            return partial(self._decide, origin, answer)
+        if answer and (objection := _objection(answer, scene)):
+            return partial(self._reply, origin, Reply(objection))
+        now = self._people.local_time(received_at)
+        reading = await self._ears.read(origin, now, scene.memory, tuple(self._cluster.roster.nodes))
+        examples = []
+        if reading.control == "help":
+            examples = (await self._ears.current()).examples(self._ears.speaker(origin))
+        return partial(self._respond, scene, reading, examples)
+
+    def _look(self, message: Incoming, tx: Tx) -> _Scene:
+        chat, text = message.chat, message.text
+        answer = self._cards.clicked(tx, message.click) if message.click else self._cards.typed(tx, text, chat)
+        # A platform may not say where a card was clicked, and then names the clicker's 1:1 chat.
+        if answer and message.click and is_direct(chat) and not is_direct(answer.chat):
+            chat = answer.chat
+        if answer and message.click:
+            text = answer.option.says or answer.option.label
+        origin = self._people.origin(message.sender, chat, text)
+        return _Scene(origin, self._people.is_served(tx, message.sender, chat), answer, *memories.recall(tx, origin))
+
+    def _reply(self, origin: Origin, reply: Reply, tx: Tx, context: str = "") -> None:
+        assert origin.chat
+        message = Outgoing(chat=origin.chat, text=reply.text)
+        self._cards.post(tx, message, reply.options, person=origin.person, context=context)
+
+    def _turn_away(self, message: Incoming) -> Response:
+        """Says so now and then, since each message costs quota."""
+        now, key = time.monotonic(), (message.chat, message.sender)
+        self._strangers = {each: at for each, at in self._strangers.items() if now - at < STRANGER_REST_SECONDS}
+        if key in self._strangers:
+            return lambda _: None
+        if is_direct(message.chat):
+            text = f"我还不认识你，不能为你办事。请管理员把账号 {message.sender} 加到 zhaoban.toml 的联系人里。"
+        else:
+            text = f"这个群（{message.chat}）还没有启用。请管理员在群里对我说“启用本群”，或者把它加到 zhaoban.toml 里。"
+
+        def respond(tx: Tx) -> None:
+            self._reply(Origin(chat=message.chat), Reply(f"{message.problem or ''}{text}"), tx)
+            tx.after(lambda: self._strangers.update({key: now}))
+
+        return respond
+
+    def _switch(self, origin: Origin, is_enabled: bool, tx: Tx) -> None:
+        assert origin.chat
+        assert origin.person
+        if not self._people.access.is_admin(origin.person):
+            text = f"只有管理员可以启用或停用一个群。你的账号是 {origin.account}。"
+        elif self._people.workspace.group_of(origin.chat):
+            text = "这个群写在 zhaoban.toml 里，一直是启用的；要停用请从那里删掉。"
+        else:
+            self._people.set_enabled(tx, origin.chat, origin.person, is_enabled)
+            text = "好的，这个群已经启用。说“帮助”可以看看我会什么。" if is_enabled else "好的，这个群已经停用。"
+        self._reply(origin, Reply(text), tx)
+
+    def _decide(self, origin: Origin, answer: Answer, tx: Tx) -> Handled:
+        try:
+            if not answer.is_open:
+                raise Refused("这件事已经处理过了。")
+            reply = self._controls.answer(tx, answer, origin)
+            if not answer.hold:
+                self._cards.close(tx, f"已选择：{answer.option.label}", name=answer.card)
+        except Refused as refusal:
+            reply = Reply(f"{origin.person}：{refusal}" if origin.person != origin.account else str(refusal))
+        if reply:
+            self._reply(origin, reply, tx)
+        return Handled(run=answer.option.run)
+
+    def _respond(self, scene: _Scene, reading: Reading, examples: list[str], tx: Tx) -> Handled:
+        origin, answer = scene.origin, scene.answer
+        # On some platforms a click and a message of one person are handled side by side.
+        if memories.recall_thread(tx, origin) != scene.thread:
+            raise Overtaken
+        thread = Thread(context=reading.memory.context, results=scene.thread.results)
+        if answer:
+            self._cards.close(tx, f"已选择：{answer.option.label}", name=answer.card)
+        if thread.digest != scene.thread.digest:
+            self._cards.close(tx, "", chat=origin.chat, person=origin.person, hold=None)
+        if reading.memory.preferences != scene.memory.preferences:
+            memories.keep_preferences(tx, origin, reading.memory)
+        memories.keep_thread(tx, origin, thread)
+        run, reply = None, None
+        try:
+            if reading.control:
+                reply = self._controls.obey(tx, reading.control, origin, examples)
+            elif reading.fires or "time" in reading.missing:
+                raise Refused(NO_SCHEDULES)
+            elif reading.decision == "run":
+                run = self._start(tx, origin, reading, thread)
+            else:
+                for step in reading.steps:
+                    self._engine.catalog.get(step.skill)  # Asking about something that cannot be done wastes a turn.
+                reply = Reply(reading.text, [Option(label=each.label, says=each.says) for each in reading.choices])
+        except Refused as refusal:
+            reply = Reply(str(refusal))
+            if reading.decision != "run" and not reading.control:
+                thread = scene.thread  # The question was never put, so nothing can answer it.
+                memories.keep_thread(tx, origin, thread)
+        if reply:
+            self._reply(origin, reply, tx, thread.digest)
+        how = {
+            "decision": reading.decision,
+            "control": reading.control,
+            "missing": reading.missing,
+            "steps": reading.steps,
+        }
+        return Handled(to_json(how, exclude_none=True).decode(), run.id if run else None)
+
+    def _start(self, tx: Tx, origin: Origin, reading: Reading, thread: Thread) -> Run:
+        steps, reused = self._new_steps(tx, origin, reading, thread)
+        if not steps:
+            raise Refused("这件事刚才已经办过了。要重新做一遍，请说“再来一次”。")
+        shown = [step for step in reading.steps if step.id not in reused or self._is_reading_only(step)]
+        request = Request(
+            description=self._ears.describe(shown), note=reading.text, choices=reading.choices, context=thread.digest
+        )
+
+        def on_created(run: Run) -> None:
+            thread.results = reused | {step.id: Ref(run=run.id, step=step.id) for step in run.steps if not step.parent}
+            memories.keep_thread(tx, origin, thread)
+            memories.keep_request(tx, run.id, request)
+            self._replies.acknowledge(tx, run, f"收到，正在办：{request.description}")
+
+        return self._engine.submit(tx, Plan(steps=steps), origin, on_created)
+
+    def _is_reading_only(self, step: Step) -> bool:
+        return self._engine.catalog.get(step.skill).effect == "none"
+
+    def _new_steps(self, tx: Tx, origin: Origin, reading: Reading, thread: Thread) -> tuple[list[Step], dict[str, Ref]]:
+        """The steps to run now, wired to the results of those that have run. An earlier effect never runs again."""
+        reused: dict[str, Ref] = {}
+        dropped: set[str] = set()
+        steps = []
+        for step in self._engine.gate.admit_steps(reading.steps, origin):
+            # The gate names a report that it adds after the step whose table it holds.
+            is_earlier = step.id.removesuffix(REPORT_SUFFIX) in reading.earlier and all(
+                name in reused or name in dropped for name in step.after
+            )
+            ref = thread.results.get(step.id) if is_earlier else None
+            source = self._engine.run(tx, ref.run or "").by_id.get(ref.step) if ref else None
+            if ref and source and source.state not in ("failed", "cancelled", "skipped"):
+                reused[step.id] = ref
+            elif step.id in reading.earlier and not self._is_reading_only(step):
+                dropped.add(step.id)
+            else:
+                needed = [ref.step for refs in step.inputs.values() for ref in refs]
+                if dropped.intersection(needed):
+                    raise Refused("前一件事没有办成，没有可以接着用的结果。")
+                for earlier in (reused[name] for name in needed if name in reused):
+                    if self._shelf.is_trashed(tx, self._engine.run(tx, earlier.run or ""), earlier.step):
+                        raise Refused("那份报表已经删除了。需要的话请重新说一遍要什么报表。")
+                inputs = {name: [reused.get(ref.step, ref) for ref in refs] for name, refs in step.inputs.items()}
+                after = [name for name in step.after if name not in reused and name not in dropped]
+                steps.append(step.model_copy(update={"inputs": inputs, "after": after}))
+        return steps, reused
+
+
+def _objection(answer: Answer, scene: _Scene) -> str | None:
+    if answer.person != scene.origin.person or answer.chat != scene.origin.chat:
+        return "这个问题是问发起人的，只有本人能回答。"
+    if not answer.is_open or answer.context != scene.thread.digest:
+        return "这个问题已经回答过，或者已经过去了。"
+    return None

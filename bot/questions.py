@@ -1,0 +1,84 @@
+"""What each kind of card says, and which buttons it has."""
+
+from typing import NamedTuple
+
+from bot import wording
+from bot.people import People
+from engine.catalog import Catalog
+from engine.core.ending import is_undoable
+from engine.events import Choice
+from engine.files import FileStore
+from engine.run import Hold, Run
+from skills.values import File
+
+
+class Question(NamedTuple):
+    text: str
+    choices: list[tuple[str, Choice | None]]
+    files: list[File]
+
+
+class Questions:
+    def __init__(self, catalog: Catalog, people: People, files: FileStore) -> None:
+        self._catalog = catalog
+        self._people = people
+        self._files = files
+
+    def of(self, run: Run, hold: Hold, code: str, description: str) -> Question:
+        if hold.kind == "takeover":
+            return self._takeover(run, hold, code, description)
+        name = wording.title(self._catalog, run.by_id[hold.steps[0]])
+        files: list[File] = []
+        if hold.kind == "approval":
+            yes, no = "批准", "拒绝"
+            who = "或".join(hold.approvers) if hold.needed == 1 else f"{'、'.join(hold.approvers)}中的 {hold.needed} 位"
+            until = self._people.local_time(hold.expires_at or 0)
+            lines = [
+                f"{run.origin.person or '接口调用'}申请：{name}",
+                *hold.lines,
+                "",
+                f"请{who}在 {until:%m-%d %H:%M} 前处理。",
+            ]
+        elif hold.kind == "caution":
+            yes, no = "继续", "先不发"
+            made, files = wording.results(self._catalog, run, set())
+            lines = [
+                made,
+                "",
+                *(line for line in hold.lines if line not in made),
+                f"所以我先没有「{name}」。还要继续吗？",
+            ]
+        else:
+            yes, no = "可以", "不要"
+            lines = [wording.failures(self._catalog, run), run.opinion, "接下来我打算这样做，可以吗？"]
+            lines = [*filter(None, lines), *(f"· {line}" for line in hold.lines)]
+        text = "\n".join([*lines, f"也可以回复“{yes} {code}”或“{no} {code}”。"])
+        return Question(text.strip(), [(yes, "approve"), (no, "reject")], files)
+
+    def _takeover(self, run: Run, hold: Hold, code: str, description: str) -> Question:
+        made, files = wording.results(self._catalog, run, set())
+        choices: list[tuple[str, Choice | None]] = [
+            ("重试", "retry"),
+            ("改参数", None),
+            ("跳过", "skip"),
+            ("已完成", "done"),
+        ]
+        advice = "请选择怎么办。"
+        if any(run.by_id[step].doubt for step in hold.steps):
+            advice = "请先核实：已经生效就选“已完成”；确实没有生效再选“重试”，否则会做两遍。"
+        if any(map(is_undoable, run.steps)):
+            choices.append(("撤销", "undo"))
+            advice += "撤销或放弃，都会把已做的改动恢复原样。"
+        problems = [
+            f"这件事没有办完：{description}",
+            wording.failures(self._catalog, run),
+            wording.leftovers(self._catalog, run),
+        ]
+        paragraphs = [
+            "\n".join(filter(None, problems)),
+            f"我的看法：{run.opinion}" if run.opinion else "",
+            f"已经做完的部分：\n{made}" if made else "",
+            f"{advice}\n也可以回复按钮上的字加编号，比如“放弃 {code}”。",
+        ]
+        snapshot = self._files.put(wording.snapshot(run).encode("utf-8-sig"), f"执行记录-{code}.txt")
+        return Question("\n\n".join(filter(None, paragraphs)), [*choices, ("放弃", "give_up")], [*files, snapshot])

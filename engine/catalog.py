@@ -1,0 +1,81 @@
+"""Every skill that a plan may name: the coordinator's own, its workflows, and those that only nodes have."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import jsonschema_rs
+
+from engine.plan import Refused
+from engine.workflows import Workflow, WorkflowError
+from skills.period import Period
+from skills.spec import SkillSpec
+
+
+def _is_period(text: str) -> bool:
+    try:
+        Period.parse(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _nothing_remote(address: str) -> Any:
+    raise ValueError(f"a skill's schema may not refer to {address}")
+
+
+def validator_of(spec: SkillSpec) -> jsonschema_rs.Validator:
+    """Raises `ValueError` for a schema that cannot be used."""
+    # Which parameters are required is checked apart, since expressions may supply some.
+    schema = {key: value for key, value in spec.json_schema.items() if key != "required"}
+    return jsonschema_rs.validator_for(
+        schema, formats={"period": _is_period}, validate_formats=True, retriever=_nothing_remote
+    )
+
+
+class Catalog:
+    def __init__(self, own: Iterable[SkillSpec], workflows: Iterable[Workflow] = ()) -> None:
+        self._own = {spec.name: spec for spec in own}
+        self.workflows: dict[str, Workflow] = {}
+        for workflow in workflows:
+            if self._own.setdefault(workflow.spec.name, workflow.spec) is not workflow.spec:
+                raise WorkflowError(f"{workflow.path}：已经有一个叫 {workflow.spec.name} 的技能了，请换个名字。")
+            self.workflows[workflow.spec.name] = workflow
+        self.specs = dict(self._own)
+        """Replaced, never changed, so that other threads can read it and can tell when it is new."""
+        self._validators: dict[str, jsonschema_rs.Validator] = {}
+
+    def learn(self, online: Iterable[SkillSpec], offline: Iterable[SkillSpec]) -> None:
+        """Takes in the nodes' skills. A version stands for as long as an online node has it."""
+        offered = list(online)
+        learned = {spec.name: spec for spec in (*offline, *reversed(offered))}
+        for spec in offered:
+            if (known := self.specs.get(spec.name)) and known.version == spec.version:
+                learned[spec.name] = spec
+        specs = learned | self._own
+        if specs != self.specs:
+            self.specs = specs
+
+    def get(self, name: str) -> SkillSpec:
+        spec = self.specs.get(name)
+        if spec is None:
+            raise Refused(f"没有叫 {name} 的技能。", "unknown_skill")
+        if not spec.built:
+            raise Refused(f"「{spec.title}」这件事我还不会做。", "not_built")
+        return spec
+
+    def check_params(self, spec: SkillSpec, params: dict[str, Any], supplied: Iterable[str]) -> None:
+        """`supplied` names the parameters that get their values from elsewhere."""
+        for param in spec.params:
+            if param.required and param.name not in params and param.name not in supplied:
+                what = "前一步的结果" if param.flows else f"参数 {param.name}"
+                raise Refused(f"{spec.name} 缺少{what}。", "invalid_params")
+        if not params:
+            return
+        validator = self._validators.get(spec.version) or self._validators.setdefault(spec.version, validator_of(spec))
+        if not validator.is_valid(params):
+            error = next(iter(validator.iter_errors(params)))
+            if not error.instance_path:
+                names = "、".join(param.name for param in spec.params if not param.flows) or "无"
+                unknown = "、".join(name for name in params if name not in spec.json_schema.get("properties", ()))
+                raise Refused(f"{spec.name} 没有参数 {unknown}。可以写的有：{names}。", "invalid_params")
+            raise Refused(f"{spec.name} 的参数 {error.instance_path[0]} 不对：{error.message[:200]}", "invalid_params")

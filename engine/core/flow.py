@@ -1,0 +1,176 @@
+"""Starts the steps that are due, and works out the state of the run from its steps."""
+
+from engine.core import ending
+from engine.core.tries import succeed
+from engine.core.turn import MAX_EXPANDED_STEPS, Clearance, Turn
+from engine.events import Ended
+from engine.plan import Ref, Refused
+from engine.run import StepRun
+from skills.errors import Diagnosis
+
+MAX_REPLANS = 2
+REPLAN_SECONDS = 90
+
+_DONE = frozenset({"succeeded", "skipped"})
+
+
+def settle(turn: Turn) -> None:
+    run = turn.run
+    while not run.ending and _sweep(turn):
+        pass
+    if not run.ending:
+        _escalate(turn)
+    if run.ending:
+        ending.wind_down(turn)
+    elif all(step.state in _DONE for step in run.steps):
+        turn.move_run("completed")
+        run.ended_at = turn.now
+        turn.notices.append(Ended())
+    if not run.ended:
+        state = "waiting" if run.open_holds and not _is_busy(turn) else "running"
+        if state != run.state:
+            turn.move_run("waiting" if state == "waiting" else "running")
+
+
+def _sweep(turn: Turn) -> bool:
+    """One pass over the steps. Says whether one has finished, which may have made an earlier one due."""
+    finished = False
+    for step in turn.run.steps:
+        state = step.state
+        if state in _DONE:
+            continue
+        if step.wake_at and step.wake_at <= turn.now:
+            if state == "retrying":
+                turn.move_step(step, "pending")
+            else:
+                turn.queue(step, "verify")
+        if step.state == "pending" and _is_due(turn, step):
+            _begin(turn, step)
+        if step.state == "executing" and step.children is not None and not step.hold:
+            _gather(turn, step)
+        finished |= step.state in _DONE
+    return finished
+
+
+def _is_due(turn: Turn, step: StepRun) -> bool:
+    by_id = turn.run.by_id
+    if step.hold or not all(by_id[earlier].state in _DONE for earlier in step.plan.after):
+        return False
+    outside = (turn.rules.earlier(ref) for refs in step.plan.inputs.values() for ref in refs if ref.run)
+    return not any(source and source.state in ("pending", "executing", "verifying", "retrying") for source in outside)
+
+
+def _is_needless(turn: Turn, step: StepRun) -> bool:
+    """Everything before it was skipped, or the result that it works on will never come."""
+    by_id = turn.run.by_id
+
+    def is_absent(ref: Ref) -> bool:
+        return not ref.run and by_id[ref.step].output is None
+
+    before = [by_id[earlier] for earlier in step.plan.after]
+    if before and all(earlier.state == "skipped" and not earlier.waived for earlier in before):
+        return True
+    return any(refs and all(map(is_absent, refs)) for refs in step.plan.inputs.values())
+
+
+def _begin(turn: Turn, step: StepRun) -> None:
+    if _is_needless(turn, step):
+        turn.move_step(step, "skipped", "它要用的前一步没有执行")
+        return
+    try:
+        clearance = turn.rules.clear(turn.run, step)
+        if len(turn.run.steps) + len(clearance.children or ()) > MAX_EXPANDED_STEPS:
+            raise Refused(f"展开后超过了 {MAX_EXPANDED_STEPS} 步，请分几次来做。", "too_large")
+    except Refused as refusal:
+        turn.fail(step, Diagnosis(code=refusal.code, message=str(refusal)))
+        return
+    step.limits, step.terms, step.pinned = clearance.limits, clearance.terms, clearance.pinned
+    if clearance.terms is None:
+        turn.move_step(step, "skipped", "条件不成立")
+    elif not _awaits_consent(turn, step, clearance):
+        turn.move_step(step, "executing")
+        _launch(turn, step, clearance)
+
+
+def _awaits_consent(turn: Turn, step: StepRun, clearance: Clearance) -> bool:
+    consent = next((each for each in clearance.consents if each.digest not in step.granted), None)
+    if consent:
+        turn.ask(
+            step,
+            consent.kind,
+            [step.id],
+            lines=consent.lines,
+            digest=consent.digest,
+            approvers=consent.approvers,
+            needed=consent.needed,
+            remind_at=turn.now + min(consent.seconds / 2, 7200),
+            expires_at=turn.now + consent.seconds,
+        )
+    return consent is not None
+
+
+def _launch(turn: Turn, step: StepRun, clearance: Clearance) -> None:
+    if clearance.plans_the_rest:
+        turn.ask(step, "replan", [step.id], expires_at=turn.now + REPLAN_SECONDS)
+    elif clearance.children is not None:
+        step.children = [
+            turn.add(child.plan, parent=step.id, scope=child.scope, granted=child.granted, limits=step.limits).id
+            for child in clearance.children
+        ]
+    else:
+        turn.queue(step, "run")
+
+
+def _gather(turn: Turn, step: StepRun) -> None:
+    children = [turn.run.by_id[child] for child in step.children or ()]
+    if all(child.state in _DONE for child in children):
+        outputs = [child.output for child in children if child.state == "succeeded"]
+        step.limits = sorted({*step.limits, *(limit for child in children for limit in child.limits)})
+        succeed(turn, step, outputs if step.plan.for_each else outputs[-1] if outputs else None)
+
+
+def _is_busy(turn: Turn) -> bool:
+    return any(step.wake_at or (step.live and not step.stalled) for step in turn.run.steps)
+
+
+def _escalate(turn: Turn) -> None:
+    """The ladder above retries. It is climbed once nothing else can move, so that one question covers every failure."""
+    run = turn.run
+    failed = [step for step in run.steps if step.state == "failed"]
+    ids = [step.id for step in failed]
+    if run.hold and run.hold.steps != ids:
+        turn.close(run, "settled")
+    if not failed or run.hold:
+        return
+    in_doubt = any(step.doubt for step in failed)
+    if run.on_failure != "ask" and not in_doubt:
+        ending.end(turn, "failed", undo=run.on_failure == "undo")
+    elif _is_busy(turn):
+        return
+    elif not in_doubt and _may_replan(turn, failed):
+        run.replans += 1
+        turn.ask(run, "replan", ids, expires_at=turn.now + REPLAN_SECONDS)
+    elif not in_doubt and _is_plain_failure(turn, failed):
+        ending.end(turn, "failed")
+    else:
+        turn.ask(run, "takeover", ids)
+
+
+def _may_replan(turn: Turn, failed: list[StepRun]) -> bool:
+    run = turn.run
+    is_refusal = any(step.diagnosis and step.diagnosis.code in ("forbidden", "no_approver") for step in failed)
+    is_alone = not any(step.hold or step.live for step in run.steps) and all(not step.parent for step in failed)
+    return turn.rules.can_replan and run.replans < MAX_REPLANS and is_alone and not is_refusal
+
+
+def _is_plain_failure(turn: Turn, failed: list[StepRun]) -> bool:
+    """Nothing is half done and a retry cannot help, so someone who is waiting needs an answer rather than a choice."""
+    run = turn.run
+    if all(step.diagnosis and step.diagnosis.code in ("forbidden", "no_approver") for step in failed):
+        return not any(step.has_effect and step.state == "succeeded" for step in run.steps)
+    return (
+        run.origin.chat is not None
+        and not run.unattended
+        and not any(step.diagnosis and step.diagnosis.passing for step in failed)
+        and not any(step.has_effect and (step.state == "succeeded" or step.hold or step.live) for step in run.steps)
+    )

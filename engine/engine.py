@@ -1,0 +1,280 @@
+"""The shell around the core: keeps runs, tells the listener, sets alarms and wakes those who wait.
+
+A method that takes a `Tx` belongs in a unit of work.
+"""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import structlog
+
+from engine import core
+from engine.access import Access
+from engine.catalog import Catalog
+from engine.clearance import Clearing, Pinner
+from engine.events import Asked, Assigned, Claimed, Decided, Event, Notice, Outcome, Proposed, Reported
+from engine.gate import Gate
+from engine.plan import Origin, Plan, Ref, Refused, Step
+from engine.records import Records
+from engine.run import Action, Hold, Run, StepRun, run_of
+from engine.store import Store, Tx
+from skills.errors import Diagnosis
+from skills.workspace import Workspace
+
+T = TypeVar("T")
+
+COORDINATOR = "coordinator"
+
+log = structlog.get_logger()
+
+
+class RunListener(Protocol):
+    """Called inside the unit of work, so what it writes commits with the change."""
+
+    def notice(self, tx: Tx, run: Run, notice: Notice) -> None: ...
+
+    def alert(self, tx: Tx, text: str) -> None:
+        """For the admin."""
+
+
+LocalSkill = Callable[[Tx, Run, StepRun, Action], None]
+"""Starts an action in the coordinator, and sees that `Engine.finish` follows. It is called again after a restart."""
+
+
+@dataclass(frozen=True)
+class Situation:
+    origin: Origin
+    goal: str
+    done: list[tuple[Step, Any]]
+    failed: list[tuple[Step, Diagnosis]]
+    remaining: list[Step]
+    asked_at: float
+    check: Callable[[list[Step]], None]
+    """Raises `Refused` for steps that the gate would not admit."""
+
+
+class Replanner(Protocol):
+    async def replan(self, situation: Situation) -> tuple[list[Step], str]:
+        """The steps that remain, which may come `after` those that are done, and an opinion for the requester."""
+
+
+class Engine:
+    def __init__(self, store: Store, workspace: Workspace, catalog: Catalog) -> None:
+        self.store = store
+        self.catalog = catalog
+        self.access = Access(workspace)
+        self.gate = Gate(catalog, self.access, self._earlier)
+        self.records = Records()
+        self.listeners: list[RunListener] = []
+        self.observers: list[Callable[[core.Turn], None]] = []
+        self.local_skills: dict[str, LocalSkill] = {}
+        self.pinners: dict[str, Pinner] = {}
+        self._rules = Clearing(self.gate, self._earlier, self.pinners)
+        self._replanner: Replanner | None = None
+        self._followers: defaultdict[str, set[str]] = defaultdict(set)
+        self._alarms: dict[str, asyncio.TimerHandle] = {}
+        self._alarm_times: dict[str, float] = {}
+        self._waiters: defaultdict[str, set[asyncio.Future[None]]] = defaultdict(set)
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def use_replanner(self, replanner: Replanner) -> None:
+        self._replanner, self._rules.can_replan = replanner, True
+
+    def load(self, tx: Tx) -> None:
+        self.records.load(tx)
+        self._followers.clear()
+        self._alarm_times.clear()
+        for run in self.records.open.values():
+            self._follow(run)
+            self._set_alarm(tx, run)
+
+    def resume(self, tx: Tx) -> None:
+        """Takes up what the last coordinator was doing in its own memory."""
+        for run in list(self.records.open.values()):
+            for step in run.steps:
+                if (action := step.live) and action.holder == COORDINATOR:
+                    self.local_skills[step.plan.skill](tx, run, step, action)
+            for hold in run.open_holds:
+                if hold.kind == "replan":
+                    self._ask_replanner(tx, run, hold)
+
+    def run(self, tx: Tx, run_id: str) -> Run:
+        run = self.records.get(tx, run_id)
+        if run is None:
+            raise Refused(f"没有 {run_id} 这个任务。", "not_found")
+        return run
+
+    def _earlier(self, ref: Ref) -> StepRun | None:
+        run = self.records.get(self.store.tx, ref.run or "")
+        return run.by_id.get(ref.step) if run else None
+
+    def submit(self, tx: Tx, plan: Plan, origin: Origin, on_created: Callable[[Run], None] | None = None) -> Run:
+        """Raises `Refused`. `on_created` sees the run before any listener does."""
+        turn = core.start(self.records.new_id(), self.gate.admit(plan, origin), origin, self._rules, tx.now)
+        self._follow(turn.run)
+        if on_created:
+            on_created(turn.run)
+        self._carry_out(tx, turn)
+        return turn.run
+
+    def tell(self, tx: Tx, run_id: str, events: Iterable[Event] = ()) -> str | None:
+        """Gives the reason if an event was refused."""
+        run = self.records.get(tx, run_id)
+        if run is None:
+            return f"没有 {run_id} 这个任务。"
+        turn = core.advance(run, events, self._rules, tx.now)
+        self._carry_out(tx, turn)
+        return turn.refusal
+
+    def tell_each(self, tx: Tx, events: Iterable[tuple[str, Event]]) -> None:
+        """Takes events with the ids of their actions."""
+        by_run = defaultdict(list)
+        for action_id, event in events:
+            by_run[run_of(action_id)].append(event)
+        for run_id, alike in by_run.items():
+            self.tell(tx, run_id, alike)
+
+    def decide(self, tx: Tx, run_id: str, decision: Decided) -> Run:
+        run = self.run(tx, run_id)
+        if refusal := self.tell(tx, run_id, [decision]):
+            raise Refused(refusal, "conflict")
+        self._follow(run)
+        return run
+
+    def finish(self, tx: Tx, outcome: Outcome) -> None:
+        """Ends a local skill's action."""
+        self.tell(tx, run_of(outcome.action), [Reported(COORDINATOR, outcome)])
+
+    def alert(self, tx: Tx, text: str) -> None:
+        tx.after(partial(log.warning, "alert", text=text))
+        for listener in self.listeners:
+            listener.alert(tx, text)
+
+    def _follow(self, run: Run) -> None:
+        for step in run.steps:
+            for ref in (ref for refs in step.plan.inputs.values() for ref in refs):
+                if ref.run and step.state == "pending":
+                    self._followers[ref.run].add(run.id)
+
+    def _carry_out(self, tx: Tx, turn: core.Turn) -> None:
+        run = turn.run
+        self.records.note(turn)
+        for observer in self.observers:
+            observer(turn)
+        self._set_alarm(tx, run)
+        if turn.run_changed and (run.ended or run.needs_person):
+            tx.after(partial(self._wake, run.id))
+        for notice in turn.notices:
+            for listener in self.listeners:
+                listener.notice(tx, run, notice)
+        for notice in turn.notices:
+            if isinstance(notice, Asked) and notice.hold.kind == "replan":
+                self._ask_replanner(tx, run, notice.hold)
+        for step in turn.changed.values():
+            if step.plan.skill in self.local_skills and (action := step.live) and action.holder is None:
+                self.tell(tx, run.id, [Assigned(action.id, COORDINATOR, COORDINATOR), Claimed(action.id, COORDINATOR)])
+                if action.state == "running":
+                    self.local_skills[step.plan.skill](tx, run, step, action)
+        if turn.changed and run.id in self._followers:
+            for follower in self._followers.pop(run.id):
+                self.tell(tx, follower)
+                if not run.ended:
+                    self._follow(self.run(tx, follower))
+
+    def _set_alarm(self, tx: Tx, run: Run) -> None:
+        at = run.wake_at
+        if at != self._alarm_times.get(run.id):
+            if at is None:
+                del self._alarm_times[run.id]
+            else:
+                self._alarm_times[run.id] = at
+            tx.after(partial(self._arm, run.id, at))
+
+    def _arm(self, run_id: str, at: float | None) -> None:
+        if alarm := self._alarms.pop(run_id, None):
+            alarm.cancel()
+        if at is not None:
+            # At most a minute at a time, since the loop's clock stands still while the machine sleeps.
+            self._alarms[run_id] = asyncio.get_running_loop().call_later(
+                min(at - time.time(), 60), self._ring, run_id, at
+            )
+
+    def _ring(self, run_id: str, at: float) -> None:
+        def keep_time(tx: Tx) -> None:
+            self._alarm_times[run_id] = -1
+            self.tell(tx, run_id)
+
+        if time.time() < at:
+            self._arm(run_id, at)
+        else:
+            self._arm(run_id, time.time() + 1)  # In case this commit fails.
+            self.store.post(keep_time)
+
+    def _ask_replanner(self, tx: Tx, run: Run, hold: Hold) -> None:
+        if self._replanner is None or self.access.is_limited(run.limits):
+            self.tell(tx, run.id, [Proposed(hold.id, [], "")])  # Limited data never goes to an LLM.
+            return
+        owner = run.by_id[hold.steps[0]]
+        is_planning = owner.hold is hold and owner.terms is not None
+        done = {step.id: replace(step) for step in run.steps if step.state == "succeeded"}
+
+        def check(steps: list[Step]) -> None:
+            own = {step.id for step in steps}
+            self.gate.admit_steps(steps, run.origin, before={key: done[key] for key in done.keys() - own})
+
+        situation = Situation(
+            run.origin,
+            goal=owner.terms.params["goal"] if is_planning and owner.terms else run.origin.text,
+            done=[(step.plan, step.output) for step in done.values()],
+            failed=[(step.plan, step.diagnosis) for step in run.steps if step.state == "failed" and step.diagnosis],
+            remaining=[step.plan for step in run.steps if step.state == "pending" and not is_planning],
+            asked_at=run.created_at,
+            check=check,
+        )
+        tx.after(partial(self._start_replanning, self._replanner, hold.id, situation))
+
+    def _start_replanning(self, replanner: Replanner, hold_id: str, situation: Situation) -> None:
+        async def replan() -> None:
+            try:
+                steps, opinion = await replanner.replan(situation)
+            except Exception:
+                log.exception("replan_failed", run=run_of(hold_id))
+                steps, opinion = [], ""
+            self.store.post(lambda tx: self.tell(tx, run_of(hold_id), [Proposed(hold_id, steps, opinion)]))
+
+        task = asyncio.create_task(replan())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def _wake(self, run_id: str) -> None:
+        for waiter in self._waiters.pop(run_id, ()):
+            if not waiter.done():
+                waiter.set_result(None)
+
+    async def look(self, run_id: str, view: Callable[[Run], T], wait: float = 0) -> T:
+        """`view` of a run, once it has ended or needs a person, or else after `wait` seconds."""
+
+        def if_settled(tx: Tx) -> list[T]:
+            run = self.run(tx, run_id)
+            return [view(run)] if run.ended or run.needs_person else []
+
+        if wait > 0:
+            waiter = asyncio.get_running_loop().create_future()
+            self._waiters[run_id].add(waiter)
+            try:
+                if settled := await self.store.write(if_settled):
+                    return settled[0]
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(wait):
+                        await waiter
+            finally:
+                self._waiters[run_id].discard(waiter)
+                if not self._waiters[run_id]:
+                    del self._waiters[run_id]
+        return await self.store.write(lambda tx: view(self.run(tx, run_id)))

@@ -1,0 +1,180 @@
+"""The one writer thread. Whatever is pending shares one commit, and a bad unit of work fails alone."""
+
+import asyncio
+import queue
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import sqlalchemy as sa
+import structlog
+from sqlalchemy.dialects import postgresql, sqlite
+
+from engine.database import SESSION_SECONDS, Deposed, Leadership
+from engine.plan import Refused
+
+T = TypeVar("T")
+
+MAX_BATCH = 500
+
+log = structlog.get_logger()
+
+
+class Tx:
+    """One transaction. It exists only on the writer thread."""
+
+    def __init__(self, leadership: Leadership) -> None:
+        self._leadership = leadership
+        self.now = time.time()
+        self.connection: sa.Connection | None = None
+        self.callbacks: list[Callable[[], object]] = []
+
+    @property
+    def sql(self) -> sa.Connection:
+        if self.connection is None:
+            self.connection = self._leadership.connection
+        return self.connection
+
+    def after(self, callback: Callable[[], object]) -> None:
+        """Called on the event loop once this has committed, and never if it has not."""
+        self.callbacks.append(callback)
+
+    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+        """An insert that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+        return sqlite.insert(table) if self.sql.dialect.name == "sqlite" else postgresql.insert(table)
+
+    def put(self, table: sa.Table, **row: Any) -> None:
+        """Inserts the row, or replaces the one with its primary key."""
+        insert = self.insert(table).values(row)
+        self.sql.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=row))
+
+
+class Cache(Protocol):
+    """State that the writer thread keeps in memory. It is read again after any rollback, so it never runs ahead."""
+
+    def load(self, tx: Tx) -> None: ...
+
+    def flush(self, tx: Tx) -> None: ...
+
+
+@dataclass(slots=True)
+class _Unit:
+    work: Callable[[Tx], Any]
+    future: asyncio.Future[Any] | None
+    value: Any = None
+    error: Exception | None = None
+
+
+class Store:
+    def __init__(self, database: sa.Engine) -> None:
+        self.database = database
+        self.caches: list[Cache] = []
+        self.deposed = asyncio.Event()
+        self._leadership = Leadership(database)
+        self._units: queue.SimpleQueue[_Unit | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._work, name="store", daemon=True)
+        self._is_stale = True
+        self.tx = Tx(self._leadership)
+
+    async def try_open(self) -> bool:
+        """False while another coordinator leads."""
+        self._loop = asyncio.get_running_loop()
+        if not await asyncio.to_thread(self._leadership.try_take):
+            return False
+        self._thread.start()
+        return True
+
+    async def close(self) -> None:
+        if self._thread.is_alive():
+            self._units.put(None)
+            await asyncio.to_thread(self._thread.join)
+        self._leadership.release()
+        self.database.dispose()
+
+    def write(self, work: Callable[[Tx], T]) -> asyncio.Future[T]:
+        """Gives `work`'s value once it has committed.
+
+        `work` may be called again after a rollback. `Refused` is an answer and not a fault: what was written before
+        it is kept.
+        """
+        future = self._loop.create_future()
+        self._units.put(_Unit(work, future))
+        return future
+
+    def post(self, work: Callable[[Tx], object]) -> None:
+        """From any thread, for work that will come again if it is lost."""
+        self._units.put(_Unit(work, None))
+
+    async def read(self, query: Callable[[sa.Connection], T]) -> T:
+        def run() -> T:
+            with self.database.connect() as connection:
+                return query(connection)
+
+        return await asyncio.to_thread(run)
+
+    def _work(self) -> None:
+        spoke_at = time.monotonic()
+        while True:
+            try:
+                batch = [self._units.get(timeout=1)]
+            except queue.Empty:
+                batch = []
+            while len(batch) < MAX_BATCH and not self._units.empty():
+                batch.append(self._units.get())
+            if time.monotonic() - spoke_at > SESSION_SECONDS / 3:
+                spoke_at = time.monotonic()
+                self._commit([_Unit(lambda _: self._leadership.keep_alive(), None)])
+            if units := [unit for unit in batch if unit]:
+                self._commit(units)
+            if len(units) < len(batch):
+                return
+
+    def _commit(self, units: list[_Unit]) -> None:
+        tx = self.tx = Tx(self._leadership)
+        try:
+            self._run(tx, units)
+        except Exception as error:
+            self._leadership.roll_back()
+            self._is_stale = True
+            if len(units) > 1:
+                self._commit(units[: len(units) // 2])
+                self._commit(units[len(units) // 2 :])
+                return
+            units[0].error = error
+            tx.callbacks = [self.deposed.set] if isinstance(error, Deposed) else []
+            log.exception("commit_failed")
+        self._loop.call_soon_threadsafe(_finish, tx.callbacks, units)
+
+    def _run(self, tx: Tx, units: list[_Unit]) -> None:
+        if self.deposed.is_set():
+            raise Deposed
+        if self._is_stale:
+            for cache in self.caches:
+                cache.load(tx)
+            self._is_stale = False
+        for unit in units:
+            try:
+                unit.value, unit.error = unit.work(tx), None
+            except Refused as refusal:
+                unit.error = refusal
+        for cache in self.caches:
+            cache.flush(tx)
+        if tx.connection is not None:
+            self._leadership.check()
+            tx.connection.commit()
+
+
+def _finish(callbacks: list[Callable[[], object]], units: list[_Unit]) -> None:
+    for callback in callbacks:
+        try:
+            callback()
+        except Exception:
+            log.exception("callback_failed")
+    for unit in units:
+        if unit.future is not None and not unit.future.done():
+            if unit.error:
+                unit.future.set_exception(unit.error)
+            else:
+                unit.future.set_result(unit.value)

@@ -1,0 +1,1 @@
+"""A node: real RQ workers whose skills run in warm child processes. Nothing here forks or is Unix-only."""

@@ -1,0 +1,231 @@
+"""Joins a coordinator, beats, and keeps its slots supplied through any outage."""
+
+import os
+import random
+import secrets
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import psutil
+import structlog
+from filelock import FileLock, Timeout
+from redis import Redis, RedisError
+
+from engine.protocol import BEAT_SECONDS, REPORT, Beat, Hello, Keys, Order, Report, Welcome, connect
+from engine.worker.child import Setup
+from engine.worker.client import Client, Denied, Unreachable
+from engine.worker.ledger import Ledger
+from engine.worker.rq_worker import SlotWorker
+from engine.worker.runner import CannotStart, Runner
+from engine.worker.slot import Desk, Slot
+
+REJOIN_SECONDS = 30
+"""Joining again is harmless, and finds a coordinator that has forgotten the node."""
+
+_INTERNAL = "节点内部出错了，详情见上面的日志。"
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class NodeOptions:
+    workspace: Path
+    name: str
+    coordinators: list[str]
+    token: str
+    slots: int = 1
+    employees: tuple[str, ...] = ()
+    memory_mb: int | None = None
+
+
+@dataclass(frozen=True)
+class _Line:
+    redis: Redis
+    keys: Keys
+    welcome: Welcome
+
+
+class WorkerNode:
+    def __init__(self, options: NodeOptions) -> None:
+        self._options = options
+        self._folder = options.workspace / "state" / "nodes" / options.name
+        self._line: _Line | None = None
+        self._workers: dict[int, SlotWorker] = {}
+        self._failure: str | None = None
+        self._stop_requests = 0
+
+    def request_stop(self) -> None:
+        """Safe in a signal handler. The first request lets running steps finish, and the second does not."""
+        self._stop_requests += 1
+
+    def run(self) -> None:
+        """Raises `CannotStart`."""
+        self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        try:
+            with FileLock(self._folder / "node.lock", timeout=3):
+                self._serve()
+        except Timeout:
+            raise CannotStart(f"这个工作区里已经有一个叫 {self._options.name} 的节点在运行。") from None
+        if self._failure:
+            raise CannotStart(self._failure)
+
+    def _serve(self) -> None:
+        options, session = self._options, secrets.token_urlsafe(32)
+        self._outlive_old_children()
+        client = Client(options.coordinators, options.slots + 1)
+        self._desk = Desk(Ledger(self._folder / "ledger.db"), client, session, self._send)
+        memory = options.memory_mb * 2**20 if options.memory_mb else psutil.virtual_memory().total // 2
+        setups = (
+            Setup(options.workspace, self._folder / f"slot{n}", options.coordinators, session)
+            for n in range(options.slots)
+        )
+        self._slots = [Slot(self._desk, Runner(setup, memory)) for setup in setups]
+        try:
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                list(pool.map(lambda slot: slot.runner.warm(), self._slots))
+            threads = [threading.Thread(target=self._work, args=(n,), daemon=True) for n in range(options.slots)]
+            threads.append(threading.Thread(target=self._keep_in_touch, daemon=True))
+            for thread in threads:
+                thread.start()
+            while not self._stop_requests and not self._failure:
+                if not all(thread.is_alive() for thread in threads):
+                    self._failure = self._failure or _INTERNAL
+                time.sleep(0.05)
+            self._drain()
+        finally:
+            for slot in self._slots:
+                slot.runner.kill()
+
+    def _outlive_old_children(self) -> None:
+        for path in self._folder.glob("slot*/alive.lock"):
+            while not self._stop_requests:
+                with suppress(Timeout), FileLock(path, timeout=2):
+                    break
+                log.warning("waiting_for_earlier_step", lock=str(path))
+
+    def _drain(self) -> None:
+        desk = self._desk
+        desk.is_draining = True
+        self._send(Report(beat=self._beat(queued=1)))
+        while desk.holding and not self._failure:
+            if self._stop_requests > 1:
+                with desk.lock:
+                    desk.stopped |= desk.holding
+            time.sleep(0.02)
+        self._send(Report(beat=replace(self._beat(queued=0), gone=True)))
+        self._line = None
+
+    def _send(self, report: Report) -> None:
+        """A report that is lost is asked for again."""
+        if line := self._line:
+            with suppress(RedisError):
+                line.redis.xadd(
+                    line.keys.results, {"report": REPORT.dump_json(report, exclude_defaults=True)}, maxlen=10_000
+                )
+
+    def _beat(self, queued: int) -> Beat:
+        desk = self._desk
+        with desk.lock:
+            return Beat(list(desk.holding), dict(desk.running), queued, desk.is_draining)
+
+    def _work(self, number: int) -> None:
+        while True:
+            if line := self._line:
+                name = f"{line.keys.id}-{number}-{secrets.token_hex(3)}"
+                with suppress(RedisError):
+                    worker = self._workers[number] = SlotWorker(
+                        line.keys.queue, name, line.redis, partial(self._perform, number)
+                    )
+                    if line is self._line:
+                        worker.work()
+            time.sleep(0.02 if line is None else 0.2)
+
+    def _perform(self, number: int, orders: list[Order]) -> None:
+        try:
+            self._slots[number].perform(orders)
+        except Exception:
+            # Its bookkeeping cannot be trusted now. A restart settles everything from the ledger.
+            log.exception("slot_failed")
+            self._failure = _INTERNAL
+
+    def _keep_in_touch(self) -> None:
+        joined_at, joined_with, problem = 0.0, None, ""
+        while not self._failure:
+            try:
+                specs = self._slots[0].runner.specs
+                if self._line is None or specs != joined_with or time.monotonic() - joined_at > REJOIN_SECONDS:
+                    with suppress(*([Unreachable] if self._line else [])):
+                        self._join()
+                    joined_at, joined_with = time.monotonic(), specs
+                if line := self._line:
+                    self._listen(line)
+                problem = ""
+            except (Denied, Unreachable, RedisError) as error:
+                if isinstance(error, Denied) and error.status != 409:
+                    self._failure = f"主机不接受这个节点：{error}"
+                elif str(error) != problem and not self._desk.is_draining:
+                    problem = str(error)
+                    log.warning("reconnecting", node=self._options.name, problem=problem)
+                self._hang_up()
+                time.sleep(random.uniform(0.15, 0.35))
+
+    def _hang_up(self) -> None:
+        self._line = None
+        for worker in list(self._workers.values()):
+            worker.retire()
+
+    def _join(self) -> None:
+        options, desk = self._options, self._desk
+        if desk.is_draining and not desk.holding:
+            raise Unreachable("leaving")
+        hello = Hello(
+            name=options.name,
+            host=socket.gethostname(),
+            ledger=desk.ledger.id,
+            session=desk.session,
+            slots=options.slots,
+            employees=list(options.employees),
+            skills=self._slots[0].runner.specs,
+        )
+        answer = desk.client.request("POST", "/node/join", options.token, hello.model_dump_json().encode, timeout=2)
+        welcome = Welcome.model_validate_json(answer.data)
+        if self._line is None or self._line.welcome != welcome:
+            self._hang_up()
+            keys = Keys(welcome.id, options.name)
+            url = _seen_from_here(welcome.redis_url, desk.client.urls[0])
+            self._line = _Line(connect(url, username=keys.user, password=desk.session), keys, welcome)
+            log.info("joined", node=options.name)
+
+    def _listen(self, line: _Line) -> None:
+        """Beats once, then takes orders to stop until the next beat is due."""
+        with line.redis.pipeline(transaction=False) as pipe:
+            pipe.llen(f"rq:queue:{line.keys.queue}")
+            for worker in list(self._workers.values()):
+                worker.announce(pipe)
+            queued = pipe.execute()[0]
+        if line is self._line:
+            self._send(Report(beat=self._beat(queued)))
+        until = time.monotonic() + BEAT_SECONDS * random.uniform(0.8, 1.2)
+        while (left := until - time.monotonic()) > 0.01:
+            order: Any = line.redis.blpop([line.keys.stops], timeout=round(left, 3))
+            with self._desk.lock:
+                if order and order[1].decode() in self._desk.holding:
+                    self._desk.stopped.add(order[1].decode())
+
+
+def _seen_from_here(redis_url: str, coordinator_url: str) -> str:
+    """A Redis on the coordinator's loopback is on the coordinator's host."""
+    redis, coordinator = urlsplit(redis_url), urlsplit(coordinator_url)
+    local = ("localhost", "127.0.0.1", "::1")
+    if redis.hostname not in local or coordinator.hostname in local:
+        return redis_url
+    host = f"[{coordinator.hostname}]" if ":" in (coordinator.hostname or "") else coordinator.hostname
+    return redis._replace(netloc=f"{host}:{redis.port or 6379}").geturl()

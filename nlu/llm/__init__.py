@@ -1,0 +1,1 @@
+"""Plans that an LLM proposes. It widens what is understood, and never what may be done."""

@@ -1,0 +1,99 @@
+"""Gets steps out of the LLM: checked, with dates from our own grammar, and with one chance to repair them."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from datetime import datetime
+
+import structlog
+from pydantic import BaseModel, Field, JsonValue, ValidationError
+
+from engine.gate import Gate
+from engine.plan import Refused, Step
+from nlu.times import Calendar, find_times
+from skills.builtin.signatures import PLAN_REST
+from skills.llm import Llm, LlmDown, Message, json_in
+
+MAX_STEPS = 12
+
+log = structlog.get_logger()
+
+
+class _Drafted(BaseModel, coerce_numbers_to_str=True):
+    """It has no way to write a condition, an expression or a reference to another run."""
+
+    id: str = ""
+    skill: str
+    params: dict[str, JsonValue] = {}
+    after: list[str] | None = None
+
+
+class _Draft(BaseModel):
+    steps: list[_Drafted] = Field(max_length=MAX_STEPS)
+    opinion: str = ""
+
+
+class Drafter:
+    def __init__(self, llm: Llm, gate: Gate) -> None:
+        self._llm = llm
+        self.gate = gate
+        self.calendar = Calendar(gate.access.workspace.calendar)
+
+    async def draft(
+        self, system: str, request: str, now: datetime, check: Callable[[list[Step]], None]
+    ) -> tuple[list[Step], str]:
+        """No steps if it has none, is too slow, or cannot give any that `check` accepts."""
+        messages: list[Message] = [{"role": "system", "content": system}, {"role": "user", "content": request}]
+        try:
+            async with asyncio.timeout(self._llm.settings.timeout):
+                for _ in range(2):
+                    answer = await self._llm.ask(messages)
+                    try:
+                        steps, opinion = self._read(answer, request, now)
+                        if steps:
+                            check(steps)
+                    except Refused as refusal:
+                        repair = f"这个回答不能用：{refusal} 请改正后重新输出完整的 JSON；做不到就让 steps 为空。"
+                        messages += [
+                            {"role": "assistant", "content": answer[:4000] or "{}"},
+                            {"role": "user", "content": repair},
+                        ]
+                    else:
+                        return steps, " ".join(opinion.split())[:200]
+        except (LlmDown, TimeoutError) as error:
+            log.warning("llm_failed", error=str(error) or "timeout")
+        return [], ""
+
+    def _read(self, answer: str, request: str, now: datetime) -> tuple[list[Step], str]:
+        try:
+            draft = _Draft.model_validate(json_in(answer))
+        except ValidationError as error:
+            raise Refused(f"{'.'.join(map(str, error.errors()[0]['loc']))}：{error.errors()[0]['msg']}") from None
+        except ValueError:
+            raise Refused("不是有效的 JSON。") from None
+        steps: list[Step] = []
+        for number, drafted in enumerate(draft.steps, 1):
+            spec = self.gate.catalog.get(drafted.skill)
+            if spec.name == PLAN_REST.name:
+                raise Refused(f"没有叫 {spec.name} 的技能。")
+            params = {name: value for name, value in drafted.params.items() if value not in (None, "", [], {})}
+            for param in spec.params:
+                value = params.get(param.name)
+                if value is not None and param.kind == "period":
+                    params[param.name] = self._period(str(value), request, now)
+                elif param.many and isinstance(value, str):
+                    params[param.name] = [value]
+            after = [step.id for step in steps[-1:]] if drafted.after is None else drafted.after
+            steps.append(Step(id=drafted.id or f"new{number}", skill=spec.name, params=params, after=after))
+        return steps, draft.opinion
+
+    def _period(self, words: str, request: str, now: datetime) -> str:
+        if re.search(r"\d{4}", words):
+            if words not in request:
+                raise Refused(f"“{words}”不是原话里的说法。period 要照抄原话，不要换算成日期。")
+            if re.fullmatch(r"\d{4}-\d\d-\d\d[\dT:]*/\d{4}-\d\d-\d\d[\dT:]*", words):
+                return words  # The period of a step that it was shown.
+        spans = find_times(words, now, self.calendar)
+        if len(spans) != 1 or spans[0].period is None or words[: spans[0].start] + words[spans[0].end :].strip("的份 "):
+            raise Refused(f"“{words}”不是一个明确的时间段。")
+        return str(spans[0].period)

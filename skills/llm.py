@@ -1,0 +1,65 @@
+"""Asks any OpenAI-compatible endpoint for a JSON object, in the form that the most providers accept."""
+
+import json
+from typing import Any, Literal
+
+from pydantic import Field, HttpUrl, JsonValue
+
+from skills.settings import Secret, Section
+
+MAX_ANSWER_CHARACTERS = 50_000
+
+Message = dict[str, str]
+
+
+class LlmSettings(Section):
+    base_url: HttpUrl
+    api_key: Secret | None = None
+    model: str = Field(min_length=1)
+    timeout: float = Field(15, gt=0, le=80)
+    """Seconds for everything that one message asks of it."""
+    format: Literal["json_object", "none"] = "json_object"
+    extra_body: dict[str, JsonValue] = {}
+
+
+class LlmDown(Exception):
+    """It did not answer. The message holds no secret."""
+
+
+class Llm:
+    def __init__(self, settings: LlmSettings) -> None:
+        """Slow, since it imports `openai`."""
+        from openai import AsyncOpenAI
+
+        self.settings = settings
+        key = settings.api_key.reveal() if settings.api_key else "none"
+        self._client = AsyncOpenAI(
+            base_url=str(settings.base_url), api_key=key, max_retries=0, timeout=settings.timeout
+        )
+        self._completions: Any = self._client.chat.completions
+
+    async def ask(self, messages: list[Message]) -> str:
+        from openai import OpenAIError
+
+        form = {"response_format": {"type": "json_object"}} if self.settings.format == "json_object" else {}
+        try:
+            answer = await self._completions.create(
+                model=self.settings.model, messages=messages, extra_body=self.settings.extra_body, **form
+            )
+            return str(answer.choices[0].message.content or "")[:MAX_ANSWER_CHARACTERS]
+        except OpenAIError as error:
+            raise LlmDown(f"{type(error).__name__} {getattr(error, 'status_code', '')}".strip()) from None
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise LlmDown("the answer is not a chat completion") from None
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def json_in(answer: str) -> Any:
+    """The object in an answer, also behind a model's thoughts or inside a code fence. Raises `ValueError`."""
+    text = answer.rpartition("</think>")[2]
+    try:
+        return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+    except RecursionError:
+        raise ValueError("nested too deeply") from None

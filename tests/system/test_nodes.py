@@ -1,0 +1,241 @@
+"""Nodes that join, die, freeze and come back, and the servers around them."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import redis
+from rq import Queue
+from rq.serializers import JSONSerializer
+
+from engine.protocol import Hello, Keys
+from tests.harness import free_port, step, until
+
+
+def node_of(lab, run_id):
+    return until(lambda: lab.look(run_id, 0)["steps"][0]["node"])
+
+
+@pytest.fixture
+def pair(lab):
+    lab.start("serve")
+    workers = {name: lab.worker(name, wait=False) for name in ("a", "b")}
+    for name in workers:
+        lab.await_node(name, "online")
+    return workers
+
+
+def test_a_dead_nodes_work_moves_and_its_effects_are_settled_by_its_ledger(lab):
+    lab.start("serve")
+    doomed = lab.worker("a", "--slots", 4)
+    reading = lab.submit(step("s", "t.wait", name="reading", gate="go"))
+    paying = lab.submit(step("s", "t.pay", name="paid", after="go"))
+    booked = lab.submit(step("s", "t.book", name="booked", after="go"))
+    unbooked = lab.submit(step("s", "t.book", name="unbooked", before="go"))
+    for name in ("reading", "paid", "booked", "unbooked-started"):
+        lab.await_line(name)
+    lab.worker("b", "--slots", 4)
+    doomed.kill()
+    lab.open("go")
+
+    assert (lab.look(reading)["state"], node_of(lab, reading)) == ("completed", "b")
+    assert len(set(lab.lines("reading"))) == 1
+    assert lab.look(booked)["state"] == "completed", "a yes from verify settles it"
+    assert lab.look(unbooked)["state"] == "waiting", "a no does not, while the node may yet wake"
+    assert lab.look(paying)["steps"][0]["in_doubt"]
+    assert any("失联" in message["text"] for message in lab.chat("@zhang").replies())
+
+    lab.worker("a")
+    lab.await_state(unbooked, "completed")
+    until(lambda: lab.look(paying, 0)["steps"][0]["actions"][0]["state"] == "failed")
+    assert lab.look(paying)["state"] == "waiting"
+    assert [len(lab.lines(name)) for name in ("paid", "booked", "unbooked")] == [1, 1, 1]
+
+
+def test_a_frozen_node_reports_what_it_did_and_starts_nothing_that_was_taken_from_it(lab):
+    lab.start("serve")
+    frozen = lab.worker("a", "--slots", 2)
+    begun = lab.submit(step("s", "t.pay", name="begun", before="go"))
+    lab.await_line("begun-started")
+    frozen.freeze()
+    taken = lab.submit(step("s", "t.pay", name="taken"))
+    assert node_of(lab, taken) == "a"
+    lab.worker("b")
+    assert lab.look(taken)["state"] == "completed"
+    assert lab.look(begun)["state"] == "waiting"
+    lab.open("go")
+    frozen.thaw()
+    lab.await_state(begun, "completed")
+    assert lab.run(step("s", "t.echo") | {"node": "a"})["state"] == "completed"
+    assert [len(lab.lines(name)) for name in ("begun", "taken")] == [1, 1]
+
+
+def test_sigterm_lets_the_running_step_finish(lab, pair):
+    run_id = lab.submit(step("s", "t.pay", name="drained", before="go"), step("next", "t.echo", "s"))
+    lab.await_line("drained-started")
+    name = node_of(lab, run_id)
+    pair[name].popen.terminate()
+    lab.await_node(name, "draining")
+    lab.open("go")
+    run = lab.look(run_id)
+    assert (run["state"], pair[name].popen.wait(10)) == ("completed", 0)
+    assert run["steps"][1]["node"] != name
+
+
+def test_a_result_outlasts_a_killed_coordinator_and_its_valkey(lab):
+    lab.start("serve")
+    lab.worker("a")
+    run_id = lab.submit(step("s", "t.pay", name="kept", before="go"), step("next", "t.echo", "s"))
+    lab.await_line("kept-started")
+    lab.coordinator.kill()
+    lab.open("go")
+    lab.await_line("kept")
+    lab.start("serve")
+    assert lab.look(run_id)["steps"][0]["output"] == "付了"
+    assert len(lab.lines("kept")) == 1
+
+
+def test_with_no_capable_node_the_requester_is_told_and_the_run_waits(lab):
+    lab.start("serve")
+    chat = lab.chat()
+    assert "没有能「复述」的节点在线" in chat.ask("wang", "复述你好")["text"]
+    lab.worker("a")
+    assert chat.reply()["text"] == "你好"
+
+
+def test_the_coordinator_needs_no_copy_of_a_plugin_and_shuns_a_copy_that_disagrees(lab):
+    def node_with(name, parameters):
+        (lab.root / name / "plugins").mkdir(parents=True)
+        source = 'from zhaoban import skill\n@skill("far.greet", effect="none")\n'
+        source += f'def greet(ctx, {parameters}) -> str:\n    return "{name}"'
+        (lab.root / name / "plugins" / "far.py").write_text(source)
+        lab.worker(name, folder=lab.root / name)
+
+    lab.start("serve")
+    admin = lab.chat("@zhang")
+    node_with("old", "who: str")
+    node_with("new", "who: str, loud: bool = False")
+    assert "far.greet" in admin.reply()["text"]
+    run = lab.run(*(step(f"s{n}", "far.greet", who="甲") for n in range(6)))
+    assert {each["output"] for each in run["steps"]} == {"old"}
+    assert "版本不一致" in lab.command("nodes").stdout
+
+
+def test_a_join_token_is_for_one_name_and_can_be_revoked(lab):
+    lab.start("serve")
+    token = lab.command("node", "add", "office").stdout.partition("ZHAOBAN_TOKEN=")[2].split()[0]
+    assert lab.worker("other", wait=False, ZHAOBAN_TOKEN=token).popen.wait(30) == 1
+    worker = lab.worker("office", ZHAOBAN_TOKEN=token)
+    assert lab.command("node", "remove", "office").returncode == 0
+    assert worker.popen.wait(30) == 1
+    assert "作废" in worker.log.read_text()
+
+
+def test_a_nodes_credentials_reach_its_own_work_only(lab, valkey):
+    lab.env["ZHAOBAN_REDIS_URL"] = valkey.url
+    lab.start("serve")
+    lab.worker("a")
+    file = lab.run(step("s", "t.write", text="别人的"))["steps"][0]["output"]
+    busy = lab.look(lab.submit(step("s", "t.pay", name="theirs", before="never")), 0)
+    hello = Hello(name="b", host="test", ledger="1", session="s" * 32, slots=1, skills=[])
+    joined = lab.request("POST", "/node/join", hello.model_dump(), token=lab.post("/api/nodes/b/token")["token"]).json()
+    keys = Keys(joined["id"], "b")
+
+    assert lab.request("GET", f"/node/files/{file['sha256']}", token=hello.session).status == 403
+    assert lab.request("POST", f"/node/claims/{busy['id']}.0.0", token=hello.session).status == 409
+    assert lab.request("GET", "/api/runs", token=hello.session).status == 401
+    own = redis.Redis(port=valkey.port, host="127.0.0.1", username=keys.user, password=hello.session, protocol=2)
+    assert own.llen(f"rq:queue:{keys.queue}") == 0
+    theirs = next(key for key in valkey.client.smembers("rq:queues") if key.startswith(b"rq:queue:a."))
+    for forbidden in (lambda: own.llen(theirs), own.flushall, own.keys):
+        with pytest.raises(redis.exceptions.NoPermissionError):
+            forbidden()
+
+
+def test_it_is_real_rq_that_calls_one_function_and_outlasts_a_wiped_redis(lab, valkey):
+    lab.env["ZHAOBAN_REDIS_URL"] = valkey.url
+    lab.start("serve")
+    lab.worker("a")
+    assert lab.run(step("s", "t.echo"))["state"] == "completed"
+    rq_info = [Path(sys.executable).with_name("rq"), "info", "--raw", "--url", valkey.url]
+    info = subprocess.run(rq_info, capture_output=True, text=True, check=True).stdout
+    name = next(line.split()[1] for line in info.splitlines() if line.startswith("queue a."))
+    assert any(line.startswith("worker ") and name in line for line in info.splitlines())
+
+    queue = Queue(name, connection=valkey.client, serializer=JSONSerializer)
+    queue.enqueue("os.mkdir", str(lab.witness / "foreign"), job_id=f"{name[2:]}-x")
+    until(lambda: "foreign_job_refused" in (lab.root / "worker-a.log").read_text())
+    assert not (lab.witness / "foreign").exists()
+
+    for wipe in (valkey.client.flushall, lambda: (valkey.stop(), valkey.start())):
+        gate = f"go{len(lab.lines('wiped'))}"
+        run_id = lab.submit(step("s", "t.pay", name="wiped", after=gate), step("next", "t.echo", "s"))
+        lab.await_line("wiped", int(gate[2:]) + 1)
+        lab.open(gate)
+        wipe()
+        assert lab.look(run_id)["state"] == "completed"
+    assert len(lab.lines("wiped")) == 2
+
+
+def test_secrets_reach_neither_redis_nor_the_database(lab, valkey):
+    lab.env["ZHAOBAN_REDIS_URL"] = valkey.url
+    lab.write("zhaoban.toml", '[plugins.crm]\npassword = "written-out"\ntoken = "${ONLY_ON_NODE}"', "a")
+    lab.write(
+        "plugins/crm.py",
+        """
+        from pydantic import BaseModel
+        from zhaoban import Context, Secret, skill
+
+        class Crm(BaseModel):
+            password: Secret
+            token: Secret
+
+        @skill("crm.login", needs=["crm"])
+        def login(ctx: Context) -> int:
+            crm = ctx.settings("crm", Crm)
+            return len(crm.password.reveal() + crm.token.reveal())
+        """,
+    )
+    lab.start("serve")
+    lab.worker("a", ONLY_ON_NODE="from-the-node")
+    with valkey.client.monitor() as monitor:
+        run = lab.run(step("s", "crm.login"))
+        valkey.client.echo("the-end")
+        traffic = ""
+        while "the-end" not in traffic:
+            traffic += str(monitor.connection.read_response())
+    assert run["steps"][0]["output"] == len("written-outfrom-the-node")
+    stored = b"".join(path.read_bytes() for path in (lab.folder / "state").glob("zhaoban.db*")).decode("latin1")
+    assert not any(secret in traffic + stored + json.dumps(run) for secret in ("written-out", "from-the-node"))
+
+
+def test_a_standby_takes_over_from_a_frozen_leader_which_then_cannot_write(lab, postgres):
+    lab.env["ZHAOBAN_DATABASE_URL"] = postgres.new_database()
+    leader, old_url, new_port = lab.start("serve"), lab.url, free_port()
+    lab.worker("a", "--coordinator", f"{old_url},http://127.0.0.1:{new_port}")
+    run_id = lab.submit(step("s", "t.pay", name="failover", before="go"), step("next", "t.echo", "s"))
+    lab.await_line("failover-started")
+    lab.port = new_port
+    standby = lab.start("serve", wait=False)
+    until(lambda: "备机" in standby.log.read_text())
+    assert not lab.is_healthy()
+
+    leader.freeze()
+    lab.open("go")
+    until(lab.is_healthy)
+    assert lab.look(run_id)["state"] == "completed"
+    leader.thaw()
+    assert leader.popen.wait(30) == 1
+    assert "已经接手" in leader.log.read_text()
+    assert len(lab.lines("failover")) == 1
+
+
+def test_up_leaves_nothing_behind_even_when_killed(lab):
+    coordinator = lab.start("up", "--workers", 1)
+    family = coordinator.family()
+    assert len(family) >= 4
+    coordinator.stop(signal.SIGKILL)
+    until(lambda: all(not each.is_running() or each.status() == "zombie" for each in family))

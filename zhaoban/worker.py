@@ -1,0 +1,54 @@
+"""`zhaoban worker`."""
+
+import os
+import re
+import signal
+import sys
+import threading
+from pathlib import Path
+
+from engine.protocol import NODE_NAME
+from engine.worker.node import NodeOptions, WorkerNode
+from engine.worker.runner import CannotStart
+from zhaoban.environment import known_token
+from zhaoban.errors import StartError
+
+
+def work(
+    folder: Path,
+    name: str,
+    coordinator: str,
+    slots: int,
+    employees: list[str],
+    memory_mb: int | None,
+    is_attached: bool,
+) -> None:
+    urls, token = coordinator.split(","), known_token(folder)
+    if not folder.is_dir():
+        raise StartError(f"找不到文件夹 {folder}。请先建好它，再把这台机器上的数据和插件放进去。")
+    if not re.fullmatch(NODE_NAME, name):
+        raise StartError("--name 只能用文字、数字、- 和 _，最长 40 个字。")
+    if not all(re.fullmatch(r"https?://\S+", url) for url in urls):
+        raise StartError("--coordinator 要写成 http://主机:端口 这样。")
+    if token is None:
+        raise StartError(f"需要加入令牌。请在主机上运行 zhaoban node add {name}，再把令牌放进环境变量 ZHAOBAN_TOKEN。")
+    for variable in ("ZHAOBAN_TOKEN", "ZHAOBAN_REDIS_URL", "ZHAOBAN_DATABASE_URL"):
+        os.environ.pop(variable, None)  # Skills have no use for them.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    node = WorkerNode(NodeOptions(folder, name, urls, token, slots, tuple(employees), memory_mb))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: node.request_stop())
+    if is_attached:
+        threading.Thread(target=_stop_with_parent, args=(node,), daemon=True).start()
+    try:
+        node.run()
+    except CannotStart as error:
+        raise StartError(str(error)) from None
+
+
+def _stop_with_parent(node: WorkerNode) -> None:
+    """What is running may finish, and the next start reads its result from the ledger."""
+    os.read(sys.stdin.fileno(), 1)
+    node.request_stop()
+    threading.Event().wait(2)
+    node.request_stop()
