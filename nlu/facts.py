@@ -40,8 +40,15 @@ PERSON, ROOM = Slot("", "person"), Slot("", "room")
 """A contact's or a group's name without a role, as in an answer or a correction."""
 UNCLEAR = Slot("", "unclear")
 """Words that nothing explains."""
+INSTEAD = Slot("", "instead")
+"""Unknown words that are offered in place of something, as in 那小米呢."""
+MENTION = Slot("", "mention")
+"""Someone who is spoken of, and whom 他 may then mean."""
 ASIDE = Slot("", "aside")
 """A doubt about the message as a whole, which matters only if the request has an effect."""
+
+SOURCES = (DATASET, URL, FEED_NAME)
+RECIPIENTS = (TO, CC, GROUP, WHO)
 
 
 class Fact(BaseModel, frozen=True):
@@ -51,8 +58,12 @@ class Fact(BaseModel, frozen=True):
     words: str = ""
     doubt: str = ""
     """Why it needs a yes, in Chinese."""
+    note: str = ""
+    """What the reply should mention of how it was read."""
     mode: Mode = "set"
     """What it does to the facts that its slot already has."""
+    as_person: "Fact | None" = None
+    """The other reading of a bare name that is both a column's value and a contact."""
     job: int = 0
     """Which of the requests in one message it belongs to."""
 
@@ -68,9 +79,14 @@ def about(facts: Iterable[Fact], *skills: str) -> list[Fact]:
     return [fact for fact in facts if fact.slot.skill in skills]
 
 
+def plugins_in(facts: Iterable[Fact]) -> list[str]:
+    skills = (fact.slot.skill for fact in facts if fact.slot.skill and fact.mode != "drop")
+    return [skill for skill in dict.fromkeys(skills) if skill not in BUILT_IN]
+
+
 def revised(old: list[Fact], new: list[Fact]) -> list[Fact]:
     """`old` as `new` corrects it. The same rules serve 不对，是… within a message and a follow-up across two."""
-    new = [_placed(fact, old) for fact in new]
+    new = [placed(fact, old) for fact in new]
     drops = [fact for fact in new if fact.mode == "drop"]
     kept = [fact for fact in old if not any(_removes(drop, fact) for drop in drops)]
     # 不是王磊，是王芳 swaps one name and leaves the others.
@@ -80,19 +96,23 @@ def revised(old: list[Fact], new: list[Fact]) -> list[Fact]:
     return kept + [fact for fact in new if fact.mode != "drop" or not any(_removes(fact, each) for each in old)]
 
 
-def _placed(fact: Fact, old: list[Fact]) -> Fact:
+def placed(fact: Fact, old: list[Fact]) -> Fact:
     """Gives a bare name the role of the name that it corrects."""
     if fact.slot == ROOM and about(old, *DELIVERIES):
         return fact.but(slot=GROUP)
     roles = of(old, TO, CC, WHO)
+    if fact.as_person and roles and not any(_replaces(fact, each) for each in old):
+        fact = fact.as_person.but(job=fact.job)
+    if fact.slot == INSTEAD and of(old, WHERE):
+        return fact.but(slot=WHERE, options=())
     if fact.slot != PERSON or not roles:
         return fact.but(slot=TO) if fact.slot == PERSON and about(old, *DELIVERIES) else fact
     same = [each for each in roles if set(each.options) & set(fact.options)]
     unsettled = [each for each in roles if len(each.options) != 1 or each.doubt]
-    placed = fact.but(slot=(same or unsettled or roles)[-1].slot)
+    fact = fact.but(slot=(same or unsettled or roles)[-1].slot)
     if not same and not unsettled and len({each.slot for each in roles}) > 1:
-        return placed.but(doubt=f"不确定“{fact.words}”是收件人还是抄送")
-    return placed
+        return fact.but(doubt=f"不确定“{fact.words}”是收件人还是抄送")
+    return fact
 
 
 def _removes(drop: Fact, fact: Fact) -> bool:
@@ -100,9 +120,9 @@ def _removes(drop: Fact, fact: Fact) -> bool:
         return fact.slot.skill == drop.slot.skill
     if drop.slot != fact.slot:
         return False
-    if drop.slot == WHERE and not drop.options[0][2]:
+    if drop.slot == WHERE and drop.options and not drop.options[0][2]:
         return bool(_dimensions(drop) & _dimensions(fact))
-    return fact.mode != "drop" and (not drop.options or drop.options == fact.options)
+    return not drop.options or (fact.mode != "drop" and drop.options == fact.options)
 
 
 def _replaces(new: Fact, fact: Fact) -> bool:

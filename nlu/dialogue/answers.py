@@ -32,6 +32,10 @@ def says_no(tokens: list[Token]) -> bool:
     return Phrase(tokens, with_soft=True).has(_NO)
 
 
+def says_all(tokens: list[Token]) -> bool:
+    return Phrase(tokens).has("^ them/number/unit* all send/is/to/remind/cc* stop? $")
+
+
 def picked(gap: Gap, tokens: list[Token]) -> str | None:
     """The label of the button that the words stand for."""
     labels = {clean(label): label for label in gap.options}

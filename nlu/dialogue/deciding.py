@@ -10,7 +10,7 @@ from nlu.dialogue.draft import Draft
 from nlu.dialogue.drafting import drafted
 from nlu.dialogue.preferences import Preferences
 from nlu.dialogue.wiring import Chain, wire
-from nlu.facts import ASIDE, DELIVERIES, HOLD, PERSON, ROOM, TIME, UNCLEAR, Fact
+from nlu.facts import ASIDE, DELIVERIES, HOLD, INSTEAD, PERSON, ROOM, TIME, UNCLEAR, Fact
 from nlu.reading import Choice, Decision, Memory, Reading
 from nlu.scene import Scene
 
@@ -72,7 +72,7 @@ class Decider:
 
     def started(self, context: Context) -> Context:
         """The context once its steps run: its doubts are settled, and its outputs can be built on."""
-        facts = [_settled(fact) for fact in context.facts if fact.slot not in (UNCLEAR, ASIDE, PERSON, ROOM)]
+        facts = [_settled(fact) for fact in context.facts if fact.slot not in (UNCLEAR, INSTEAD, ASIDE, PERSON, ROOM)]
         facts = [fact for fact in facts if not (fact.slot == TIME and fact.options)]
         fresh = [step for step in context.steps if step not in context.started]
         return context.but(state="started", facts=facts, started=[*fresh, *context.started][:50], ticket="")
@@ -104,7 +104,7 @@ class Decider:
 
 
 def _settled(fact: Fact) -> Fact:
-    return fact.but(doubt="") if fact.doubt else fact
+    return fact.but(doubt="", note="")
 
 
 def _sentences(parts: list[str]) -> str:

@@ -9,7 +9,7 @@ from nlu.dialogue.people import name_gap, names_for, staff
 from nlu.dialogue.plugins import bound, plugin_call
 from nlu.dialogue.schedule import period_gap, settle_period, settle_schedule
 from nlu.dialogue.tables import table_calls
-from nlu.facts import BUILD, DIGEST, MAIL, POST, REMIND, SUMMARIZE, Fact, Slot, about, of
+from nlu.facts import BUILD, DIGEST, MAIL, POST, REMIND, SUMMARIZE, Fact, Slot, about, of, plugins_in
 from nlu.grammar.delivery import ME
 from nlu.scene import Scene
 
@@ -35,13 +35,10 @@ def drafted(facts: list[Fact], scene: Scene) -> Draft:
     if len({fact.job for fact in facts}) > 1:
         draft.guesses.append("这句话里有不止一件事")
     draft.guesses += [fact.doubt for fact in facts if fact.doubt]
-    _object(draft, of(facts, slots.UNCLEAR, slots.PERSON, slots.ROOM))
+    draft.notes += [fact.note for fact in facts if fact.note]
+    _object(draft, [fact for fact in of(facts, slots.UNCLEAR) if not fact.doubt])
+    _object(draft, of(facts, slots.INSTEAD, slots.PERSON, slots.ROOM))
     return draft
-
-
-def plugins_in(facts: list[Fact]) -> list[str]:
-    skills = (fact.slot.skill for fact in facts if fact.slot.skill and fact.mode != "drop")
-    return [skill for skill in dict.fromkeys(skills) if skill not in slots.BUILT_IN]
 
 
 def _object(draft: Draft, unused: list[Fact]) -> None:

@@ -2,13 +2,29 @@
 
 from nlu import facts as slots
 from nlu.dialogue.context import Context, Gap
-from nlu.dialogue.drafting import plugins_in
 from nlu.dialogue.plugins import bound
 from nlu.dialogue.tables import datasets_in
-from nlu.facts import DATASET, DELIVERIES, MEASURE, PERIOD, PERSON, ROOM, TIME, Fact, Slot, about, of, revised
+from nlu.facts import (
+    DATASET,
+    DELIVERIES,
+    MEASURE,
+    PERIOD,
+    PERSON,
+    RECIPIENTS,
+    ROOM,
+    SOURCES,
+    TIME,
+    Fact,
+    Slot,
+    about,
+    of,
+    placed,
+    plugins_in,
+    revised,
+)
 from nlu.grammar.classes import VERB
 from nlu.grammar.delivery import SOMEONE
-from nlu.grammar.hearing import RECIPIENTS, SOURCES, Heard
+from nlu.grammar.hearing import Heard
 from nlu.scene import Scene
 
 _COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
@@ -22,7 +38,7 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
     acts = phrase.has(f"{VERB}/amount")
     if _starts_its_own(facts, context, scene):
         return heard.corrects and not about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND)
-    if heard.corrects or (context.state == "asked" and (not acts or phrase.has("de $"))):
+    if heard.corrects or (context.state == "asked" and (not acts or phrase.has("de $ | ^ via"))):
         return True
     if not of(context.facts, *SOURCES, MEASURE) and not context.waiting:
         # There is no data to carry on with, only a reminder's time or a plugin's parameters to change.
@@ -90,7 +106,7 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     new = [fact.but(job=job) for fact in _with_pronouns(heard.facts, old)]
     if context.gap:
         old, new = _answered(context.gap, old, new)
-    new = _for_plugins(new, old, scene)
+    new = [placed(fact, old) for fact in _for_plugins(new, old, scene)]
     if heard.corrects:
         old = [fact for fact in old if fact.slot not in (slots.UNCLEAR, slots.ASIDE)]
     if context.state == "started":
@@ -118,13 +134,15 @@ def _answered(gap: Gap, old: list[Fact], new: list[Fact]) -> tuple[list[Fact], l
     if not of(new, *roles) and not (gap.slot in RECIPIENTS and of(new, slots.GROUP)):
         return old, new
 
-    def placed(fact: Fact) -> Fact:
+    def answering(fact: Fact) -> Fact:
         if fact.slot == ROOM:
             return fact.but(slot=slots.GROUP, mode="add")
         slot = slots.TO if gap.slot == slots.GROUP else gap.slot
         return fact.but(slot=slot, mode="add") if fact.slot in roles and fact.slot != slots.GROUP else fact
 
-    return [fact for fact in old if fact != gap.fact], [placed(fact) for fact in new] if gap.slot in RECIPIENTS else new
+    return [fact for fact in old if fact != gap.fact], [
+        answering(fact) for fact in new
+    ] if gap.slot in RECIPIENTS else new
 
 
 def _for_plugins(new: list[Fact], old: list[Fact], scene: Scene) -> list[Fact]:

@@ -10,11 +10,13 @@ from nlu.facts import (
     BY,
     DATASET,
     FEED_NAME,
+    INSTEAD,
     MEASURE,
     PERIOD,
     PERSON,
     ROOM,
     TEXT,
+    TIME,
     UNCLEAR,
     URL,
     WHERE,
@@ -42,12 +44,18 @@ _COLUMNS = ("dimension", "measure")
 
 
 def bound(facts: list[Fact], skill: SkillSpec, scene: Scene) -> list[Fact]:
-    """Gives the skill what was said outside its template, where only one of its parameters can take it."""
+    """Gives the skill's parameters what was said outside its template."""
     for fact in [fact for fact in facts if fact.slot.skill != skill.name and fact.mode != "drop"]:
-        takers = [(param, taken) for param in skill.params if (taken := _taken(fact, param, skill, scene))]
-        takers = [each for each in takers if not of(facts, each[1].slot)] or takers
-        if len(takers) == 1 and not of(facts, takers[0][1].slot):
-            facts = [takers[0][1] if each is fact else each for each in facts]
+        takers = [taken for param in skill.params if (taken := _taken(fact, param, skill, scene))]
+        if fact.slot == INSTEAD and (takers := takers or _as_text(fact, skill)):
+            facts = [takers[0] if each is fact else each for each in facts if each.slot != takers[0].slot]
+        elif len(takers := [taken for taken in takers if not of(facts, taken.slot)]) == 1:
+            facts = [takers[0] if each is fact else each for each in facts]
+    required = [Slot(skill.name, param.name) for param in skill.params if param.required]
+    unclear = of(facts, UNCLEAR, DATASET)
+    takers = [taken for fact in unclear for taken in _as_text(fact, skill) if taken.slot in required]
+    if len(takers := [taken for taken in takers if not of(facts, taken.slot)]) == 1:
+        return [takers[0] if each is unclear[0] else each for each in facts]
     return facts
 
 
@@ -58,9 +66,24 @@ def _taken(fact: Fact, param: Param, skill: SkillSpec, scene: Scene) -> Fact | N
     if fact.slot in _LOOSE.get(param.kind, ()):
         return None if any(each.flows for each in skill.params) and fact.slot.skill else fact.but(slot=slot)
     typed = param.choices or param.kind in ("integer", "number", "date", "date-time")
-    if typed and fact.slot in (UNCLEAR, PERIOD, WHERE) and (value := value_of(param, fact.words, scene)) is not None:
+    loose = fact.slot in (UNCLEAR, INSTEAD, PERIOD, WHERE) or (fact.slot == TIME and param.kind.startswith("date"))
+    if typed and loose and (value := value_of(param, fact.words, scene)) is not None:
         return fact.but(slot=slot, options=(value,))
     return None
+
+
+def _as_text(fact: Fact, skill: SkillSpec) -> list[Fact]:
+    return [
+        Fact(
+            slot=Slot(skill.name, param.name),
+            options=(fact.words,),
+            words=fact.words,
+            doubt=f"我把“{fact.words}”当成了{param.label or param.name}",
+            job=fact.job,
+        )
+        for param in skill.params
+        if param.kind == "string" and not param.flows
+    ]
 
 
 def plugin_call(facts: list[Fact], skill: SkillSpec, draft: Draft, scene: Scene) -> Call:
@@ -83,9 +106,11 @@ def _values(slot: Slot, param: Param, said: list[Fact], draft: Draft, scene: Sce
         return names_for(slot, said, draft, scene, groups=param.kind == "group")
     if param.kind == "period" and said and all(fact.options for fact in said):
         return [str(settle_period([fact.but(slot=PERIOD) for fact in said], draft, scene))]
+    if not said:
+        draft.gaps.append(_gap(slot, param, None, scene))
     values = []
-    for fact in said or [None]:
-        options = fact.options if fact else ()
+    for fact in said:
+        options = fact.options
         if param.kind in _COLUMNS:
             options = tuple({option if isinstance(option, str) else option[1] for option in options})
         if len(options) == 1:

@@ -31,6 +31,7 @@ from nlu.words.lexicon import Column
 from skills.period import Period
 
 _MONEY = ("额", "费", "费用", "款", "价", "收入", "成本", "利润")
+_PEOPLE = ("人", "员", "师", "顾问", "司机", "经理", "客户")
 _COUNT = ("量", "数")
 
 
@@ -129,7 +130,7 @@ class _Columns:
         found = []
         for fact in facts:
             columns = [Column(*option) for option in fact.options if option[0] == self._dataset]
-            columns = columns or self._alike(fact)
+            columns = columns or self._alike(fact) or self._unlisted(fact)
             if len(columns) == 1:
                 found.append(columns[0])
             else:
@@ -137,7 +138,7 @@ class _Columns:
         return found
 
     def where(self, facts: list[Fact]) -> dict[str, list[str]]:
-        facts = [fact for fact in facts if not fact.options or fact.options[0][2]]
+        facts = [fact for fact in facts if (fact.options[0][2] if fact.options else fact.mode != "drop")]
         where: dict[str, list[str]] = {}
         for column in self.each([fact for fact in facts if fact.mode != "drop"]):
             where[column.name] = list(dict.fromkeys([*where.get(column.name, ()), column.value]))
@@ -155,18 +156,29 @@ class _Columns:
         return list(self._config.dimensions)
 
     def _alike(self, fact: Fact) -> list[Column]:
-        """销售金额 means 销售额, though only another data set has a 金额."""
+        """销售金额 means 销售额, though only another data set has a 金额; 按店 means 门店."""
+        if fact.slot == BY:
+            parts = _PEOPLE if fact.words == "谁" else (fact.words,)
+            return [Column(self._dataset, name) for name in self._config.dimensions if any(p in name for p in parts)]
         endings = next((each for each in (_MONEY, _COUNT) if fact.slot == MEASURE and fact.words.endswith(each)), ())
         alike = [Column(self._dataset, name) for name in self._config.measures if name.endswith(endings)]
         if len(alike) == 1 and fact.words not in alike[0].name:
             self._draft.guesses.append(f"我把“{fact.words}”理解成了“{alike[0].name}”")
         return alike
 
+    def _unlisted(self, fact: Fact) -> list[Column]:
+        """A name may be a value of a dimension whose values the workspace does not list."""
+        dimensions = [name for name, values in self._config.dimensions.items() if not values and fact.slot == WHERE]
+        if len(dimensions) == 1:
+            self._draft.objections.append(f"我把“{fact.words}”当成了一个{dimensions[0]}")
+        return [Column(self._dataset, name, fact.words) for name in dimensions]
+
     def _ask(self, slot: Slot, columns: list[Column], fact: Fact | None) -> None:
         problem = f"{self._dataset}里没有“{fact.words}”。" if fact and not columns else ""
         if slot == WHERE:
             every = [Column(self._dataset, name, v) for name, values in self._config.dimensions.items() for v in values]
             options = {f"{column.name}是{column.value}": column for column in columns or every}
+            options = {"不筛选": Column(self._dataset, ""), **options}
             question = "要看哪一个？"
         else:
             names = self._config.measures if slot == MEASURE else self._config.dimensions

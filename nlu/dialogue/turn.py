@@ -7,13 +7,12 @@ from nlu import facts as slots
 from nlu.dialogue import answers
 from nlu.dialogue.context import LIFETIME, Context
 from nlu.dialogue.deciding import Decider
-from nlu.dialogue.drafting import plugins_in
 from nlu.dialogue.followups import carried_on, follows, started_afresh
 from nlu.dialogue.relevance import is_request
 from nlu.dialogue.suggestions import nearest
-from nlu.facts import DELIVERIES, HOLD, TIME, Fact, about, of, revised
+from nlu.facts import DELIVERIES, HOLD, SOURCES, TIME, Fact, about, of, plugins_in, revised
 from nlu.grammar.controls import control_in
-from nlu.grammar.hearing import SOURCES, Heard, hear
+from nlu.grammar.hearing import Heard, hear
 from nlu.grammar.patterns import Phrase
 from nlu.grammar.templates import Templates
 from nlu.reading import Control, Reading
@@ -56,6 +55,8 @@ class Turn:
             if gap.options[label] is None:
                 return self.read(label)
             return self._filled([Fact(slot=gap.slot, options=(gap.options[label],), words=label)])
+        if gap and gap.fact and gap.fact.options[1:] and gap.slot in slots.RECIPIENTS and answers.says_all(tokens):
+            return self._filled([gap.fact.but(options=(name,)) for name in gap.fact.options])
         if answers.says_no(tokens):
             if context.state == "holding":
                 kept = [fact for fact in context.facts if fact.slot != HOLD and fact.slot.skill not in DELIVERIES]
@@ -100,8 +101,9 @@ class Turn:
         context = self.context
         if plugins_in(heard.facts):
             return None
-        control = control_in(tokens)
-        stops = heard.refuses and not is_request(heard, follows=True) and Phrase(tokens).has("dont/nevermind")
+        control = control_in(tokens, after_request=context.state == "started")
+        stops = heard.refuses and not is_request(heard, follows=True)
+        stops = (stops or answers.says_no(tokens)) and Phrase(tokens).has("dont/nevermind | no&!sorry/not $")
         if not control and stops and context.state == "started" and not of(heard.facts, *SOURCES):
             has_effect = any(self.scene.has_effect(step.skill) for step in context.steps) or of(context.facts, TIME)
             control = "cancel" if has_effect or Phrase(tokens).has("le $") else None

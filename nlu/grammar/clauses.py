@@ -8,7 +8,7 @@ from nlu.words.tagging import Token
 
 # A pause after one of these is hesitation, not the end of a clause.
 _OPEN = ("ba", "to", "by", "and", "cc", "addressee", "assign", "via", "instead", "only", "each")
-_OPEN_BEFORE_SPACE = (*_OPEN, "send", "dont", "already", "top", "except", "is", "at", "nudge", "remind")
+_OPEN_BEFORE_SPACE = (*_OPEN, "send", "dont", "already", "top", "except", "is", "at", "nudge", "remind", "url")
 _LIST_ITEM = (*PERSON.split("/"), *PLACE.split("/"), "value", "dimension")
 
 

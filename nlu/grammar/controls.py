@@ -1,62 +1,75 @@
 """Sentences about the bot itself."""
 
+from typing import NamedTuple
+
 from nlu.grammar.classes import PERSON, SOURCE, VERB
 from nlu.grammar.patterns import Phrase
 from nlu.reading import Control
 from nlu.words.tagging import Token
 
-_NEAR = "!stop{0,12}"
+
+class _Rule(NamedTuple):
+    control: Control
+    pattern: str
+    unknown: int
+    """How many unknown words the sentence may have."""
+    unless: str = "^ used"
+
+
 _END = "cancel/delete/undo/except"
-_TIMER = "(schedule | remind (?! me/contact/everyone/text/stranger) | recurring .{0,14} task/that/send)"
+_TIMER = "(schedule | remind (?! me/contact/everyone/stranger) | recurring .{0,14} (task/that | send/hand $))"
+_STOP = f"({_END} | dont {VERB}/then/me/to{{0,4}} le)"
+_LIST = "which/what/detail/fetch/amount/asks/ma"
+_NODE = "machine/robot/employee"
+_SETS_REMINDER = f"^ (!{_END})* remind {PERSON} !de/that* $"
+_NEGATED = f"dont/already then? {_END}/retry | {_END} de {SOURCE}"
 
-# In order: the first that fits decides. The number is how many unknown words the sentence may have.
-_CONTROLS: tuple[tuple[Control, str, int], ...] = (
-    ("unschedule", f"{_END} .{{0,20}} {_TIMER} | {_TIMER} .{{0,20}} ({_END} | dont {VERB}/then* le)", 4),
-    ("unschedule", f"recurring .{{0,20}} (cancel | dont {_NEAR} le) | cancel .{{0,3}} recurring", 3),
-    ("unschedule", f"^ then .{{0,9}} dont {_NEAR} send/hand/remind {_NEAR} le", 1),
-    (
+# The first that fits decides.
+_RULES = (
+    _Rule("unschedule", f"{_END} .{{0,20}} {_TIMER} | {_TIMER} .{{0,20}} {_STOP}", 5, f"{_SETS_REMINDER} | {_NEGATED}"),
+    _Rule("unschedule", f"(recurring | remind .* de/that) .{{0,20}} (cancel | dont {VERB}* le $)", 4, _SETS_REMINDER),
+    _Rule(
+        "unschedule", f"^ cancel .{{0,3}} recurring | ^ then/recurring .{{0,9}} dont .{{0,9}} {VERB} .{{0,9}} le $", 2
+    ),
+    _Rule("unschedule", "dont then? recurring .* le $ | dont then? remind .* le $", 3),
+    _Rule(
         "schedules",
-        f"{_TIMER} .{{0,6}} (which/what/detail/fetch/amount/asks/ma) | (which/what/fetch/amount/asks) .{{0,6}} {_TIMER}",
+        f"{_TIMER} .{{0,6}} {_LIST} | {_LIST} .{{0,6}} {_TIMER} | ^ me/de/all/is/create* (schedule | de remind) ne? $",
         2,
+        f"time .* {VERB} | remind {PERSON}",
     ),
-    ("schedules", "^ me/de/all/is* schedule detail? $", 0),
-    ("nodes", "machine/robot/employee/who .{0,6} online | online .{0,4} machine/robot/who", 2),
-    (
+    _Rule("nodes", f"{_NODE}/who .{{0,6}} online | online .{{0,4}} {_NODE}/who/detail | ^ fetch? online data? $", 2),
+    _Rule(
         "nodes",
-        "machine/robot .{0,3} (status/detail/data/which) | which/amount/number unit? machine/robot | fetch each? machine $",
+        f"{_NODE} .{{0,3}} status/detail/data/which | which/amount unit? {_NODE}",
         1,
+        f"{SOURCE}/task/ba/assign/make/tidy/send",
     ),
-    ("help", "help", 2),
-    ("undo", "undo&!value | ^ undo $", 1),
-    ("retry", f"retry&!value | failed .{{0,9}} (redo | again/then {VERB} .{{0,2}} $)", 3),
-    ("cancel", "cancel&!value/done | ^ cancel $", 0),
-    ("status", "status&!dimension/measure | task .{0,3} (status/how/ne | done (le ma | asks)) | ^ status how? $", 1),
-    ("status", f"^ !{PERSON}/who* {VERB} to? {PERSON}/group? done/away? asks $ | which/what/is task .{{0,3}} task", 0),
+    _Rule("nodes", "fetch each/all? machine $ | ^ machine $", 0),
+    _Rule("help", "help", 2, f"{SOURCE}/foreign/them"),
+    _Rule("undo", "undo&!value | ^ undo $", 1, f"{_NEGATED} | foreign"),
+    _Rule("retry", f"retry&!value | failed .{{0,9}} (redo | again/then {VERB}/task .{{0,2}} $)", 3, _NEGATED),
+    _Rule("cancel", "cancel&!value | ^ cancel $", 0, f"{_NEGATED} | {SOURCE} cancel | cancel {SOURCE} $"),
+    _Rule("cancel", "cancel .* task/that/earlier | task/that/earlier .* cancel", 2, f"{_NEGATED} | foreign"),
+    _Rule("cancel", "^ that/earlier task/report/data? dont le $", 0),
+    _Rule("status", "status&!dimension/measure | ^ fetch? status how? $", 0, "by/each status | status .* summarize"),
+    _Rule(
+        "status", f"task/that/earlier/report/{VERB} .* status&!dimension | task .{{0,3}} status/how/ne", 2, "by/each"
+    ),
+    _Rule("status", "which/what/is/amount/asks task .{0,3} task | task (done le ma | done? asks) | task detail", 1),
 )
+_WAS_IT_DONE = f"^ !who* {VERB} to? {PERSON}/group? done/away? (asks | le? dont) $"
+_ABOUT_SOMEONE = f"^ time* {PERSON}&!me/value/dataset (?! de)"
 
 
-def control_in(tokens: list[Token]) -> Control | None:
+def control_in(tokens: list[Token], *, after_request: bool) -> Control | None:
     phrase = Phrase(token for token in tokens if not token.has("space", "quote"))
-    if phrase.has("remind me/contact/everyone/stranger") and not phrase.has(
-        f"{_END} .* remind | de (that | remind) | that .{{0,3}} {_END}"
-    ):
+    while phrase.has("stop $"):
+        phrase = Phrase(phrase.tokens[:-1])
+    if phrase.has(_ABOUT_SOMEONE):
         return None
-    for control, pattern, allowed in _CONTROLS:
-        if phrase.has(pattern) and _is_meant(control, phrase, allowed):
-            return control
-    return None
-
-
-def _is_meant(control: Control, phrase: Phrase, allowed: int) -> bool:
     unknown = sum(not token.senses or token.has("foreign") for token in phrase.tokens)
-    if unknown > allowed or phrase.has(f"^ {PERSON}&!me/value/dataset"):
-        return False
-    if control in ("cancel", "undo", "retry") and phrase.has(f"dont/already then? {control} | {control} de {SOURCE}"):
-        return False
-    if control == "help":
-        return not phrase.has(f"{SOURCE}/foreign/me/them") or phrase.has("robot/employee") or unknown == 0
-    if control == "schedules":
-        return not phrase.has(f"recurring .* {VERB} | time remind")
-    if control == "status":
-        return not phrase.has("by/each status | status .* summarize/report")
-    return not (control == "cancel" and phrase.has(f"ba? {SOURCE} cancel | cancel {SOURCE} $"))
+    for rule in _RULES:
+        if unknown <= rule.unknown and phrase.has(rule.pattern) and not phrase.has(rule.unless):
+            return rule.control
+    return "status" if after_request and not unknown and phrase.has(_WAS_IT_DONE) else None

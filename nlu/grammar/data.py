@@ -15,6 +15,7 @@ from nlu.facts import (
     FETCH,
     MEASURE,
     ORDER,
+    PERSON,
     SUMMARIZE,
     TOP,
     URL,
@@ -32,6 +33,8 @@ _VALUES = "(?P<values> value unit? (and? value unit?){0,50})"
 
 
 def sources(phrase: Phrase) -> Iterator[Fact]:
+    if phrase.has("url/feed"):
+        phrase.take("that/de/is unknown/foreign{1,3}")
     for token in phrase.take_words("url"):
         yield Fact(slot=URL, options=(token.said,), words=token.said)
     for token in phrase.take_words("feed"):
@@ -45,6 +48,17 @@ def sources(phrase: Phrase) -> Iterator[Fact]:
             fact = fact.but(doubt=f"我把“{said(found.tokens)}”理解成了“{fact.options[0]}”")
         phrase.use(found.tokens)
         yield fact
+    if not any(token.has("dataset", "url", "feed") for token in phrase.used) and not phrase.has("measure"):
+        yield from _unknown_sources(phrase)
+
+
+def _unknown_sources(phrase: Phrase) -> Iterator[Fact]:
+    """考勤数据 and 考勤表 name data that there is none of, so they must not be taken for the data at hand."""
+    for found in phrase.scan("(?P<verb> as)? (?P<name> unknown{1,3}) (?P<noun> de? report/data/detail)?"):
+        words = said(found["name"])
+        if not found["verb"] and len(words) > 1 and (found["noun"] or words.endswith(("表", "单", "数据", "记录"))):
+            phrase.use(found["name"])
+            yield Fact(slot=DATASET, words=words)
 
 
 def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
@@ -53,7 +67,9 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         "all de? (?P<dimension> dimension) (?! rank)"
     ):
         yield named(WHERE, found["dimension"][0], "dimension", mode="drop")
-    if not phrase.has("value/unknown"):
+    if phrase.take("any | ^ fetch/is/instead? all de? data? all? is/fetch? ne? $"):
+        yield Fact(slot=WHERE, mode="drop")
+    if not phrase.has("value/unknown/number/stranger"):
         return
     for found in phrase.scan(f"(?P<before> dimension is/only?)? {_VALUES} (?P<after> number? unit? dimension)?"):
         values = [token for token in found["values"] if token.has("value")]
@@ -61,13 +77,26 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         phrase.use([*found["values"], *(token for label in labels for token in label)])
         for token in values:
             fact = named(WHERE, token, "value")
-            yield fact.but(options=_labelled(fact.options, labels) or fact.options)
-    for found in phrase.scan("(?P<name> unknown/stranger{1,3}) (?P<dimension> dimension)"):
-        if _is_name(found["name"]):
+            bare = token.has("contact") and phrase.has("^ is/instead/not* used ne? $")
+            person = named(PERSON, token, "contact") if bare else None
+            yield fact.but(options=_labelled(fact.options, labels) or fact.options, as_person=person)
+    for found in phrase.scan("(?P<name> unknown/stranger/number{1,3}) (?P<dimension> dimension)"):
+        if _is_name(found["name"]) and found["name"][-1].end == found["dimension"][0].start:
             phrase.use(found.tokens)
             yield _unlisted(found["name"], found["dimension"][0], scene)
     for found in phrase.take("(?P<dimension> dimension) is (?P<name> unknown/stranger/contact/number{1,3})"):
         yield _unlisted(found["name"], found["dimension"][0], scene)
+    for found in phrase.scan("(?P<name> unknown{1,4}) unit? de? (?P<next> used/measure)"):
+        # 拼多多的销售额 has a filter, though on nothing that we know.
+        if found["next"][0].has("time", "dataset", "measure") and _is_proper(found["name"]):
+            phrase.use(found["name"])
+            yield Fact(slot=WHERE, words=said(found["name"]))
+
+
+def _is_proper(tokens: list[Token]) -> bool:
+    kinds = {dictionary().kind(token.text) for token in tokens}
+    coined = len(tokens) > 1 and len(said(tokens)) > 2
+    return coined or (len(said(tokens)) > 1 and not kinds.isdisjoint({"ns", "nz", "nr", "nrt", "nt"}))
 
 
 def _columns(label: list[Token]) -> set[tuple[str, str]]:
@@ -84,7 +113,8 @@ def _labelled(options: tuple[Column, ...], labels: list[list[Token]]) -> tuple[C
 
 
 def _is_name(tokens: list[Token]) -> bool:
-    return len(said(tokens)) > 1 and dictionary().kind(tokens[-1].text)[:1] in ("", "n", "j", "f", "s")
+    noun = len(said(tokens)) > 1 and dictionary().kind(tokens[-1].text)[:1] in ("", "n", "j", "f", "s")
+    return noun or (tokens[-1].has("number") and tokens[-1].text not in "两俩仨")
 
 
 def _unlisted(name: list[Token], dimension: Token, scene: Scene) -> Fact:
@@ -102,6 +132,10 @@ def figures(phrase: Phrase) -> Iterator[Fact]:
     yield from _ranking(phrase)
     for found in phrase.take("by (?P<name> unknown/unit/time&!dimension{1,2}) (?= summarize/rank/fetch/by/and | $)"):
         yield Fact(slot=BY, words=said(found["name"]))
+    for found in phrase.take("each/which (?P<name> unknown/unit&!dimension) (?! dimension)"):
+        yield Fact(slot=BY, words=said(found["name"]))
+    if any(token.has("order", "top") for token in phrase.used) and not phrase.has("dimension"):
+        yield from (Fact(slot=BY, words=token.said) for token in phrase.take_words("who"))
     for found in phrase.take("by/each/which* (?P<names> dimension (and? by? dimension)*) (number (?! unknown))?"):
         yield from (named(BY, token, "dimension") for token in found["names"] if token.has("dimension"))
     for token in phrase.take_words("measure"):
@@ -115,7 +149,7 @@ def figures(phrase: Phrase) -> Iterator[Fact]:
 def _ranking(phrase: Phrase) -> Iterator[Fact]:
     if not phrase.has("top/order/ordinal"):
         return
-    counted = phrase.take("(?P<end> top) (?P<count> number) unit?") + phrase.take(
+    counted = phrase.take("(?P<end> top) de? (?P<count> number) unit?") + phrase.take(
         "(?P<end> ordinal) (?P<count> number) unit?"
     )
     for token in phrase.take_words("order"):
@@ -131,8 +165,15 @@ def _ranking(phrase: Phrase) -> Iterator[Fact]:
 
 
 def work(phrase: Phrase) -> Iterator[Fact]:
+    if phrase.has("duplicate"):
+        yield from (wanted(CLEAN, token) for token in phrase.take_words("delete/except/clean"))
+    # 清理 cleans a data set, but it clears reports away.
+    if not phrase.has("report") or any(token.has("dataset") for token in phrase.used):
+        yield from (wanted(CLEAN, token) for token in phrase.take_words("clean"))
+    for token in phrase.take_words("clean&delete"):
+        yield wanted(DELETE, token).but(doubt=f"我把“{token.said}”理解成了删除")
     for skill, tag in ((ARCHIVE, "archive"), (DELETE, "delete"), (CLEAN, "clean"), (DIGEST, "digest")):
-        yield from (wanted(skill, token) for token in phrase.take_words(tag))
+        yield from (wanted(skill, token) for token in phrase.take_words(f"{tag} (?! de report/that)"))
     # 做 and 出 ask for a report, unless they only carry another verb, as in 做个汇总.
     light = any(token.has("summarize", "clean", "digest", "compare", "rank", "top") for token in phrase.used)
     yield from (wanted(BUILD, token) for token in phrase.take_words("report/tidy" if light else "report/tidy/make"))

@@ -3,7 +3,25 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from nlu.facts import CC, EMPLOYEE, GROUP, HOLD, MAIL, NODE, PERSON, REMIND, ROOM, SUBJECT, TEXT, TO, WHO, Fact, Slot
+from nlu.facts import (
+    ASIDE,
+    CC,
+    EMPLOYEE,
+    GROUP,
+    HOLD,
+    MAIL,
+    MENTION,
+    NODE,
+    PERSON,
+    REMIND,
+    ROOM,
+    SUBJECT,
+    TEXT,
+    TO,
+    WHO,
+    Fact,
+    Slot,
+)
 from nlu.grammar import classes
 from nlu.grammar.classes import PLACE, THING
 from nlu.grammar.naming import doubt_of, named, wanted
@@ -19,7 +37,7 @@ SOMEONE = "他"
 _KNOWN = f"{classes.PERSON}/{PLACE}/we"
 _ONLY_A_NAME = f"{_KNOWN}&!dataset/value/measure/dimension"
 _PART = "unknown/stranger/value/contact/dataset/dimension/number/unit/foreign"
-_TAIL = "room? (de? mailbox)?"
+_TAIL = "room? (de? mailbox/folk)?"
 # A name with what clings to it. Anything more than one known word is a name that we do not know.
 _NAME = f"(that? ({_PART}{{1,3}} room | value/unknown group | (contact de)? {_KNOWN} (de? unknown)? | {_PART} unknown{{0,3}}) {_TAIL})"
 _LIST = f"(?P<names> {_NAME} (and+ to? {_NAME} | {_ONLY_A_NAME} {_TAIL}){{0,50}})"
@@ -65,14 +83,21 @@ def deliveries(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         yield Fact(slot=HOLD, words=token.said)
     if not phrase.has(f"{_SEND}/cc/to/addressee/tell/{_KNOWN}"):
         return
+    for found in phrase.take("^ time? (?P<name> contact) (?= wants/says/assign)"):
+        yield named(MENTION, found["name"][0], "contact")
+    for found in phrase.take(f"{_SEND} guo? to? {_KNOWN_LIST} de (?= {THING}&!contact | that | also | $)"):
+        # 发给财务的报表 says which report, and sends nothing.
+        yield Fact(slot=ASIDE, doubt=f"我没有去核对是不是“{said(found.tokens)}”那份")
+    phrase.take("assign/to everyone/we fetch $")
     by_mail = phrase.has("mail/mailbox")
     sends = phrase.has(f"{_SEND}/tell/addressee/instead")
     facts = list(_addressed(phrase, scene, by_mail=by_mail, sends=sends))
     yield from facts
     addressed = any(token.has(*_KNOWN.split("/")) for token in phrase.used) or facts
-    for token in phrase.take_words("send/mail" if not addressed else f"{_SEND}/tell/addressee"):
-        if not addressed:
-            yield wanted(MAIL, token)
+    verbs = phrase.take_words(f"{_SEND}/tell/addressee" if addressed else "send/mail (?! de) | hand (?= away)")
+    if verbs and not addressed:
+        yield wanted(MAIL, verbs[0])
+    phrase.take("assign/to them fetch? $")
     for token in phrase.take_words("contact/stranger/email/everyone&!value/dataset/measure/dimension"):
         yield person(PERSON, [token], scene)
     for token in phrase.take_words("group"):
@@ -81,12 +106,12 @@ def deliveries(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
 
 def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> Iterator[Fact]:
     for found in phrase.take(f"(?P<verb> cc) is/to/instead* {_LIST}") + phrase.take(
-        f"to? {_KNOWN_LIST} also? (?P<verb> cc)"
+        f"to? {_KNOWN_LIST} also/is/hand/add/as/to* (?P<verb> cc)"
     ):
         for fact in _recipients(found, CC, scene):
             yield fact.but(doubt=fact.doubt or doubt_of(found["verb"][0]))
-    for token in phrase.take_words("cc"):
-        yield Fact(slot=CC, words="")
+    if phrase.take("cc"):
+        yield Fact(slot=CC)
     patterns = [
         f"({_SEND} mail/message/away? to+ | addressee is/instead?) {_LIST} away?",
         f"{_SEND}/tell mail? {_NO_DATA} {_KNOWN_LIST}",
@@ -95,16 +120,22 @@ def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> I
     if sends:
         patterns += [
             f"to {_LIST} (?= also/all/then/via/ba/mail* ({_SEND}/tell | $))",
+            f"^ then/also* {_KNOWN_LIST} (?= also/all/each/then/is* {_SEND}/tell)",
             f"at/and/to (?P<names> ({PLACE} room? and?)+ | {_PART}{{1,3}} room)",
             f"to {_KNOWN_LIST}",
-            f"^ then/also* {_KNOWN_LIST} (?= also/all/then* {_SEND}/tell)",
+            "(?P<names> here/room)",
         ]
     for pattern in patterns:
         for found in phrase.take(pattern):
-            yield from _recipients(found, TO, scene, by_mail=by_mail)
-    for found in phrase.take(f"to {_KNOWN_LIST}"):
+            vague = found.tokens[0].has("submit") and not by_mail and not phrase.has("report/data/detail")
+            doubt = f"我把“{found.tokens[0].said}”理解成了发送" if vague else ""
+            yield from (f.but(doubt=f.doubt or doubt) for f in _recipients(found, TO, scene, by_mail=by_mail))
+    # 做个表给李总 sends it; 给李总做个表 and 李总也要一份 only may.
+    for found in phrase.take(f"to {_KNOWN_LIST} (?= fetch? $)"):
+        yield from _recipients(found, TO, scene, by_mail=by_mail)
+    for found in phrase.take(f"to {_KNOWN_LIST}") + phrase.take(f"^ then? {_KNOWN_LIST} also (?= fetch/wants $)"):
         for fact in _recipients(found, TO, scene, by_mail=by_mail):
-            yield fact.but(doubt=fact.doubt or f"我把“给{fact.words}”理解成了发给对方")
+            yield fact.but(doubt=fact.doubt or f"我猜是要发给{fact.words}")
 
 
 def _recipients(found: Match, slot: Slot, scene: Scene, *, by_mail: bool = True) -> Iterator[Fact]:
@@ -128,7 +159,7 @@ def _recipients(found: Match, slot: Slot, scene: Scene, *, by_mail: bool = True)
 
 def _is_purpose(token: Token) -> bool:
     """发给李总签字 names 李总, and 发给李总助理 does not."""
-    return not token.senses and dictionary().kind(token.text)[:1] not in ("", "n", "j", "k", "m")
+    return not token.senses and len(token.text) > 1 and dictionary().kind(token.text) in ("v", "d", "l", "t", "p")
 
 
 def _split(tokens: list[Token]) -> list[list[Token]]:
@@ -139,7 +170,7 @@ def _split(tokens: list[Token]) -> list[list[Token]]:
             continue
         if token.has("and", "to") and not token.has("contact"):
             names.append([])
-        elif token.has("mailbox") or (token.has("room") and name and name[-1].has("group")):
+        elif token.has("mailbox", "folk") or (token.has("room") and name and name[-1].has("group")):
             names[-1] = [each for each in name if not each.has("de")]
         elif name and name[-1].has(*_KNOWN.split("/")) and token.has("contact", "group", "stranger", "email"):
             names.append([token])

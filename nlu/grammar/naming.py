@@ -1,7 +1,9 @@
 """Turns a word into a fact."""
 
-from nlu.facts import Fact, Mode, Slot
+from nlu.facts import BUILD, CLEAN, DIGEST, FEED, FETCH, SUMMARIZE, Fact, Mode, Slot
 from nlu.words.tagging import Token
+
+_READ_ONLY = (FETCH, CLEAN, SUMMARIZE, BUILD, FEED, DIGEST)
 
 
 def doubt_of(token: Token) -> str:
@@ -9,10 +11,11 @@ def doubt_of(token: Token) -> str:
 
 
 def named(slot: Slot, token: Token, tag: str, mode: Mode = "set") -> Fact:
-    """What the word stands for under that tag."""
-    options = token.senses.get(tag, ())
-    return Fact(slot=slot, options=options, words=token.said, doubt=doubt_of(token), mode=token.mode or mode)
+    """What the word stands for under that tag. A plain misspelling is only mentioned, unless an effect hangs on it."""
+    kind = "note" if token.misspelt and slot.skill in _READ_ONLY else "doubt"
+    fact = Fact(slot=slot, options=token.senses.get(tag, ()), words=token.said, mode=token.mode or mode)
+    return fact.but(**{kind: doubt_of(token)}) if token.guessed else fact
 
 
 def wanted(skill: str, token: Token) -> Fact:
-    return Fact(slot=Slot(skill), words=token.said, doubt=doubt_of(token))
+    return named(Slot(skill), token, "").but(mode="set")

@@ -30,10 +30,15 @@ def enclose(tokens: list[Token]) -> list[Token]:
     tokens = _quoted(tokens)
     phrase = Phrase(tokens, with_soft=True)
     if found := phrase.find(_REMINDER):
+        again = Phrase(found["rest"], with_soft=True)
+        if again.has(f"sorry/not/no .{{0,4}} {_REMINDER}"):
+            return [*tokens[: tokens.index(found["rest"][0])], *enclose(found["rest"])]
         return _reminder(tokens, found["rest"], found.tokens[0])
     if found := phrase.find(_NUDGE):
         found["verb"][0].senses = {"remind": ()}
         return _reminder(tokens, found["rest"], found["verb"][0])
+    if found := phrase.find(f"subject {_PAUSE}* (?P<rest> !stop/text+)"):
+        return _replaced(tokens, _trimmed(found["rest"]))
     found = phrase.find(_MESSAGE) or phrase.find(_AFTER_COLON)
     if found and not phrase.has("text") and _is_prose(found["rest"]):
         return _replaced(tokens, _trimmed(found["rest"]))

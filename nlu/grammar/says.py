@@ -18,7 +18,7 @@ from skills.spec import Param
 MAX_WORDS = 120
 """Of the stretch of a message that templates are looked for in."""
 
-_INFIX = re.compile("一?[个下张份次]|[上好了的掉]")
+_INFIX = re.compile("一?[个下张份次]|块钱?|[上好了的掉元]")
 _SOFT = "filler/please/bit"
 # What may come before a template, and so is no part of a parameter at its head; likewise what may come after.
 _BEFORE = (
@@ -49,8 +49,28 @@ def collapse(tokens: list[Token], templates: Templates, scene: Scene) -> list[To
         if all(fit.end <= first or last <= start for first, last, _ in taken):
             call = joined(matcher.between(start, fit.end), "call", *_facts(matcher, template, fit, scene))
             taken.append((start, fit.end, call))
+    if not taken:
+        return _loosely(head, near) + rest
     kept = [token for token in head if not any(first <= token.start < last for first, last, _ in taken)]
     return sorted([*kept, *(call for _, _, call in taken)], key=lambda token: token.start) + rest
+
+
+def _loosely(tokens: list[Token], templates: list[Template]) -> list[Token]:
+    """Falls back on a template whose words are all there in another order. Its parameters are then found by kind."""
+    for template in sorted(templates, key=lambda each: -sum(len(word.text) for word in each.words)):
+        words = template.words
+        found = [[token for token in tokens if _stands_for(token, word)] for word in words]
+        if all(found) and len(words) > 1 and any(word.own and len(word.text) > 1 for word in words):
+            own = [each[0] for each in found]
+            last = max(own, key=lambda token: token.start)
+            fact = Fact(slot=Slot(template.skill.name), doubt=f"我猜你要{template.skill.title}")
+            return [joined([last], "call", fact) if t is last else t for t in tokens if t is last or t not in own]
+    return tokens
+
+
+def _stands_for(token: Token, word: Word) -> bool:
+    stem = word.text[:-1] if word.text[-1] in COMPLEMENTS else word.text
+    return token.has(*word.synonyms) or (token.text.startswith(stem) and token.text[len(stem) :] in f"成{COMPLEMENTS}")
 
 
 def _facts(matcher: "_Matcher", template: Template, fit: _Fit, scene: Scene) -> Iterator[Fact]:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nlu.words.lexicon import NAMES, Lexicon
 from nlu.words.sounds import syllables
@@ -14,7 +14,7 @@ from skills.spec import Param, SkillSpec
 
 COMPLEMENTS = "上下好掉出个"
 _SYNONYMS = frozenset({"fetch", "make", "send", "create", "delete", "cancel", "refresh", "instead", "summarize"})
-_JOINTS = ("ba", "to", "de", "le", "at", "up", "as", "stop", "colon", "space", "quote")
+_JOINTS = ("ba", "to", "de", "le", "at", "up", "as", "is", "stop", "colon", "space", "quote")
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,10 @@ def _compiled(skill: SkillSpec, lexicon: Lexicon) -> Iterator[Template]:
             parts: list[Word | Param] = []
             for index, piece in enumerate(re.split(r"\{(\w+)\}", wording)):
                 if index % 2 == 0:
-                    parts += map(_word, tag_plainly(piece, lexicon))
+                    words = [_word(token) for token in tag_plainly(piece, lexicon)]
+                    if words and words[0].text == "元":
+                        words[0] = replace(words[0], optional=True)
+                    parts += words
                 elif piece in params:
                     parts.append(params[piece])
             yield Template(skill, tuple(parts))

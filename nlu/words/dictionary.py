@@ -16,7 +16,7 @@ class Dictionary:
         words, counts = fields[0::3], list(map(int, fields[1::3]))
         self._counts = dict.fromkeys((word[:end] for word in words for end in range(1, len(word))), 0)
         self._counts.update(zip(words, counts, strict=True))
-        self._kinds = dict(zip(words, fields[2::3], strict=True))
+        self._kinds: dict[str, str] = dict(zip(words, fields[2::3], strict=True))
         self._log_total = log(sum(counts))
         self._tokenizer.FREQ, self._tokenizer.total, self._tokenizer.initialized = self._counts, sum(counts), True
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import pairwise
 from math import inf
 
 import cn2an
@@ -13,7 +12,7 @@ from nlu.facts import Mode
 from nlu.times import Calendar, TimeSpan, find_times
 from nlu.words.cleaning import clean
 from nlu.words.dictionary import dictionary
-from nlu.words.lexicon import NAMES, Lexicon, Senses, merged
+from nlu.words.lexicon import NAMES, Column, Lexicon, Senses, merged
 from nlu.words.vocabulary import vocabulary
 from skills.recurrence import Recurrence
 
@@ -35,7 +34,7 @@ _SHAPES = {
 _STRANGERS = re.compile(f"(?=([{_SURNAMES}](?:{_TITLES})|[小老阿][{_SURNAMES}]))")
 NUMBER = re.compile(r"\d+(?:\.\d+)?[万千百]?|[零一二两三四五六七八九十][零一二两三四五六七八九十百千万]*|[俩仨]")
 _LATIN = re.compile(r"[a-z]+")
-_MARKS = {**dict.fromkeys(",.;!~()[]【】", "stop"), "?": "stop", ":": "colon", '"': "quote", " ": "space"}
+_MARKS = {**dict.fromkeys(",.;!~()[]【】→⇒|", "stop"), "?": "stop", ":": "colon", '"': "quote", " ": "space"}
 _MARKS |= dict.fromkeys("《》-_*'·", "filler")
 # Particles, adverbs, conjunctions and the like: not knowing one loses no condition, unless it negates.
 _MINOR_KINDS = frozenset({"u", "uj", "ul", "uz", "ud", "uv", "ug", "y", "e", "o", "c", "d", "zg", "k"})
@@ -53,6 +52,8 @@ class Token:
     """Empty for a word that means nothing to us."""
     guessed: str = ""
     """The word that it was taken for, if that is not what was written."""
+    misspelt: bool = False
+    """The guess is safe: what was written is no word, and sounds and partly looks like it."""
     mode: Mode | None = None
     """Set where it is named to be left out (除了门店) or to join others (加上抖音)."""
 
@@ -75,6 +76,7 @@ class _Option:
     cost: float
     senses: Senses
     guessed: str = ""
+    misspelt: bool = False
 
 
 def tag(message: str, lexicon: Lexicon, now: datetime, calendar: Calendar) -> list[Token]:
@@ -95,7 +97,10 @@ def _tokens(message: str, text: str, known: list[_Option], guesses: list[_Option
     path: list[_Option] = []
     for step in _cheapest([*known, *guesses, *_ordinary(text)], 0, len(text)):
         path += [step] if step.senses else _opened(step, parts) or [_minor(step, text)]
-    return [Token(text[o.start : o.end], message[o.start : o.end], o.start, dict(o.senses), o.guessed) for o in path]
+    return [
+        Token(text[o.start : o.end], message[o.start : o.end], o.start, dict(o.senses), o.guessed, o.misspelt)
+        for o in path
+    ]
 
 
 def _cheapest(options: list[_Option], start: int, end: int) -> list[_Option]:
@@ -116,8 +121,9 @@ def _opened(word: _Option, known: list[_Option]) -> list[_Option]:
     """The parts of a dictionary word that is made of ours: 查下 and 财务报表, but not 发表."""
     parts = _cheapest([o for o in known if word.start <= o.start and o.end <= word.end], word.start, word.end)
     characters = [o for o in parts if o.end - o.start == 1 and vocabulary().meaningful.issuperset(o.senses)]
-    counts = all("number" not in o.senses or {"bit", "unit"} & after.senses.keys() for o, after in pairwise(parts))
-    return parts if len(characters) < 2 and counts and parts and "number" not in parts[-1].senses else []
+    numbers = any("number" in o.senses for o in parts)
+    counts = any({"bit", "unit", "ordinal", "top"} & o.senses.keys() for o in parts)
+    return parts if len(characters) < 2 and (counts or not numbers) else []
 
 
 def _minor(word: _Option, text: str) -> _Option:
@@ -156,7 +162,7 @@ def _inside_latin(text: str, at: int) -> bool:
 
 def _meant(senses: Senses) -> str:
     meaning = next(iter(senses.values()))[0]
-    return str(getattr(meaning, "value", meaning))
+    return meaning.value or meaning.name if isinstance(meaning, Column) else str(meaning)
 
 
 def _shapes(text: str) -> Iterator[_Option]:
@@ -210,7 +216,8 @@ def _repairs(text: str, lexicon: Lexicon) -> Iterator[_Option]:
             # A common word is taken for another only if they have a character in common.
             cost = min(_REPAIR, dictionary().cost(heard)) if shared else _RARE
             if shared or not _all_known(heard, lexicon):
-                yield _Option(start, end, cost, merged(lexicon.words[word] for word in words), words[0])
+                misspelt = bool(shared) and not dictionary().kind(heard) and not _all_known(heard, lexicon)
+                yield _Option(start, end, cost, merged(lexicon.words[word] for word in words), words[0], misspelt)
 
 
 def _all_known(text: str, lexicon: Lexicon) -> bool:

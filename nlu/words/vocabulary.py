@@ -18,7 +18,6 @@ class Vocabulary:
     """The tags that patterns do not see."""
     meaningful: frozenset[str]
     """The tags that must not be left over."""
-    tags: frozenset[str]
 
 
 @cache
@@ -34,6 +33,5 @@ def vocabulary() -> Vocabulary:
     return Vocabulary(
         words,
         soft=frozenset(sections["soft"]),
-        meaningful=frozenset([*sections["content"], *_VALUED]),
-        tags=frozenset(tag for senses in words.values() for tag in senses),
+        meaningful=frozenset([*sections["content"], "compare", "order"]),
     )
