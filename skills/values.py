@@ -1,7 +1,9 @@
 """The types that a skill's signature is written in: the workspace's names, and results that flow between steps."""
 
 import json
+import re
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
@@ -94,10 +96,16 @@ class Summary(Table):
 
     source: Table | None = None
     """The rows that it was made from."""
+    heading: str = ""
     headline: list[str] = []
+    basis: list[str] = []
     total: dict[str, str] = {}
     """The total row, by column."""
     chart: Literal["bar", "line"] | None = None
+    series: list[str] = []
+    """The columns that the chart draws."""
+    findings: int | None = None
+    """How many runs a trend found, or how many differences a reconciliation did."""
 
 
 class Report(Result):
@@ -114,6 +122,13 @@ class Document(Result):
 
 class Receipt(Result):
     """Says that an effect took place. It is shown to the requester and never passed on to another step."""
+
+
+def portable_name(name: str) -> str:
+    """A file name that every file system and platform takes."""
+    name = re.sub(r'[/\\:*?"<>|\x00-\x1f\ud800-\udfff]', "_", name).strip(". ") or "文件"
+    suffix = PurePath(name).suffix[:12]
+    return name.removesuffix(suffix).encode()[: 200 - len(suffix.encode())].decode(errors="ignore") + suffix
 
 
 def files_in(value: JsonValue) -> Iterator[File]:

@@ -1,5 +1,6 @@
 """Fetching, cleaning and summarising a data set."""
 
+from pathlib import PurePath
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -7,13 +8,29 @@ from pydantic import Field
 from skills.context import Context
 from skills.contract import skill
 from skills.period import Period
-from skills.values import Dataset, Dimension, Measure, Summary, Table, Where
+from skills.values import Dataset, Dimension, File, Measure, Summary, Table, Where
 
 
 @skill("data.fetch", effect="none")
-def fetch(ctx: Context, dataset: Dataset, period: Period | None = None, where: Where | None = None) -> Table:
+def fetch(
+    ctx: Context,
+    dataset: Dataset,
+    period: Period | None = None,
+    where: Where | None = None,
+    exclude: Where | None = None,
+) -> Table:
     """取数据"""
-    raise NotImplementedError
+    from skills.builtin.tables import fetching
+
+    return fetching.fetch(ctx, fetching.Request(dataset, period, where, exclude))
+
+
+@skill("data.read", effect="none")
+def read(ctx: Context, file: File, period: Period | None = None, where: Where | None = None) -> Table:
+    """读表格"""
+    from skills.builtin.tables import fetching
+
+    return fetching.read(ctx, file, fetching.Request(PurePath(file.name).stem, period, where, None))
 
 
 @skill("data.clean", effect="none")

@@ -1,0 +1,59 @@
+"""What every result says of itself (口径): the dates, the filters, the rows counted and how fresh the source is."""
+
+import polars as pl
+
+from skills.builtin.tables import filters
+from skills.builtin.tables.figures import totals
+from skills.builtin.tables.wording import figure, listed
+from skills.period import Period
+from skills.values import Table
+
+
+def days_of(rows: pl.DataFrame, date: str | None) -> Period | None:
+    if not date or not rows[date].count():
+        return None
+    first, last = rows.select(first=pl.col(date).min().dt.date(), last=pl.col(date).max().dt.date()).row(0)
+    return Period.of_days(first, last)
+
+
+def title(table: Table, kind: str = "") -> str:
+    period = table.period or table.covers
+    return f"{table.dataset}{kind} {period.spelled()}" if period else f"{table.dataset}{kind}"
+
+
+def headline(rows: pl.LazyFrame, table: Table) -> list[str]:
+    return [
+        f"{name}：{figure(value)}" for name, value in totals(rows, table, [*table.measures, *table.formulas]).items()
+    ]
+
+
+def scope(table: Table) -> list[str]:
+    if table.period:
+        lines = [f"时间：{table.period.spelled()}"]
+    else:
+        lines = ["时间：没有指定，用了全部数据" + (f"（{table.covers.spelled()}）" if table.covers else "")]
+    if clauses := filters.spelled(table.where, table.exclude):
+        lines.append(f"筛选：{clauses}")
+    return lines
+
+
+def details(table: Table) -> list[str]:
+    count = f"共 {table.rows:,} 行"
+    lines = [f"{count}，数据源更新到 {table.available.last_day}" if table.available else count]
+    if table.levels and table.date:
+        lines.append(f"{listed(table.levels)}取各项最近一次的数，不按天累加")
+    lines += table.notes
+    if table.masked:
+        lines.append(f"已打码：{listed(table.masked)}")
+    if table.caution:
+        lines.append(f"注意：{table.caution}")
+    return lines
+
+
+def text(table: Table, heading: str, body: list[str]) -> str:
+    return "\n".join([heading, *scope(table), *body, *details(table)])
+
+
+def described(table: Table, rows: pl.DataFrame, lead: list[str] | None = None) -> Table:
+    body = [*(lead or []), *headline(rows.lazy(), table)]
+    return table.model_copy(update={"title": title(table), "text": text(table, table.dataset, body)})

@@ -1,0 +1,33 @@
+"""A table's rows on their way between steps."""
+
+from uuid import uuid4
+
+import polars as pl
+
+from skills.builtin.tables.layout import missing_columns, plain
+from skills.context import Context
+from skills.values import File, Summary, Table
+
+
+def save(ctx: Context, frame: pl.DataFrame) -> File:
+    path = ctx.scratch / f"{uuid4().hex}.parquet"
+    frame.write_parquet(path, compression="lz4", statistics=False)
+    return ctx.save(path, "rows.parquet")
+
+
+def scan(ctx: Context, file: File) -> pl.LazyFrame:
+    return pl.scan_parquet(ctx.open(file), glob=False)
+
+
+def rows_behind(table: Table) -> Table:
+    """Work that follows a summary starts again from its rows."""
+    return table.source if isinstance(table, Summary) and table.source else table
+
+
+def column_called(name: str, columns: list[str], source: str) -> str:
+    for column in sorted(columns, key=lambda column: column != name):
+        if plain(column) == plain(name):
+            return column
+    failure = missing_columns(source, [name], columns)
+    failure.diagnosis = failure.diagnosis.model_copy(update={"hint": "请换成其中的一列再说一次。"})
+    raise failure

@@ -1,0 +1,85 @@
+"""Reads CSV and its relatives."""
+
+import csv
+import io
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+from charset_normalizer import from_bytes
+
+from skills.builtin.tables import limits
+from skills.builtin.tables.grid import HEAD_ROWS, Grid
+from skills.errors import Failure
+
+_HEAD_CHARACTERS = 2**17 - 1  # Below the csv module's limit for one field.
+_SAVE_AS = "请用 Excel 或 WPS 打开，另存为 .xlsx 再试。"
+
+
+def read_text(path: Path, name: str) -> Grid:
+    try:
+        # Most large files are UTF-8, which polars reads in place.
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            return _quickly(path, file.read(_HEAD_CHARACTERS), name)
+    except (UnicodeDecodeError, pl.exceptions.PolarsError):
+        match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best()
+    if match is None:
+        raise Failure(f"{name} 不是表格文件，或者编码认不出来。", code="unreadable_file", hint=_SAVE_AS)
+    text = str(match).removeprefix("\ufeff")
+    try:
+        return _quickly(text.encode(), text[:_HEAD_CHARACTERS], name)
+    except pl.exceptions.PolarsError:
+        return _leniently(text, name)
+
+
+def _quickly(source: Path | bytes, head: str, name: str) -> Grid:
+    if "\0" in head or head.lstrip().lower().startswith(("<html", "<!doctype", "<?xml", "<table", "<meta", "%pdf")):
+        raise Failure(f"{name} 的内容不是 CSV 或 Excel 表格。", code="unreadable_file", hint=_SAVE_AS)
+    separator, widths = _separator(head)
+    if not any(widths):
+        return Grid(name, pl.DataFrame())
+    if f'{separator} "' in head:
+        raise pl.exceptions.ComputeError("polars would not see a quote that follows a space")
+    limits.check(max(widths), limits.COLUMNS, f"{name} 的列数", "列")
+    cells = pl.read_csv(
+        source,
+        has_header=False,
+        separator=separator,
+        eol_char="\r" if "\r" in head and "\n" not in head else "\n",
+        schema={str(index): pl.String for index in range(max(widths))},
+        missing_columns="insert",
+        truncate_ragged_lines=False,
+        glob=False,
+    )
+    return Grid(name, cells, widths=widths)
+
+
+def _leniently(text: str, name: str) -> Grid:
+    """For what polars refuses: a quote in the middle of a field, or a row that is wider than the first ones."""
+    separator, _ = _separator(text[:_HEAD_CHARACTERS])
+    rows: list[list[str]] = []
+    try:
+        rows.extend(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        hint = "请改正这一行，或重新导出。"
+        raise Failure(f"{name} 第 {len(rows) + 1} 行的引号不成对。", code="unreadable_file", hint=hint) from None
+    width = max(map(len, rows))
+    limits.check(width, limits.COLUMNS, f"{name} 的列数", "列")
+    limits.check(width * len(rows), limits.CELLS, f"{name} 的单元格", "个")
+    columns = {str(at): [row[at] or None if at < len(row) else None for row in rows] for at in range(width)}
+    cells = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+    return Grid(name, cells, widths=[len(row) for row in rows[:HEAD_ROWS]])
+
+
+def _separator(head: str) -> tuple[str, list[int]]:
+    """The one that cuts the first rows into the most fields of a regular table, and those rows' widths."""
+
+    def widths(separator: str) -> list[int]:
+        rows = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+        return [len(row) for row in islice(rows, HEAD_ROWS)]
+
+    def regularity(option: tuple[str, list[int]]) -> int:
+        return max(((width - 1) * rows**2 for width, rows in Counter(option[1]).items() if width), default=0)
+
+    return max(((separator, widths(separator)) for separator in ",\t;|"), key=regularity)

@@ -1,0 +1,35 @@
+"""How figures and lists are written in a chat."""
+
+from collections.abc import Iterable
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+BLANK = "（空）"
+
+
+def places(scale: int) -> int:
+    """The decimals to show. More than four come from a division, and are shown like money."""
+    return scale if scale <= 4 else 2
+
+
+def figure(value: Decimal | float | None) -> str:
+    """A float is a ratio, and shown as a percentage."""
+    if value is None:
+        return "无"
+    if isinstance(value, float):
+        return f"{value:.1%}"
+    step = Decimal(1).scaleb(-places(-int(Decimal(value).as_tuple().exponent)))
+    return f"{Decimal(value).quantize(step, ROUND_HALF_UP, Context(prec=60)):,f}"
+
+
+def change(ratio: float | None) -> str:
+    return "无从比较" if ratio is None else f"{ratio:+.1%}"
+
+
+def short(text: object, most: int = 30) -> str:
+    line = " ".join(str(text).split())
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    names = [short(item, 60) for item in items]
+    return "、".join(names[:most]) + (" 等" if len(names) > most else "")
