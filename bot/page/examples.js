@@ -1,0 +1,49 @@
+// Sentences to click.
+
+import { fillIn, send } from "./composer.js";
+import { $, button, decoration, element, showList } from "./dom.js";
+import { closeDrawer } from "./drawers.js";
+import { chat, state } from "./state.js";
+
+const TOUR = [
+  { text: "把上周的销售数据整理成报表发给财务", note: "取数、做报表、发邮件" },
+  { text: "直接发给李总吧", note: "接着上一句说，不用重做" },
+  { text: "把上周的数据整理一下", note: "没说清楚，它会问你" },
+  { text: "把上周的销售报表发给财物", note: "有错别字，先确认再办" },
+  { text: "把今天的报表删掉", note: "删除要由别人批准" },
+];
+
+const isDemo = () => state.mails !== null;
+
+function use(text) {
+  closeDrawer();
+  // Outside the demo an example would mail real people, so it is only offered for editing.
+  if (isDemo()) send(text);
+  else fillIn(text);
+}
+
+function step({ text, note, number, isDone, isNext }) {
+  const words = element("span", "grow", text, element("small", "", note));
+  const node = button(`row step ${isDone ? "done" : ""}`, () => use(text), decoration("number", isDone ? "✓" : number), words);
+  if (isNext) node.setAttribute("aria-current", "step");
+  return node;
+}
+
+const suggestion = (text) => button("button", () => use(text), element("b", "", "试试"), text);
+
+export function showExamples() {
+  const messages = state.messages ?? [];
+  const isSaid = (text) => messages.some((message) => !message.from_bot && message.text === text);
+  const tour = isDemo() ? TOUR : [];
+  const next = tour.find(({ text }) => !isSaid(text));
+  const steps = tour.map((each, index) => ({ ...each, number: index + 1, isDone: isSaid(each.text), isNext: each === next }));
+  const examples = state.directory.examples.filter((text) => !tour.some((each) => each.text === text));
+  $("tour").hidden = !isDemo();
+  showList($("steps"), steps, step);
+  showList($("examples"), examples, (text) => button("row", () => use(text), text));
+
+  // A suggestion must not draw the eye from a question that waits for its answer.
+  const isFree = state.messages && !messages.at(-1)?.buttons.length && !chat().isDirect;
+  const suggested = next?.text ?? (messages.length ? null : examples[0]);
+  showList($("suggestion"), isFree && suggested ? [suggested] : [], suggestion);
+}

@@ -1,0 +1,247 @@
+"""The chat page in a real browser, on a real `zhaoban demo`."""
+
+import base64
+import re
+import shutil
+
+import openpyxl
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.harness import Site
+
+LAPTOP = {"viewport": {"width": 1366, "height": 768}}
+PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings"]
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+
+
+@pytest.fixture(scope="module")
+def browser(require):
+    """For this module only: while it is open, sync Playwright holds the thread's event loop."""
+    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+
+
+@pytest.fixture(scope="module")
+def demo(browser, tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("page"))
+    try:
+        site.start("demo")
+        yield site
+    finally:
+        site.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a link in a fresh profile. A script error or a breach of the page's policy fails the test."""
+    problems = []
+
+    def visit(link, device=LAPTOP):
+        page = browser.new_context(locale="zh-CN", **device).new_page()
+        page.on("pageerror", problems.append)
+        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
+        page.goto(link)
+        return page
+
+    yield visit
+    for context in browser.contexts:
+        context.close()
+    assert not problems
+
+
+def link(site):
+    return f"{site.url}/#token={site.token}"
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name).click()
+
+
+def pick(page, name):
+    press(page.get_by_role("navigation"), name)
+
+
+def box(page):
+    return page.get_by_label("消息内容")
+
+
+def say(page, text):
+    box(page).fill(text)
+    box(page).press("Enter")
+    expect(box(page)).to_have_value("")
+
+
+def from_bot(page, text):
+    message = page.locator(".from-bot", has_text=text).filter(has_not_text="收到，").last
+    expect(message).to_be_visible()
+    return message
+
+
+def download(page, scope):
+    with page.expect_download() as started:
+        press(scope, "点击下载")
+    return started.value
+
+
+def test_a_newcomer_is_led_through_the_main_job(visit, demo):
+    page = visit(link(demo))
+    expect(page.get_by_text("你现在是王芳（成员）")).to_be_visible()
+    assert "token" not in page.url
+
+    page.get_by_role("button", name="试试").dblclick()
+    report = from_bot(page, "邮件已发给：财务")
+    saved = download(page, report)
+    with saved.path().open("rb") as file:
+        assert {"汇总", "明细"} <= set(openpyxl.load_workbook(file).sheetnames)
+    mails = page.locator(".mail")
+    expect(mails).to_contain_text(["caiwu@example.com"])
+    expect(page.locator(".mine")).to_have_count(1)
+
+    say(page, "直接发给李总吧")
+    expect(mails).to_contain_text(["li.zong@example.com", "caiwu@example.com"])
+    for mail in mails.all():
+        mail.locator("summary").click()
+        mailed = download(page, mail)
+        assert mailed.suggested_filename == saved.suggested_filename
+        assert mailed.path().read_bytes() == saved.path().read_bytes()
+
+    press(page, "试试")
+    question = from_bot(page, "哪份数据")
+    press(question, "订单")
+    expect(question).to_contain_text("已选择：订单")
+    expect(question.get_by_role("button")).to_have_count(0)
+    from_bot(page, re.compile(r"订单.*\.xlsx"))
+
+    press(page, "试试")
+    doubt = from_bot(page, re.compile("你是想.*财务.*吗？"))
+    press(doubt, "不是")
+    expect(doubt).to_contain_text("已选择：不是")
+
+    press(page.get_by_role("complementary"), "把今天的报表删掉")
+    card = from_bot(page, "王芳申请")
+    expect(card).to_contain_text(saved.suggested_filename)
+    press(card, "批准")
+    from_bot(page, re.compile("王芳：.*(自己|权限)"))
+    press(card, "切换到李总")
+    expect(page.get_by_text("你现在是李总（审批人）")).to_be_visible()
+    press(card, "批准")
+    expect(from_bot(page, "已把 2 份报表移到回收站")).to_be_in_viewport()
+    expect(card.get_by_role("button")).to_have_count(0)
+    expect(page.get_by_text("照办正在处理")).to_be_hidden()
+    expect(mails).to_have_count(2)
+    press(report, "点击下载")
+    expect(report).to_contain_text("已经删除")
+
+
+def test_a_restricted_result_is_marked_in_the_direct_chat(visit, demo):
+    page = visit(link(demo))
+    pick(page, "管理群")
+    pick(page, "陈静")
+    say(page, "把上个月的工资整理成报表")
+    direct = page.get_by_role("button", name="和照办单聊")
+    expect(direct).to_contain_text("新消息")
+    direct.click()
+    from_bot(page, "实发工资")
+    pick(page, "王芳")
+    expect(page.get_by_text("这里是你和我的单聊")).to_be_visible()
+    expect(page.get_by_role("article")).to_have_count(0)
+
+
+def test_on_a_phone_markup_stays_text_and_nothing_overflows(visit, demo):
+    page = visit(link(demo), PHONE)
+    press(page, "会话和身份")
+    pick(page, "管理群")
+    markup = "<img src=x onerror=alert(1)><b>粗</b>\n" + "W" * 900
+    say(page, markup)
+    text = page.locator(".mine .text").last
+    expect(text).to_contain_text("粗")
+    assert (text.text_content(), text.locator("*").count()) == (markup, 0)
+    press(page, "示例和邮件")
+    press(page.get_by_role("complementary"), "把上周的库存数据整理成报表")
+    expect(from_bot(page, re.compile(r"库存.*\.xlsx"))).to_be_in_viewport()
+    for part in ("html", "main", "#scroller"):
+        assert page.locator(part).evaluate("node => node.scrollWidth") == 360
+    expect(page.get_by_role("button", name="发送")).to_be_in_viewport(ratio=1)
+
+    # Someone who is reading further up is left there.
+    with page.expect_console_message(lambda line: line.text == "scrolled"):
+        page.locator("#scroller").evaluate(
+            "node => { node.scrollTop = 0; requestAnimationFrame(() => console.log('scrolled')) }"
+        )
+    demo.chat("leads").say("zhao", "大家好")
+    expect(page.get_by_text("大家好")).not_to_be_in_viewport()
+    press(page, "有新消息 ↓")
+    expect(page.get_by_text("大家好")).to_be_in_viewport()
+
+
+def test_enter_does_not_send_while_an_input_method_composes(visit, demo):
+    page = visit(link(demo))
+    pick(page, "赵晓东")
+    pick(page, "和照办单聊")
+    box(page).focus()
+    keyboard = page.context.new_cdp_session(page)
+    keyboard.send("Input.imeSetComposition", {"text": "bangzhu", "selectionStart": 7, "selectionEnd": 7})
+    keyboard.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 13})
+    keyboard.send("Input.insertText", {"text": "帮助"})
+    page.keyboard.press("Enter")
+    expect(page.locator(".mine .text")).to_have_text(["帮助"])
+
+
+def test_a_file_is_sent_and_a_picture_shows_inline(visit, demo):
+    page = visit(link(demo))
+    pick(page, "张总")
+    pick(page, "和照办单聊")
+    picture = base64.b64decode(PIXEL)
+    with page.expect_file_chooser() as chooser:
+        press(page, "添加文件")
+    chooser.value.set_files({"name": "走势 图.png", "mimeType": "image/png", "buffer": picture})
+    say(page, "看看这个")
+    message = page.locator(".mine", has_text="看看这个")
+    expect(message.get_by_alt_text("走势 图.png")).to_have_js_property("naturalWidth", 1)
+    assert download(page, message).path().read_bytes() == picture
+    expect(page.get_by_role("button", name="移除")).to_be_hidden()
+
+
+def test_it_asks_for_the_token_and_keeps_it(visit, demo):
+    page = visit(demo.url)
+    for wrong in ("wrong", "不是令牌"):
+        page.get_by_label("管理员令牌").fill(wrong)
+        press(page, "进入")
+        page.reload()
+        expect(page.get_by_text("令牌不对")).to_be_visible()
+    page.get_by_label("管理员令牌").fill(demo.token)
+    press(page, "进入")
+    expect(box(page)).to_be_visible()
+    page.reload()
+    expect(box(page)).to_be_visible()
+
+
+def test_it_outlasts_a_lost_answer_and_a_restart(visit, site):
+    site.write("zhaoban.toml", '[contacts."王芳"]\naccounts = ["web:wang"]\n')
+    site.start("serve")
+    page = visit(link(site))
+    expect(box(page)).to_be_visible()
+    expect(page.get_by_text("已发邮件")).to_be_hidden()
+
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/messages", lose_the_answer, times=1)
+    box(page).fill("帮助")
+    press(page, "发送")
+    expect(page.get_by_text("发送失败")).to_be_visible()
+    site.coordinator.kill()
+    expect(page.get_by_text("正在自动重连")).to_be_visible()
+    site.start("serve")
+    expect(page.get_by_text("正在自动重连")).to_be_hidden()
+
+    expect(box(page)).to_have_value("帮助")
+    press(page, "发送")
+    expect(box(page)).to_have_value("")
+    say(page, "谢谢")
+    expect(page.locator(".mine .text")).to_have_text(["帮助", "谢谢"])
