@@ -3,7 +3,7 @@
 import { fillIn, send } from "./composer.js";
 import { $, button, decoration, element, showList } from "./dom.js";
 import { closeDrawer } from "./drawers.js";
-import { chat, state } from "./state.js";
+import { chat, isAnswerDue, state } from "./state.js";
 
 const TOUR = [
   { text: "把上周的销售数据整理成报表发给财务", note: "取数、做报表、发邮件" },
@@ -42,8 +42,8 @@ export function showExamples() {
   showList($("steps"), steps, step);
   showList($("examples"), examples, (text) => button("row", () => use(text), text));
 
-  // A suggestion must not draw the eye from a question that waits for its answer.
-  const isFree = state.messages && !messages.at(-1)?.buttons.length && !chat().isDirect;
+  // The next sentence waits until the bot has answered, and until its own question has been answered.
+  const isFree = state.messages && !isAnswerDue() && !messages.at(-1)?.buttons.length && !chat().isDirect;
   const suggested = next?.text ?? (messages.length ? null : examples[0]);
   showList($("suggestion"), isFree && suggested ? [suggested] : [], suggestion);
 }

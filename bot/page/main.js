@@ -14,7 +14,7 @@ import { setUpThread, showThread } from "./thread.js";
 const RETRY_MILLISECONDS = 1500;
 
 function show() {
-  $("connection").hidden = $("login").hidden = true;
+  $("login").hidden = true;
   $("app").hidden = false;
   for (const showPart of [showSidebar, showExamples, showMails, showComposer, showThread]) showPart();
 }
@@ -40,6 +40,7 @@ async function followChat(signal) {
 
 async function follow() {
   [state.directory, state.mails] = await Promise.all([api.directory(), api.mails()]);
+  $("connection").hidden = true;
   if (!chat()) return show();
   for (;;) {
     const choice = new AbortController();

@@ -21,7 +21,7 @@ export function asSeen(message) {
 
 function switchHint(approvers) {
   const links = approvers.map(({ id, name }) => button("link", () => choose("person", id), `切换到${name}`));
-  return element("p", "hint", element("span", "", "要由申请人以外的审批人来批："), ...links);
+  return element("p", "hint", element("span", "", "需要申请人以外的审批人处理："), ...links);
 }
 
 export function messageView(message, onClick) {

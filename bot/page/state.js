@@ -36,6 +36,11 @@ export function choose(what, id) {
   changes.dispatchEvent(new Event("choice"));
 }
 
+export function isAnswerDue() {
+  const last = state.messages?.at(-1);
+  return Boolean(last) && (!last.from_bot || last.text.startsWith("收到，正在办"));
+}
+
 export function markRead(id, at) {
   state.newest.set(id, at);
   localStorage.setItem(`read ${id}`, at);

@@ -3,9 +3,8 @@
 import * as api from "./api.js";
 import { $, showList } from "./dom.js";
 import { asSeen, messageView } from "./message.js";
-import { chat, person, state } from "./state.js";
+import { chat, isAnswerDue, person, state } from "./state.js";
 
-const ACKNOWLEDGEMENT = "收到，正在办";
 const WORKING_MILLISECONDS = 120_000;
 const NEAR_END_PIXELS = 40;
 
@@ -54,7 +53,7 @@ export function showThread() {
   showList($("messages"), messages.map(asSeen), (message) => messageView(message, click));
   if (last?.id === lastId) return;
   lastId = last?.id;
-  setWorking(Boolean(last) && (!last.from_bot || last.text.startsWith(ACKNOWLEDGEMENT)));
+  setWorking(isAnswerDue());
   if (isFollowing || !last) scrollToEnd();
   else $("newest").hidden = false;
 }

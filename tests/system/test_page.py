@@ -3,12 +3,14 @@
 import base64
 import re
 import shutil
+from datetime import date
 
 import openpyxl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.harness import Site
+from tests.harness import Site, free_port
+from zhaoban.sample import write_sample
 
 LAPTOP = {"viewport": {"width": 1366, "height": 768}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
@@ -220,11 +222,12 @@ def test_it_asks_for_the_token_and_keeps_it(visit, demo):
     expect(box(page)).to_be_visible()
 
 
-def test_it_outlasts_a_lost_answer_and_a_restart(visit, site):
-    site.write("zhaoban.toml", '[contacts."王芳"]\naccounts = ["web:wang"]\n')
+def test_outside_the_demo_it_outlasts_a_lost_answer_and_a_restart(visit, site):
+    write_sample(site.folder, date.today(), free_port())
     site.start("serve")
     page = visit(link(site))
-    expect(box(page)).to_be_visible()
+    press(page, "试试")
+    expect(box(page)).to_have_value(site.get("/api/directory")["examples"][0])
     expect(page.get_by_text("已发邮件")).to_be_hidden()
 
     def lose_the_answer(route):
