@@ -36,7 +36,9 @@ def read(ctx: Context, file: File, period: Period | None = None, where: Where | 
 @skill("data.clean", effect="none")
 def clean(ctx: Context, table: Table) -> Table:
     """清洗去重"""
-    raise NotImplementedError
+    from skills.builtin.tables import cleaning
+
+    return cleaning.clean(ctx, table)
 
 
 @skill("data.summarize", effect="none")
@@ -48,6 +50,46 @@ def summarize(
     top: Annotated[int, Field(ge=1)] | None = None,
     order: Literal["desc", "asc"] = "desc",
     compare: Literal["previous", "year"] | None = None,
+    per: Literal["day", "week", "month", "quarter", "year"] | None = None,
+    how: Literal["sum", "average", "count"] = "sum",
+    where: Where | None = None,
+    exclude: Where | None = None,
 ) -> Summary:
     """汇总"""
-    raise NotImplementedError
+    from skills.builtin.tables import stored, summary
+
+    rows = summary.narrowed(ctx, stored.rows_behind(table), where, exclude)
+    return summary.summarize(ctx, rows, summary.Question(by or [], measure, top, order, compare, per, how))
+
+
+@skill("data.trend", effect="none")
+def trend(
+    ctx: Context,
+    table: Table,
+    by: Dimension | None = None,
+    measure: Measure | None = None,
+    percent: Annotated[float, Field(ge=0, description="幅度（%）")] = 20,
+    days: Annotated[int, Field(ge=1, description="连续天数")] = 3,
+    direction: Literal["down", "up"] = "down",
+    against: Literal["day", "week"] = "day",
+) -> Summary:
+    """找连续的涨跌"""
+    from skills.builtin.tables import trend
+
+    return trend.trend(ctx, table, by, measure, trend.Rule(percent, days, direction, against))
+
+
+@skill("data.reconcile", effect="none")
+def reconcile(
+    ctx: Context,
+    left: Table,
+    right: Table,
+    key: Annotated[str | None, Field(description="按哪一列")] = None,
+    measure: Measure | None = None,
+    right_key: str | None = None,
+    right_measure: str | None = None,
+) -> Summary:
+    """对账"""
+    from skills.builtin.tables import reconciling
+
+    return reconciling.reconcile(ctx, left, right, (key, right_key), (measure, right_measure))

@@ -8,6 +8,8 @@ from skills.builtin.tables.wording import figure, listed
 from skills.period import Period
 from skills.values import Table
 
+REPEATED_KEYS = "和别的行相同，都算进来了"
+
 
 def days_of(rows: pl.DataFrame, date: str | None) -> Period | None:
     if not date or not rows[date].count():
@@ -54,6 +56,7 @@ def text(table: Table, heading: str, body: list[str]) -> str:
     return "\n".join([heading, *scope(table), *body, *details(table)])
 
 
-def described(table: Table, rows: pl.DataFrame, lead: list[str] | None = None) -> Table:
-    body = [*(lead or []), *headline(rows.lazy(), table)]
-    return table.model_copy(update={"title": title(table), "text": text(table, table.dataset, body)})
+def described(table: Table, rows: pl.DataFrame) -> Table:
+    return table.model_copy(
+        update={"title": title(table), "text": text(table, table.dataset, headline(rows.lazy(), table))}
+    )

@@ -36,7 +36,7 @@ def read_sheets(path: Path, name: str, only: str | None) -> Iterator[Grid]:
             if sheet.width and (only or sheet.visible == "visible"):
                 limits.check(sheet.width, limits.COLUMNS, f"{name} 的列数", "列")
                 label = f"{name}「{title}」" if len(book.sheet_names) > 1 else name
-                yield Grid(label, sheet.to_polars(), _merges(path, title) if may_merge else [])
+                yield Grid(label, sheet.to_polars(), _merges(path, title) if may_merge else [], sheet=title)
     except (fastexcel.FastExcelError, CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         hint = "请确认它能用 Excel 打开、没有设密码，并且已经保存完。"
         raise Failure(f"{name} 打不开，可能损坏了或加了密。", code="unreadable_file", hint=hint) from error

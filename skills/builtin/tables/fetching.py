@@ -13,7 +13,7 @@ from skills.builtin.tables.filters import Filter
 from skills.builtin.tables.grid import PART, visible
 from skills.builtin.tables.infer import inferred
 from skills.builtin.tables.records import Records, read_records
-from skills.builtin.tables.source import Source, read_source
+from skills.builtin.tables.source import MOST_VALUES, Source, read_source
 from skills.builtin.tables.wording import listed
 from skills.context import Context
 from skills.dataset import DatasetConfig
@@ -21,7 +21,6 @@ from skills.errors import Failure
 from skills.period import Period
 from skills.values import File, Table
 
-MOST_VALUES = 200
 _LEVEL = re.compile(r"库存|结存|余额|在库|存量|结余|现存")
 _FLOW = re.compile(r"变动|变化|增|减|调整|支付|消费|充值|抵扣")
 _EARLIER = "__earlier"
@@ -76,6 +75,8 @@ def dimension_values(records: Records, config: DatasetConfig, more: Filter) -> F
 def _table(ctx: Context, request: Request, config: DatasetConfig, source: Source) -> Table:
     name, period, notes = request.name, request.period, list(source.notes)
     if not (config.date or config.measures or config.dimensions):
+        if not source.parts[-1].rows.height:
+            raise _nothing(request, "", None, whole=True)
         config = inferred(source.parts[-1], config, ctx.workspace.timezone)
         if period and config.date:
             notes.append(f"时间按「{config.date}」这一列算")
@@ -234,7 +235,7 @@ def _notes(rows: pl.DataFrame, records: Records, config: DatasetConfig) -> list[
     if config.key and not levels(config):
         keyed = rows.select(config.key).drop_nulls()
         if repeats := keyed.height - (keyed.n_unique() if keyed.height else 0):
-            notes.append(f"有 {repeats:,} 行的{listed(config.key)}和别的行相同，都算进来了")
+            notes.append(f"有 {repeats:,} 行的{listed(config.key)}{basis.REPEATED_KEYS}")
     identifiers = [name for name in visible(rows) if masking.IDENTIFIER.search(name) and rows.schema[name] == pl.String]
     if damaged := [name for name in identifiers if overlap.lost_digits(rows[name])]:
         notes.append(f"{listed(damaged)}在源文件里被存成了数字，末尾几位已经丢了")

@@ -10,6 +10,7 @@ import polars as pl
 from skills.builtin.formula import Formula, Term
 from skills.builtin.tables import limits
 from skills.builtin.tables.masking import identity
+from skills.builtin.tables.stored import column_called
 from skills.values import Table
 
 How = Literal["sum", "average", "count"]
@@ -17,11 +18,16 @@ Per = Literal["day", "week", "month", "quarter", "year"]
 Figure = Decimal | float | None
 
 COUNT = "行数"
+SHARE = "占比"
 BUCKET = "__bucket"
 STEPS: dict[Per, str] = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
 PER_NAMES: dict[Per, str] = {"day": "日期", "week": "周", "month": "月份", "quarter": "季度", "year": "年份"}
 QUOTIENT = pl.Decimal(38, 10)
 _LATEST = "__latest"
+
+
+def measure_called(table: Table, name: str) -> str:
+    return column_called(name, [*table.measures, *table.formulas, COUNT], f"{table.dataset}的指标")
 
 
 def bucket(date: str, per: Per) -> pl.Expr:

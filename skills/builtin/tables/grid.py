@@ -33,6 +33,7 @@ class Grid:
     merges: list[Merge] = field(default_factory=list)
     widths: list[int] | None = None
     """In a text file, how many fields each of the first rows has."""
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Part:
     merges: dict[str, list[Merge]] = field(default_factory=dict)
     overflow: list[str] = field(default_factory=list)
     """The columns of fields beyond the end of a text file's header."""
+    sheet: str | None = None
     within: Period | None = None
     """What was asked of an API. Rows outside it may also be in another part."""
 

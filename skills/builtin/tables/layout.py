@@ -43,7 +43,7 @@ def table_in(grid: Grid, wanted: Sequence[str]) -> Part:
     for merge in grid.merges:
         if merge.first > at and names[merge.column] not in unused:
             merges.setdefault(names[merge.column], []).append(merge)
-    return Part(grid.name, body.drop(unused).with_row_index(ROW, offset=at + 2), merges, overflow)
+    return Part(grid.name, body.drop(unused).with_row_index(ROW, offset=at + 2), merges, overflow, grid.sheet)
 
 
 def column_names(source: str, header: Sequence[str | None], wanted: Sequence[str]) -> list[str]:

@@ -18,7 +18,7 @@ def newest(key: list[str]) -> pl.Expr:
 
 def overlap_fault(rows: pl.DataFrame, records: Records, config: DatasetConfig) -> str:
     """Says which two exports seem to hold the same rows, where no key can decide between them."""
-    if config.key == [] or len(records.parts) < 2:
+    if config.key == [] or len(records.parts) < 2 or config.kind != "files":
         return ""
     if config.key:
         rows = rows.filter(_unkeyed(config.key))

@@ -1,6 +1,6 @@
 """The periods that a period is compared with."""
 
-from datetime import datetime, time, timedelta
+from datetime import time, timedelta
 from typing import Literal
 
 import polars as pl
@@ -21,13 +21,19 @@ def step_back(period: Period, compare: Compare) -> str:
     return f"{(period.last_day - start.date()).days + 1}d"
 
 
-def moved_back(period: Period, step: str) -> Period:
-    last = period.end - timedelta(microseconds=1)
-    start, last = pl.Series([period.start, last]).dt.offset_by(f"-{step}")
-    if not step.endswith("d") and period.end.day == 1 and period.end.time() == time.min:
-        # The end of a month stays the end of a month, however long.
-        return Period(start, pl.Series([period.end]).dt.offset_by(f"-{step}").item())
-    return Period(min(start, datetime.combine(last, start.time())), last + timedelta(microseconds=1))
+def moved_back(period: Period, step: str, *, whole: bool = True) -> Period:
+    """The end of a `whole` month stays the end of a month, however long that is."""
+    tick = timedelta(microseconds=1)
+    start, last, end = pl.Series([period.start, period.end - tick, period.end]).dt.offset_by(f"-{step}")
+    if (
+        whole
+        and period.end.day == 1
+        and period.end.time() == time.min
+        and (period.start.day == 1 or step == "1y")
+        and end > start
+    ):
+        return Period(start, end)
+    return Period(start, max(last, start) + tick)
 
 
 def windows(period: Period) -> list[Period]:

@@ -1,13 +1,23 @@
 """What goes into a report."""
 
-import re
 from decimal import Decimal
 
 import polars as pl
 
 from skills.builtin.letter import CORRECTED
 from skills.builtin.tables import basis, stored, workbook
-from skills.builtin.tables.figures import BUCKET, COUNT, PER_NAMES, Per, bucket, bucket_label, figures, share, totals
+from skills.builtin.tables.figures import (
+    BUCKET,
+    COUNT,
+    PER_NAMES,
+    SHARE,
+    Per,
+    bucket,
+    bucket_label,
+    figures,
+    share,
+    totals,
+)
 from skills.builtin.tables.grid import visible
 from skills.builtin.tables.limits import GROUPS
 from skills.builtin.tables.wording import BLANK
@@ -15,7 +25,6 @@ from skills.builtin.tables.workbook import Block
 from skills.context import Context
 from skills.values import File, Report, Summary, Table
 
-SHARE = "占比"
 _MOST_GROUPS = 30
 _MOST_FRONT_ROWS = 2_000
 
@@ -56,14 +65,14 @@ def summary_file(ctx: Context, summary: Summary, frame: pl.DataFrame, title: str
 def _file(ctx: Context, title: str, lines: list[str], blocks: list[Block], rows: pl.DataFrame | None) -> File:
     path = ctx.scratch / "report.xlsx"
     workbook.write(path, title, [*lines, f"生成于 {ctx.now():%Y-%m-%d %H:%M}"], blocks, rows, "明细")
-    name = re.sub(r'[\\/:*?"<>|\s\x00-\x1f]+', "_", title.replace(" 至 ", "至").replace(":", "")).strip("._")
-    return ctx.save(path, f"{name[:70]}.xlsx")
+    return ctx.save(path, stored.file_name(title, ".xlsx"))
 
 
 def _blocks(rows: pl.DataFrame, table: Table) -> list[Block]:
     lazy = rows.lazy()
     names = [*table.measures, *table.formulas] or [COUNT]
     first, total = names[0], totals(lazy, table, names)
+    shared = first + SHARE
     overall = figures(lazy, table, [], names).insert_column(0, pl.Series(" ", ["合计"]))
     blocks = [Block("总览", overall)]
     for name in table.dimensions:
@@ -71,15 +80,15 @@ def _blocks(rows: pl.DataFrame, table: Table) -> list[Block]:
             continue
         groups = figures(lazy, table, [name], names).with_columns(pl.col(name).cast(pl.String).fill_null(BLANK))
         groups = groups.sort(first, name, descending=[True, False], nulls_last=True)
-        shares = None if first in table.formulas or SHARE in groups.columns else share(groups, first, total[first])
+        shares = None if first in table.formulas or shared in groups.columns else share(groups, first, total[first])
         if shares is not None:
-            groups.insert_column(2, shares.alias(SHARE))
+            groups = groups.with_columns(shares.alias(shared))
         if groups.height > _MOST_GROUPS:
             title = f"按{name}（共 {groups.height:,} 项，这是前 {_MOST_GROUPS} 项）"
             blocks.append(Block(title, groups.head(_MOST_GROUPS), None, "bar", [first]))
         else:
             blocks.append(
-                Block(f"按{name}", groups, {SHARE: 1.0} | total, "bar" if groups.height > 1 else None, [first])
+                Block(f"按{name}", groups, {shared: 1.0} | total, "bar" if groups.height > 1 else None, [first])
             )
     if table.date and table.covers and (days := (table.covers.end - table.covers.start).days) > 1:
         per: Per = "day" if days <= 62 else "month" if days <= 1830 else "year"

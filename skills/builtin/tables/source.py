@@ -9,6 +9,9 @@ from skills.builtin.tables.grid import Part
 from skills.dataset import DatasetConfig
 from skills.period import Period
 
+MOST_VALUES = 200
+"""Of one dimension."""
+
 
 @dataclass(frozen=True)
 class Source:

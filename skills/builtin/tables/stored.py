@@ -1,5 +1,6 @@
 """A table's rows on their way between steps."""
 
+import re
 from uuid import uuid4
 
 import polars as pl
@@ -31,3 +32,9 @@ def column_called(name: str, columns: list[str], source: str) -> str:
     failure = missing_columns(source, [name], columns)
     failure.diagnosis = failure.diagnosis.model_copy(update={"hint": "请换成其中的一列再说一次。"})
     raise failure
+
+
+def file_name(title: str, suffix: str) -> str:
+    """One that Windows takes too."""
+    name = re.sub(r'[\\/：*?"<>|\s\x00-\x1f]+', "_", re.sub(r" (?=[至项])|(?<=[至的]) ", "", title).replace(":", ""))
+    return name.strip("._")[:70] + suffix

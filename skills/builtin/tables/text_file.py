@@ -34,7 +34,9 @@ def read_text(path: Path, name: str) -> Grid:
 
 
 def _quickly(source: Path | bytes, head: str, name: str) -> Grid:
-    if "\0" in head or head.lstrip().lower().startswith(("<html", "<!doctype", "<?xml", "<table", "<meta", "%pdf")):
+    if "\0" in head.partition("\n")[0] or head.lstrip().lower().startswith(
+        ("<html", "<!doctype", "<?xml", "<table", "<meta", "%pdf")
+    ):
         raise Failure(f"{name} 的内容不是 CSV 或 Excel 表格。", code="unreadable_file", hint=_SAVE_AS)
     separator, widths = _separator(head)
     if not any(widths):

@@ -103,7 +103,7 @@ def _column_width(column: pl.Series, shape: str) -> float:
         widest = max(map(_width, column.gather_every(column.len() // 200 + 1).drop_nulls()), default=0)
     else:
         # A number that does not fit is shown as ####.
-        widest = len(f"{column.cast(pl.Float64).abs().max() or 0:,.4f}")
+        widest = len(format(column.cast(pl.Float64).abs().max() or 0, ",.4f"))
     return min(max(widest, _width(column.name) + 2, 8) * 1.1 + 2, 50)
 
 
@@ -131,6 +131,7 @@ class _Book:
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, rows.height, rows.width - 1)
         sheet.repeat_rows(0)
+        sheet.set_landscape()
 
     def front(self, title: str, basis: list[str], blocks: list[Block]) -> None:
         sheet = self._sheet("汇总")
@@ -166,7 +167,6 @@ class _Book:
         sheet = self._book.add_worksheet(name)
         sheet.set_default_row(18)
         sheet.set_paper(9)
-        sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
         return sheet
 
@@ -189,7 +189,7 @@ class _Book:
     def _chart(self, top: int, block: Block) -> Any:
         frame, font = block.frame, {"name": _FONT, "size": 9, "color": "#555555"}
         last = top + (frame.height if block.chart == "line" else min(frame.height, 20))
-        labels = max(frame.dtypes.count(pl.String), 1)
+        labels = max(frame.dtypes.count(pl.String()), 1)
         chart = self._book.add_chart({"type": "line" if block.chart == "line" else "column"})
         for name, colour in zip(block.series, COLOURS, strict=False):
             at = frame.columns.index(name)

@@ -1,0 +1,260 @@
+"""Groups a table's rows into a short table with a chart."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal
+
+import polars as pl
+
+from skills.builtin.tables import basis, comparison, filters, stored
+from skills.builtin.tables.figures import (
+    BUCKET,
+    COUNT,
+    PER_NAMES,
+    SHARE,
+    Figure,
+    How,
+    Per,
+    bucket,
+    bucket_label,
+    figures,
+    measure_called,
+    share,
+    totals,
+)
+from skills.builtin.tables.filters import Filter
+from skills.builtin.tables.grid import visible
+from skills.builtin.tables.masking import identity
+from skills.builtin.tables.periods import Compare
+from skills.builtin.tables.reporting import summary_file
+from skills.builtin.tables.wording import BLANK, change, figure, short
+from skills.context import Context
+from skills.errors import Failure
+from skills.values import Summary, Table
+
+CHAT_LINES = 15
+_PER_WORDS: dict[str, Per] = {name: per for per, name in PER_NAMES.items()} | {
+    "天": "day",
+    "日": "day",
+    "月": "month",
+    "年": "year",
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    by: list[str]
+    measure: str | None
+    top: int | None
+    order: Literal["desc", "asc"]
+    compare: Compare | None
+    per: Per | None
+    how: How
+
+
+def narrowed(ctx: Context, table: Table, where: Filter | None, exclude: Filter | None) -> Table:
+    """The table with further filters."""
+    if not (where or exclude):
+        return table
+    rows = stored.scan(ctx, table.data).collect()
+    where, exclude = (filters.resolved(asked, rows, table.dataset) for asked in (where, exclude))
+    for asked in (where, exclude):
+        filters.check_values(asked, rows, table.values)
+    passing = filters.passes(where, exclude)
+    rows = rows.filter(passing)
+    where = {name: [each for each in values if each in table.where.get(name, values)] for name, values in where.items()}
+    exclude = {name: list(dict.fromkeys([*table.exclude.get(name, []), *values])) for name, values in exclude.items()}
+    if rows.is_empty():
+        raise Failure(f"取到的{table.dataset}数据里没有符合条件的行。", code="no_rows", hint="请换个条件再试。")
+    earlier = table.earlier and stored.save(ctx, stored.scan(ctx, table.earlier).filter(passing).collect())
+    update = {"data": stored.save(ctx, rows), "earlier": earlier, "rows": rows.height}
+    return table.model_copy(update=update | {"where": table.where | where, "exclude": table.exclude | exclude})
+
+
+def summarize(ctx: Context, table: Table, question: Question) -> Summary:
+    rows = stored.scan(ctx, table.data)
+    by, per = _groups(table, question, visible(rows.clear().collect()))
+    names = _names(table, question)
+    first, how = names[0], question.how
+    keys = [*([BUCKET] if per else []), *by, *(identity(name) for name in by if name in table.masked)]
+    notes: list[str] = []
+    earlier = None
+    if question.compare:
+        both = comparison.compared(ctx, table, question.compare, per)
+        rows, earlier, notes = both.current, both.earlier, both.notes
+
+    def grouped(frame: pl.LazyFrame, columns: list[str]) -> pl.DataFrame:
+        return figures(frame.with_columns(bucket(str(table.date), per)) if per else frame, table, keys, columns, how)
+
+    frame, total = grouped(rows, names), totals(rows, table, names, how)
+    additive = first not in table.formulas and how != "average" and not (per and first in table.levels)
+    series, headline = [first], [f"{_called(name, how, table)}：{figure(value)}" for name, value in total.items()]
+    if question.compare and earlier is not None:
+        base, rate = comparison.NAMES[question.compare]
+        frame = _beside(frame, grouped(earlier, [first]).rename({first: base}), keys, first, rate, additive=additive)
+        series.append(base)
+        if not (per and question.compare == "previous"):
+            before = totals(earlier, table, names, how)
+            total |= {base: before[first], rate: _growth(total[first], before[first])}
+            headline = [
+                f"{line}（{_against(total[name], before[name], base, rate)}）"
+                for line, name in zip(headline, names, strict=True)
+            ]
+    if keys and additive and SHARE not in frame.columns and (shares := share(frame, first, total[first])) is not None:
+        frame.insert_column(frame.columns.index(first) + 1, shares.alias(SHARE))
+        total[SHARE] = 1.0
+
+    groups = frame.height
+    frame = _ordered(frame, question, first, by, timed=per is not None)
+    if question.top and keys and groups > question.top:
+        tied = frame[first][question.top - 1] == frame[first][question.top]
+        notes.append(f"共 {groups:,} 项，合计是全部的" + ("；后面还有并列的" if tied else ""))
+        frame = frame.head(question.top)
+    labels = [bucket_label(per).alias(PER_NAMES[per])] if per else []
+    labels = [label.fill_null(BLANK) for label in (*labels, *(pl.col(name).cast(pl.String) for name in by))]
+    frame = frame.select(*labels, *(name for name in frame.columns if name not in keys))
+
+    heading = _heading(table, question, [*([PER_NAMES[per]] if per else []), *by], _called(first, how, table))
+    in_time_order = per is not None and not by and not question.top
+    lines = _lines(frame, names, ranked=per is None or bool(question.top), from_end=in_time_order) if keys else []
+    if keys:
+        headline = [
+            ("" if name in table.formulas or how == "average" else "最新" if name in table.levels else "合计") + line
+            for name, line in zip(names, headline, strict=True)
+        ]
+    chart = None if frame.height < 2 or not frame[first].count() else "line" if in_time_order else "bar"
+    described: dict[str, Any] = {"heading": heading, "chart": chart, "series": series, "headline": headline}
+    described["total"] = {name: str(value) for name, value in total.items() if value is not None and keys}
+    return finished(ctx, table, frame, [*lines, *headline], notes, described, whole=frame.height <= CHAT_LINES)
+
+
+def finished(
+    ctx: Context,
+    table: Table,
+    frame: pl.DataFrame,
+    body: list[str],
+    notes: list[str],
+    fields: dict[str, Any],
+    *,
+    whole: bool,
+) -> Summary:
+    """A summary of `table`, with its chart. What does not fit the chat `whole` comes with a workbook."""
+    period = table.period or table.covers
+    summary = Summary(
+        **table.model_dump(
+            include={"dataset", "period", "where", "exclude", "caution", "covers", "available", "masked"}
+        ),
+        data=stored.save(ctx, frame),
+        rows=frame.height,
+        source=table,
+        title=f"{fields['heading']} {period.spelled()}" if period else fields["heading"],
+        text=basis.text(table, fields["heading"], [*body, *notes]),
+        basis=[*basis.scope(table), *notes, *basis.details(table)],
+        **fields,
+    )
+    if summary.chart:
+        from skills.builtin.tables.chart import draw
+
+        summary.files.append(draw(ctx, summary, frame))
+    if not whole:
+        summary.files.append(summary_file(ctx, summary, frame, summary.title))
+    return summary
+
+
+def _groups(table: Table, question: Question, columns: list[str]) -> tuple[list[str], Per | None]:
+    by, per = [], question.per
+    for name in question.by:
+        if name == table.date or (name in _PER_WORDS and name not in columns):
+            per = per or ("day" if name == table.date else _PER_WORDS[name])
+        else:
+            by.append(
+                stored.column_called(name, [each for each in columns if each not in table.measures], table.dataset)
+            )
+    if per and not table.date:
+        raise Failure(f"{table.dataset}没有日期列，没法按时间分组。", code="no_date", hint="请换一列来分组。")
+    if per and PER_NAMES[per] in by:
+        per = None
+    if question.top and not by and not per:
+        if len(table.dimensions) != 1:
+            raise Failure(
+                "要按什么来排名？", code="no_dimension", hint=f"可以按：{'、'.join(table.dimensions or columns)}。"
+            )
+        by = table.dimensions
+    return list(dict.fromkeys(by)), per
+
+
+def _names(table: Table, question: Question) -> list[str]:
+    if question.how == "count":
+        return [COUNT]
+    return [measure_called(table, question.measure)] if question.measure else table.measures or [COUNT]
+
+
+def _called(name: str, how: How, table: Table) -> str:
+    return f"平均每行{name}" if how == "average" and name in table.measures else name
+
+
+def _heading(table: Table, question: Question, groups: list[str], measure: str) -> str:
+    if not groups:
+        return f"{table.dataset}汇总"
+    rank = f"（{'最高' if question.order == 'desc' else '最低'}的 {question.top} 项）" if question.top else ""
+    return f"{table.dataset}：按{'、'.join(groups)}看{measure}{rank}"
+
+
+def _growth(now: Figure, before: Figure) -> float | None:
+    """Of a ratio, the difference: 5% to 6% is one point."""
+    if now is None or before is None:
+        return None
+    if isinstance(now, Decimal) and isinstance(before, Decimal):
+        return float((now - before) / abs(before)) if before else None
+    return float(now) - float(before)
+
+
+def _against(now: Figure, before: Figure, base: str, rate: str) -> str:
+    if before is None:
+        return f"{base}没有数据"
+    growth = _growth(now, before)
+    amount = f"{growth * 100:+.1f} 个百分点" if isinstance(before, float) and growth is not None else change(growth)
+    return f"{base} {figure(before)}，{rate} {amount}"
+
+
+def _beside(
+    frame: pl.DataFrame, before: pl.DataFrame, keys: list[str], first: str, rate: str, *, additive: bool
+) -> pl.DataFrame:
+    base = before.columns[-1]
+    if not keys:
+        frame = frame.hstack(before)
+    else:
+        # A group that has vanished is the largest fall of all.
+        how: Literal["full", "left"] = "full" if additive and BUCKET not in keys else "left"
+        frame = frame.with_columns(__present=True).join(before, on=keys, how=how, coalesce=True, nulls_equal=True)
+        zero = pl.lit(0).cast(frame.schema[first])
+        frame = frame.with_columns(pl.when("__present").then(pl.col(first)).otherwise(zero).alias(first)).drop(
+            "__present"
+        )
+    return frame.with_columns(pl.Series(rate, list(map(_growth, frame[first], frame[base])), pl.Float64))
+
+
+def _ordered(frame: pl.DataFrame, question: Question, first: str, by: list[str], *, timed: bool) -> pl.DataFrame:
+    order = {BUCKET: False} if timed and not question.top else {}
+    order |= {first: question.order == "desc"} | dict.fromkeys([*([BUCKET] if timed else []), *by], False)
+    return frame.sort(list(order), descending=list(order.values()), nulls_last=True)
+
+
+def _lines(frame: pl.DataFrame, names: list[str], *, ranked: bool, from_end: bool) -> list[str]:
+    labels = [name for name in frame.columns if frame.schema[name] == pl.String]
+    compared = next(
+        (pair for pair in comparison.NAMES.values() if pair[1] == frame.columns[-1] and pair[1] not in names), None
+    )
+    lines = []
+    for rank, row in enumerate((frame.tail if from_end else frame.head)(CHAT_LINES).iter_rows(named=True), 1):
+        line = f"{' / '.join(short(row[name], 20) for name in labels)}：{figure(row[names[0]])}"
+        if compared:
+            line += f"（{_against(row[names[0]], row[compared[0]], *compared)}）"
+        elif ranked and SHARE in row and SHARE not in names:
+            line += f"（{figure(row[SHARE])}）"
+        if not compared:
+            line += "".join(f"，{name} {figure(row[name])}" for name in names[1:3])
+        lines.append(f"{rank}. {line}" if ranked else line)
+    if frame.height > CHAT_LINES:
+        lines.append(f"这里只列了{'最后' if from_end else '前'} {CHAT_LINES} 项，全部 {frame.height:,} 项见表格")
+    return lines

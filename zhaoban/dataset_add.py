@@ -1,0 +1,87 @@
+"""`zhaoban dataset add`: reads a file, proposes a data set for it, and writes that into zhaoban.toml."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+import typer
+from charset_normalizer import from_bytes
+
+from skills.builtin.tables.fetching import dimension_values, levels
+from skills.builtin.tables.files import find_files, read_files
+from skills.builtin.tables.infer import inferred
+from skills.builtin.tables.masking import IDENTIFIER
+from skills.builtin.tables.overlap import lost_digits
+from skills.builtin.tables.records import Records, read_records
+from skills.dataset import DatasetConfig
+from skills.errors import Failure
+from zhaoban.errors import StartError
+from zhaoban.settings import FILE, load_workspace
+
+
+def add_dataset(folder: Path, file: Path, name: str | None, yes: bool) -> None:
+    """`file` may also be a folder of exports. Raises `StartError` if it cannot be added."""
+    workspace = load_workspace(folder)
+    folder, file = folder.resolve(), file.resolve()
+    name = (name or re.sub(r"[\d\s_.年月日()（）-]+$", "", file.stem) or file.stem).strip()
+    if name in workspace.datasets:
+        raise StartError(f"已经有一个叫「{name}」的数据集了，请用 --name 换个名字。")
+    source = (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
+    try:
+        parts, notes = read_files(find_files(folder, source), None, [])
+        config = inferred(
+            parts[-1], DatasetConfig(source=source, sheet=parts[-1].sheet if notes else None), workspace.timezone
+        )
+        records = read_records(parts, config, workspace.timezone)
+    except Failure as failure:
+        raise StartError(f"{failure.diagnosis.message}{failure.diagnosis.hint}") from None
+
+    section = _section(name, config, records)
+    typer.echo(f"读到 {records.frame.height:,} 行。建议这样配置：\n{section}")
+    for remark in filter(None, [*notes, records.fault(records.frame)]):
+        typer.echo(remark)
+    if not yes and not typer.confirm(f"写进 {folder / FILE} 吗？"):
+        typer.echo("没有改动。")
+        return
+    _append(folder / FILE, section)
+    typer.echo(f"已添加数据集「{name}」，重启后生效。")
+
+
+def _section(name: str, config: DatasetConfig, records: Records) -> str:
+    def toml(value: object) -> str:
+        # JSON's strings and lists are also TOML's, except that TOML wants DEL escaped.
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+
+    settings = config.model_dump(include={"source", "sheet", "date", "measures"}) | {
+        "key": _key(records),
+        "snapshot": levels(config),
+    }
+    lines = ["", f"[datasets.{toml(name)}]", *(f"{key} = {toml(value)}" for key, value in settings.items() if value)]
+    if values := dimension_values(records, config, {}):
+        lines += ["", f"[datasets.{toml(name)}.dimensions]"]
+        lines += [f"{toml(column)} = {toml(each)}" for column, each in values.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _key(records: Records) -> str | None:
+    """An order or transaction number that no export repeats. A running number starts afresh in each, so it is none."""
+    for name in records.parts[-1].columns:
+        if IDENTIFIER.search(name) and re.search(r"(?i)单号|单编号|流水|交易号|order", name):
+            columns = [part.rows[name].drop_nulls() for part in records.parts if name in part.columns]
+            if all(column.is_unique().all() and not lost_digits(column) for column in columns):
+                return name
+    return None
+
+
+def _append(path: Path, section: str) -> None:
+    """Leaves the file's own text and comments as they are. It is written back as UTF-8, which TOML asks for."""
+    content = path.read_bytes()
+    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best())
+    newline = "\r\n" if "\r\n" in text else "\n"
+    text = text.rstrip("\r\n") + newline + section.replace("\n", newline)
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        raise StartError(f"{path} 里 datasets 的写法没法直接追加，请把上面的配置手动加进去。") from None
+    path.write_bytes(text.encode())
