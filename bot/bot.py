@@ -15,6 +15,7 @@ from bot.people import People
 from bot.posts import Posts
 from bot.replies import Replies
 from bot.shelf import Shelf
+from bot.sources import Sources
 from engine.cluster import Cluster
 from engine.engine import Engine
 from engine.files import FileStore
@@ -38,17 +39,21 @@ class Bot:
         self.web = WebChannel(engine.store)
         self.outbox = Outbox(engine.store, files, {channel.name: channel for channel in (self.web, *platforms)})
         self.people = People(engine.access, self.outbox.channels)
-        self.ears = Ears(engine, planner)
+        self.sources = Sources(engine)
+        self.ears = Ears(engine, self.sources, planner)
         self.shelf = Shelf(engine, self.people, files, state)
         Posts(engine, self.outbox)
         cards = Cards(self.outbox)
         self.replies = Replies(engine.catalog, self.people, self.ears, self.outbox, cards, files)
         engine.listeners.append(self.replies)
-        conversation = Conversation(engine, cluster, self.people, self.ears, cards, self.replies, self.shelf)
+        conversation = Conversation(
+            engine, cluster, self.people, self.ears, cards, self.replies, self.shelf, self.sources
+        )
         self.inbox = Inbox(engine.store, self.outbox, conversation.handle)
 
     async def start(self) -> None:
         def resume(tx: Tx) -> None:
+            self.sources.resume(tx)
             self.outbox.resume(tx)
             self.inbox.resume(tx)
             self.shelf.resume(tx)

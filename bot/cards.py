@@ -81,19 +81,22 @@ class Cards:
         options: list[Option],
         *,
         person: str | None = None,
+        advice: str = "",
         context: str = "",
         hold: str | None = None,
         code: str | None = None,
         run: str | None = None,
         fallback: str | None = None,
     ) -> None:
+        """`advice` says how to answer, and goes with the buttons when the card closes."""
         if options:
             name = "c" + secrets.token_hex(12)
             body = _Body(text=message.text[: MAX_TEXT - 200], options=options, context=context).model_dump_json()
             row = {"name": name, "chat": message.chat, "person": person, "hold": hold, "code": code, "body": body}
             tx.sql.execute(sa.insert(_rows), row | {"created_at": tx.now, "is_open": True})
             buttons = [Button(label=option.label, value=f"{name}.{index}") for index, option in enumerate(options)]
-            message = message.model_copy(update={"buttons": buttons, "card": name})
+            text = f"{message.text}\n\n{advice}".strip()
+            message = message.model_copy(update={"text": text, "buttons": buttons, "card": name})
         self._outbox.post(tx, message, run=run, fallback=fallback)
 
     def chats_of(self, tx: Tx, hold: str) -> set[str]:

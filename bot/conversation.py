@@ -12,18 +12,19 @@ from bot.cards import Answer, Cards, Option
 from bot.channels.base import Incoming, Outgoing
 from bot.controls import NO_SCHEDULES, Controls, Reply
 from bot.ears import Ears
+from bot.followups import new_steps
 from bot.inbox import Handled, Overtaken, Response
 from bot.memories import Request, Thread
 from bot.people import People
 from bot.replies import Replies
 from bot.shelf import Shelf
+from bot.sources import UPLOAD_SECONDS, Sources, Upload
 from engine.cluster import Cluster
 from engine.engine import Engine
-from engine.gate import REPORT_SUFFIX
-from engine.plan import Origin, Plan, Ref, Refused, Step
+from engine.plan import Origin, Plan, Ref, Refused
 from engine.run import Run
 from engine.store import Tx
-from nlu.reading import Memory, Reading
+from nlu.reading import Choice, Memory, Reading
 from skills.addresses import is_direct
 
 STRANGER_REST_SECONDS = 600
@@ -52,6 +53,7 @@ class Conversation:
         cards: Cards,
         replies: Replies,
         shelf: Shelf,
+        sources: Sources,
     ) -> None:
         self._engine = engine
         self._cluster = cluster
@@ -60,6 +62,7 @@ class Conversation:
         self._cards = cards
         self._replies = replies
         self._shelf = shelf
+        self._sources = sources
         self._controls = Controls(engine, cluster, people, replies)
         self._strangers: dict[tuple[str, str], float] = {}
 
@@ -76,12 +79,39 @@ class Conversation:
             return partial(self._decide, origin, answer)
         if answer and (objection := _objection(answer, scene)):
             return partial(self._reply, origin, Reply(objection))
-        now = self._people.local_time(received_at)
-        reading = await self._ears.read(origin, now, scene.memory, tuple(self._cluster.roster.nodes))
+        try:
+            reading, upload = await self._understand(message, received_at, scene)
+        except Refused as refusal:
+            return partial(self._reply, origin, Reply(str(refusal)))
         examples = []
         if reading.control == "help":
-            examples = (await self._ears.current()).examples(self._ears.speaker(origin))
-        return partial(self._respond, scene, reading, examples)
+            examples = await self._ears.use(lambda ear: ear.examples(self._ears.speaker(origin)))
+        thread = Thread(context=reading.memory.context, results=scene.thread.results, upload=upload)
+        return partial(self._respond, scene, reading, thread, examples)
+
+    async def _understand(self, message: Incoming, received_at: float, scene: _Scene) -> tuple[Reading, Upload | None]:
+        origin, memory, upload = scene.origin, scene.memory, scene.thread.upload
+        now = self._people.local_time(received_at)
+        if message.file:
+            upload = await self._sources.read(message.file, received_at)
+            memory = await self._ears.begin_with(upload, origin, now, memory)
+            if not origin.text.strip():
+                choices = [
+                    Choice(words, words)
+                    for words in (*(f"按{name}汇总" for name in list(upload.dimensions)[:3]), "做成报表")
+                ]
+                return Reading("none", memory, text=f"{upload.summary}\n要我拿它做什么？", choices=choices), upload
+        elif upload and received_at - upload.used_at > UPLOAD_SECONDS:
+            upload = None
+        reading = await self._ears.read(origin, now, memory, tuple(self._cluster.roster.nodes), upload)
+        if upload and reading.steps:
+            # It is kept for as long as the talk is about it.
+            upload = (
+                upload.model_copy(update={"used_at": received_at})
+                if any(map(upload.is_read_by, reading.steps))
+                else None
+            )
+        return reading, upload
 
     def _look(self, message: Incoming, tx: Tx) -> _Scene:
         chat, text = message.chat, message.text
@@ -141,12 +171,11 @@ class Conversation:
             self._reply(origin, reply, tx)
         return Handled(run=answer.option.run)
 
-    def _respond(self, scene: _Scene, reading: Reading, examples: list[str], tx: Tx) -> Handled:
-        origin, answer = scene.origin, scene.answer
+    def _respond(self, scene: _Scene, reading: Reading, thread: Thread, examples: list[str], tx: Tx) -> Handled:
+        origin, answer, thread = scene.origin, scene.answer, thread.model_copy()
         # On some platforms a click and a message of one person are handled side by side.
         if memories.recall_thread(tx, origin) != scene.thread:
             raise Overtaken
-        thread = Thread(context=reading.memory.context, results=scene.thread.results)
         if answer:
             self._cards.close(tx, f"已选择：{answer.option.label}", name=answer.card)
         if thread.digest != scene.thread.digest:
@@ -182,10 +211,14 @@ class Conversation:
         return Handled(to_json(how, exclude_none=True).decode(), run.id if run else None)
 
     def _start(self, tx: Tx, origin: Origin, reading: Reading, thread: Thread) -> Run:
-        steps, reused = self._new_steps(tx, origin, reading, thread)
+        engine = self._engine
+        chain = [thread.upload.resolve(step) for step in reading.steps] if thread.upload else reading.steps
+        chain = engine.gate.admit_steps(chain, origin)
+        steps, reused = new_steps(tx, engine, self._shelf, chain, reading.earlier, thread.results)
         if not steps:
             raise Refused("这件事刚才已经办过了。要重新做一遍，请说“再来一次”。")
-        shown = [step for step in reading.steps if step.id not in reused or self._is_reading_only(step)]
+        new = {step.id for step in steps}
+        shown = [step for step in reading.steps if step.id in new or engine.catalog.get(step.skill).effect == "none"]
         request = Request(
             description=self._ears.describe(shown), note=reading.text, choices=reading.choices, context=thread.digest
         )
@@ -196,38 +229,7 @@ class Conversation:
             memories.keep_request(tx, run.id, request)
             self._replies.acknowledge(tx, run, f"收到，正在办：{request.description}")
 
-        return self._engine.submit(tx, Plan(steps=steps), origin, on_created)
-
-    def _is_reading_only(self, step: Step) -> bool:
-        return self._engine.catalog.get(step.skill).effect == "none"
-
-    def _new_steps(self, tx: Tx, origin: Origin, reading: Reading, thread: Thread) -> tuple[list[Step], dict[str, Ref]]:
-        """The steps to run now, wired to the results of those that have run. An earlier effect never runs again."""
-        reused: dict[str, Ref] = {}
-        dropped: set[str] = set()
-        steps = []
-        for step in self._engine.gate.admit_steps(reading.steps, origin):
-            # The gate names a report that it adds after the step whose table it holds.
-            is_earlier = step.id.removesuffix(REPORT_SUFFIX) in reading.earlier and all(
-                name in reused or name in dropped for name in step.after
-            )
-            ref = thread.results.get(step.id) if is_earlier else None
-            source = self._engine.run(tx, ref.run or "").by_id.get(ref.step) if ref else None
-            if ref and source and source.state not in ("failed", "cancelled", "skipped"):
-                reused[step.id] = ref
-            elif step.id in reading.earlier and not self._is_reading_only(step):
-                dropped.add(step.id)
-            else:
-                needed = [ref.step for refs in step.inputs.values() for ref in refs]
-                if dropped.intersection(needed):
-                    raise Refused("前一件事没有办成，没有可以接着用的结果。")
-                for earlier in (reused[name] for name in needed if name in reused):
-                    if self._shelf.is_trashed(tx, self._engine.run(tx, earlier.run or ""), earlier.step):
-                        raise Refused("那份报表已经删除了。需要的话请重新说一遍要什么报表。")
-                inputs = {name: [reused.get(ref.step, ref) for ref in refs] for name, refs in step.inputs.items()}
-                after = [name for name in step.after if name not in reused and name not in dropped]
-                steps.append(step.model_copy(update={"inputs": inputs, "after": after}))
-        return steps, reused
+        return engine.submit(tx, Plan(steps=steps), origin, on_created)
 
 
 def _objection(answer: Answer, scene: _Scene) -> str | None:

@@ -1,40 +1,58 @@
-"""Understanding, off the event loop, with the skills that there are now."""
+"""Understanding, off the event loop, with the skills and the data that there are now."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from typing import TypeVar
 
-from nlu.understander import Understander
-
+from bot.sources import Sources, Upload, as_known
 from engine.engine import Engine
 from engine.plan import Origin, Step
 from nlu.llm.planner import Planner
 from nlu.reading import Memory, Reading, Speaker
-from skills.builtin.signatures import PLAN_REST
-from skills.spec import SkillSpec
+from nlu.understander import Understander
+from skills.builtin.signatures import UNSPOKEN
+
+T = TypeVar("T")
+
+MAX_UPLOADS_READY = 8
 
 
 class Ears:
-    def __init__(self, engine: Engine, planner: Planner | None) -> None:
+    def __init__(self, engine: Engine, sources: Sources, planner: Planner | None) -> None:
         self._engine = engine
+        self._sources = sources
         self._planner = planner
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="nlu")
-        self._specs: dict[str, SkillSpec] = {}
+        self._built_from: tuple[object, ...] = (None, None)
+        self._for_uploads: dict[str, Understander] = {}
 
-    async def current(self) -> Understander:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._current)
+    async def use(self, work: Callable[[Understander], T], upload: Upload | None = None) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, lambda: work(self._current(upload)))
 
-    def _current(self) -> Understander:
-        specs = self._engine.catalog.specs
-        if specs is not self._specs:
-            spoken = [spec for spec in specs.values() if spec.name != PLAN_REST.name]
-            self._understander, self._specs = Understander(self._engine.access.workspace, spoken), specs
-        return self._understander
+    def _current(self, upload: Upload | None) -> Understander:
+        specs, learned = self._engine.catalog.specs, self._sources.learned
+
+        def build(upload: Upload | None) -> Understander:
+            spoken = [spec for spec in specs.values() if spec.name not in UNSPOKEN]
+            return Understander(as_known(self._engine.access.workspace, learned, upload), spoken)
+
+        if specs is not self._built_from[0] or learned is not self._built_from[1]:
+            self._understander, self._built_from, self._for_uploads = build(None), (specs, learned), {}
+        if upload is None:
+            return self._understander
+        key = upload.file.sha256 + upload.file.name
+        if key not in self._for_uploads:
+            self._for_uploads[key] = build(upload)
+        if len(self._for_uploads) > MAX_UPLOADS_READY:
+            del self._for_uploads[next(iter(self._for_uploads))]
+        return self._for_uploads[key]
 
     def describe(self, steps: list[Step]) -> str:
-        """From any thread, once `current` has been awaited."""
+        """From any thread, once `use` has been awaited."""
         specs = self._engine.catalog.specs
-        if len(steps) <= 10 and all(step.skill in self._specs and step.skill != PLAN_REST.name for step in steps):
+        if len(steps) <= 10 and not any(step.skill in UNSPOKEN or step.expressions for step in steps):
             return self._understander.describe(steps)
         return "、".join(
             dict.fromkeys(specs[step.skill].title if step.skill in specs else step.skill for step in steps)
@@ -46,20 +64,34 @@ class Ears:
         return Speaker(
             name=origin.person if origin.person in workspace.contacts else None,
             hidden_skills=frozenset(name for name in workspace.skills if not access.may_ask(origin, f"skill:{name}")),
+            # Buttons and examples are seen by the whole chat.
             hidden_datasets=frozenset(
-                name for name in workspace.datasets if not access.may_ask(origin, f"dataset:{name}")
+                name for name in workspace.datasets if not self._is_open(origin, f"dataset:{name}")
             ),
             nodes=nodes,
         )
 
-    async def read(self, origin: Origin, now: datetime, memory: Memory, nodes: tuple[str, ...]) -> Reading:
-        loop, speaker = asyncio.get_running_loop(), self.speaker(origin, nodes)
-        reading = await loop.run_in_executor(
-            self._thread, lambda: self._current().read(origin.text, now=now, memory=memory, speaker=speaker)
-        )
-        if reading.unsure and self._planner:
+    def _is_open(self, origin: Origin, limit: str) -> bool:
+        access = self._engine.access
+        return access.may_ask(origin, limit) and (origin.chat is None or access.may_show(origin.chat, [limit]))
+
+    async def read(
+        self, origin: Origin, now: datetime, memory: Memory, nodes: tuple[str, ...], upload: Upload | None
+    ) -> Reading:
+        speaker = self.speaker(origin, nodes)
+        await self._sources.learn_missing(origin.text)
+        reading = await self.use(lambda ear: ear.read(origin.text, now=now, memory=memory, speaker=speaker), upload)
+        if reading.unsure and self._planner and upload is None:
             return await self._planner.reconsider(reading, self._understander, origin, now, memory, speaker)
         return reading
+
+    async def begin_with(self, upload: Upload, origin: Origin, now: datetime, memory: Memory) -> Memory:
+        """As if the person had just asked for the file's rows, so that 这个表 means it."""
+        speaker = self.speaker(origin)
+        reading = await self.use(
+            lambda ear: ear.propose([upload.fetch], now=now, memory=memory, speaker=speaker), upload
+        )
+        return reading.memory
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from bot import tables
+from bot.sources import Upload
 from engine.plan import Origin, Ref
 from engine.store import Tx
 from nlu.reading import Choice, Memory
@@ -19,6 +20,7 @@ class Thread(BaseModel):
     context: dict[str, Any] = {}
     results: dict[str, Ref] = {}
     """Where the output of each step of the current chain is."""
+    upload: Upload | None = None
 
     @property
     def digest(self) -> str:

@@ -14,6 +14,7 @@ from skills.values import File
 
 class Question(NamedTuple):
     text: str
+    advice: str
     choices: list[tuple[str, Choice | None]]
     files: list[File]
 
@@ -29,16 +30,13 @@ class Questions:
             return self._takeover(run, hold, code, description)
         name = wording.title(self._catalog, run.by_id[hold.steps[0]])
         files: list[File] = []
+        advice = ""
         if hold.kind == "approval":
             yes, no = "批准", "拒绝"
             who = "或".join(hold.approvers) if hold.needed == 1 else f"{'、'.join(hold.approvers)}中的 {hold.needed} 位"
             until = self._people.local_time(hold.expires_at or 0)
-            lines = [
-                f"{run.origin.person or '接口调用'}申请：{name}",
-                *hold.lines,
-                "",
-                f"请{who}在 {until:%m-%d %H:%M} 前处理。",
-            ]
+            lines = [f"{run.origin.person or '接口调用'}申请：{name}", *hold.lines]
+            advice = f"请{who}在 {until:%m-%d %H:%M} 前处理。"
         elif hold.kind == "caution":
             yes, no = "继续", "先不发"
             made, files = wording.results(self._catalog, run, set())
@@ -52,8 +50,8 @@ class Questions:
             yes, no = "可以", "不要"
             lines = [wording.failures(self._catalog, run), run.opinion, "接下来我打算这样做，可以吗？"]
             lines = [*filter(None, lines), *(f"· {line}" for line in hold.lines)]
-        text = "\n".join([*lines, f"也可以回复“{yes} {code}”或“{no} {code}”。"])
-        return Question(text.strip(), [(yes, "approve"), (no, "reject")], files)
+        advice += f"也可以回复“{yes} {code}”或“{no} {code}”。"
+        return Question("\n".join(lines).strip(), advice, [(yes, "approve"), (no, "reject")], files)
 
     def _takeover(self, run: Run, hold: Hold, code: str, description: str) -> Question:
         made, files = wording.results(self._catalog, run, set())
@@ -78,7 +76,9 @@ class Questions:
             "\n".join(filter(None, problems)),
             f"我的看法：{run.opinion}" if run.opinion else "",
             f"已经做完的部分：\n{made}" if made else "",
-            f"{advice}\n也可以回复按钮上的字加编号，比如“放弃 {code}”。",
         ]
+        advice += f"\n也可以回复按钮上的字加编号，比如“放弃 {code}”。"
         snapshot = self._files.put(wording.snapshot(run).encode("utf-8-sig"), f"执行记录-{code}.txt")
-        return Question("\n\n".join(filter(None, paragraphs)), [*choices, ("放弃", "give_up")], [*files, snapshot])
+        return Question(
+            "\n\n".join(filter(None, paragraphs)), advice, [*choices, ("放弃", "give_up")], [*files, snapshot]
+        )

@@ -118,9 +118,22 @@ class Replies:
             self._catalog, run, {step.id for step in posts if step.terms and here in step.terms.params.get("to", ())}
         )
 
+    def _is_answered_by_post(self, run: Run, chat: str) -> bool:
+        """Its only effect was a post of everything it made, into this very chat."""
+        here, last = self._people.workspace.group_of(chat), run.steps[-1]
+        if last.plan.skill != "chat.post" or last.plan.params.get("to") != [here] or not last.output:
+            return False
+        return self._results(run, chat) == (last.output["text"], [])
+
     def _ended(self, tx: Tx, run: Run) -> None:
         chat = self._chat_for(tx, run)
         if chat is None:
+            return
+        if (
+            run.state == "completed"
+            and self._is_answered_by_post(run, chat)
+            and not memories.recall_request(tx, run.id).note
+        ):
             return
         request, options = memories.recall_request(tx, run.id), []
         made, files = ("", []) if run.undoing else self._results(run, chat)
@@ -189,5 +202,12 @@ class Replies:
         for chat in chats:
             message = Outgoing(chat=chat, text=preface + question.text, files=question.files)
             self._cards.post(
-                tx, message, options, hold=hold.id, code=code, run=run.id, fallback=self._fallback(run, chat)
+                tx,
+                message,
+                options,
+                advice=question.advice,
+                hold=hold.id,
+                code=code,
+                run=run.id,
+                fallback=self._fallback(run, chat),
             )

@@ -21,7 +21,7 @@ from engine import events
 from engine.clearance import Pin
 from engine.engine import Engine
 from engine.files import FileStore
-from engine.plan import Refused
+from engine.plan import Ref, Refused
 from engine.run import Action, Run, StepRun
 from engine.store import Tx
 from skills.errors import Diagnosis
@@ -77,8 +77,9 @@ class Shelf:
                 tx.sql.execute(sa.insert(_rows), row)
             self.resume(tx)
 
-    def is_trashed(self, tx: Tx, run: Run, step_id: str) -> bool:
-        hashes = [file.sha256 for file in files_in(run.by_id[step_id].output)]
+    def is_trashed(self, tx: Tx, ref: Ref) -> bool:
+        run = self._engine.run(tx, ref.run or "")
+        hashes = [file.sha256 for file in files_in(run.by_id[ref.step].output)]
         query = sa.select(_rows.c.id).filter_by(run=run.id, place="trash").where(_rows.c.sha256.in_(hashes))
         return tx.sql.scalar(query.limit(1)) is not None
 

@@ -85,6 +85,13 @@ enabled_groups = sa.Table(
     sa.Column("enabled_by", Words, nullable=False),
 )
 
+learned_values = sa.Table(
+    "learned_values",
+    metadata,
+    sa.Column("dataset", sa.Text, primary_key=True),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
 reports = sa.Table(
     "reports",
     metadata,

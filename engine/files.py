@@ -1,67 +1,61 @@
 """Files by content. The coordinator keeps them, and steps and messages refer to them."""
 
+import asyncio
 import hashlib
 import os
-import tempfile
+import secrets
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
+from engine.plan import Refused
 from skills.values import File
-
-
-def sync_folder(folder: Path) -> None:
-    """Makes a rename in it outlast a power cut."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 class FileStore:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self._folder = folder
 
     def path(self, file: File | str) -> Path:
         sha256 = file.sha256 if isinstance(file, File) else file
-        return self.folder / sha256[:2] / sha256
+        return self._folder / sha256[:2] / sha256
 
     def put(self, data: bytes, name: str) -> File:
-        with self.upload() as upload:
-            upload.write(data)
-            return File(sha256=upload.keep(), name=name, size=len(data))
+        with self._incoming() as incoming:
+            incoming.write(data)
+            return File(sha256=self._keep(incoming), name=name, size=len(data))
 
-    def upload(self) -> "Upload":
-        return Upload(self)
+    async def receive(self, read: Callable[[], Awaitable[bytes]], limit: int) -> tuple[str, int]:
+        """Reads to the end, and gives the hash and the size."""
+        with self._incoming() as incoming:
+            while chunk := await read():
+                if incoming.tell() + len(chunk) > limit:
+                    raise Refused(f"文件不能超过 {limit // 10**6} MB。", "too_large")
+                await asyncio.to_thread(incoming.write, chunk)
+            return await asyncio.to_thread(self._keep, incoming), incoming.tell()
 
+    @contextmanager
+    def _incoming(self) -> Iterator[BinaryIO]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        path = self._folder / f"incoming-{secrets.token_hex(8)}"
+        try:
+            with path.open("wb") as file:
+                yield file
+        finally:
+            path.unlink(missing_ok=True)
 
-class Upload:
-    """A file on its way in. It appears whole or not at all."""
-
-    def __init__(self, store: FileStore) -> None:
-        self._store = store
-        self._hash = hashlib.sha256()
-        self.size = 0
-
-    def __enter__(self) -> "Upload":
-        self._store.folder.mkdir(parents=True, exist_ok=True)
-        self._file = tempfile.NamedTemporaryFile(dir=self._store.folder, prefix="incoming-", delete=False)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        Path(self._file.name).unlink(missing_ok=True)
-        self._file.close()
-
-    def write(self, data: bytes) -> None:
-        self._file.write(data)
-        self._hash.update(data)
-        self.size += len(data)
-
-    def keep(self) -> str:
-        self._file.flush()
-        os.fsync(self._file.fileno())
-        target = self._store.path(self._hash.hexdigest())
+    def _keep(self, incoming: BinaryIO) -> str:
+        """The file appears whole or not at all, and outlasts a power cut."""
+        incoming.flush()
+        os.fsync(incoming.fileno())
+        with Path(incoming.name).open("rb") as written:
+            target = self.path(hashlib.file_digest(written, "sha256").hexdigest())
         target.parent.mkdir(exist_ok=True)
-        Path(self._file.name).replace(target)
-        sync_folder(target.parent)
+        Path(incoming.name).replace(target)
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
         return target.name

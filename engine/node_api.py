@@ -77,9 +77,5 @@ class NodeApi:
         node = self._node(request)
         if await self._store.write(lambda _: self._cluster.inputs_of(node)) is None:
             raise Refused("该节点现在没有任务。", "forbidden")
-        with self._files.upload() as upload:
-            async for chunk in request.content.iter_chunked(1 << 20):
-                if upload.size + len(chunk) > MAX_FILE_BYTES:
-                    raise Refused(f"文件不能超过 {MAX_FILE_BYTES // 10**9} GB。", "too_large")
-                await asyncio.to_thread(upload.write, chunk)
-            return web.json_response({"sha256": await asyncio.to_thread(upload.keep), "size": upload.size})
+        sha256, size = await self._files.receive(request.content.readany, MAX_FILE_BYTES)
+        return web.json_response({"sha256": sha256, "size": size})

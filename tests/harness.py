@@ -154,9 +154,12 @@ class Site:
     def command(self, *arguments):
         return zhaoban(*arguments, "--workspace", self.folder, ZHAOBAN_TOKEN=self.token)
 
-    def close(self):
+    def kill_all(self):
         for process in self.processes:
             process.kill()
+
+    def close(self):
+        self.kill_all()
         for log in sorted(self.root.glob("*.log")):
             print(f"--- {log.name}\n{log.read_text(errors='replace')[-6000:]}")
 
@@ -223,12 +226,13 @@ class WebChat:
         value = next(button["value"] for button in card["buttons"] if button["label"] == label)
         self._site.post(self._path + "/clicks", {"sender": sender, "value": value})
 
-    def reply(self):
+    def reply(self, has_file=False):
         """The next message from the bot, passing over its 收到."""
         while True:
             message = until(lambda: self.replies()[self._seen :], what=self.replies)[0]
             self._seen += 1
             if not message["text"].startswith("收到，"):
+                assert message["files"] or not has_file, message
                 return message
 
     def ask(self, sender, text):

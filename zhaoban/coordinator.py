@@ -103,7 +103,7 @@ class Coordinator:
             for worker in options.workers
         ]
         stack.push_async_callback(_stop_all, workers, 0)
-        await bot.ears.current()
+        await bot.ears.use(lambda _: None)
         await cluster.start()
         stack.push_async_callback(bot.close)
         await bot.start()

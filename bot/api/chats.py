@@ -2,11 +2,12 @@
 
 import secrets
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import sqlalchemy as sa
-from aiohttp import web
+from aiohttp import BodyPartReader, web
 from pydantic import BaseModel, Field
 
 from bot.api.common import MAX_WAIT_SECONDS, Body, Name, Wait, as_json, web_chat
@@ -16,9 +17,10 @@ from bot.shelf import is_only_in_trash
 from engine.plan import Origin, Refused
 from engine.store import Tx
 from skills.addresses import channel_of, local_id
-from skills.values import File
+from skills.values import File, portable_name
 
 MAX_MESSAGE_CHARACTERS = 100_000
+MAX_UPLOAD_BYTES = 100_000_000
 
 _CHAT = r"/api/chats/{chat:[^/\s\x00]{1,128}}"
 
@@ -73,10 +75,11 @@ class ChatApi:
         return web_chat(self._workspace, request.match_info["chat"])
 
     async def _say(self, request: web.Request) -> web.Response:
-        if request.content_type.startswith("multipart/"):
-            raise web.HTTPUnsupportedMediaType(text="现在只能发文字，还不能发文件和语音。")
-        said = _Message.model_validate_json(await request.read())
-        message = Incoming(chat=self._chat(request), id=said.id, sender=f"web:{said.sender}", text=said.text)
+        if request.content_type == "multipart/form-data":
+            said, file = await self._form(request)
+        else:
+            said, file = _Message.model_validate_json(await request.read()), None
+        message = Incoming(chat=self._chat(request), id=said.id, sender=f"web:{said.sender}", text=said.text, file=file)
 
         def accept(tx: Tx) -> bool:
             if is_new := self._bot.inbox.accept(tx, message):
@@ -84,6 +87,23 @@ class ChatApi:
             return is_new
 
         return as_json({"id": said.id, "duplicate": not await self._store.write(accept)})
+
+    async def _form(self, request: web.Request) -> tuple[_Message, File | None]:
+        fields, file = {"text": ""}, None
+        try:
+            async for part in await request.multipart():
+                if not isinstance(part, BodyPartReader) or part.name not in ("id", "sender", "text", "file"):
+                    raise Refused("表单里只能有 id、sender、text 和 file；现在还不能发语音。")
+                if part.name != "file":
+                    fields[part.name] = await part.text()
+                elif file:
+                    raise Refused("一条消息只能带一个文件。")
+                else:
+                    sha256, size = await self._bot.files.receive(partial(part.read_chunk, 1 << 20), MAX_UPLOAD_BYTES)
+                    file = File(sha256=sha256, name=portable_name(unquote(part.filename or "")), size=size)
+        except (ValueError, LookupError):
+            raise Refused("这个 multipart 表单的格式不对。") from None
+        return _Message.model_validate(fields), file
 
     async def _click(self, request: web.Request) -> web.Response:
         click = _Click.model_validate_json(await request.read())
@@ -133,5 +153,5 @@ class ChatApi:
             for name, each in workspace.groups.items()
             if channel_of(each.chat) == "web"
         ]
-        examples = (await ears.current()).examples(ears.speaker(Origin(person="")))
+        examples = await ears.use(lambda ear: ear.examples(ears.speaker(Origin(person=""))))
         return as_json({"people": people, "groups": groups, "examples": examples})

@@ -37,7 +37,8 @@ class WebChannel:
             raise Undelivered("数据库写不进去", retry_after=1) from None
 
     def show(self, tx: Tx, message: Incoming) -> None:
-        self._add(tx, f"in-{message.id}", message.sender, Outgoing(chat=message.chat, text=message.text))
+        shown = Outgoing(chat=message.chat, text=message.text, files=[message.file] if message.file else [])
+        self._add(tx, f"in-{message.id}", message.sender, shown)
 
     def _add(self, tx: Tx, key: str, sender: str | None, part: Outgoing) -> None:
         row = {"chat": part.chat, "key": key, "card": part.card, "at": tx.now, "sender": sender}

@@ -51,6 +51,7 @@ class _Line:
     redis: Redis
     keys: Keys
     welcome: Welcome
+    workers: list[SlotWorker]
 
 
 class WorkerNode:
@@ -58,7 +59,6 @@ class WorkerNode:
         self._options = options
         self._folder = options.workspace / "state" / "nodes" / options.name
         self._line: _Line | None = None
-        self._workers: dict[int, SlotWorker] = {}
         self._failure: str | None = None
         self._stop_requests = 0
 
@@ -139,14 +139,8 @@ class WorkerNode:
     def _work(self, number: int) -> None:
         while True:
             if line := self._line:
-                name = f"{line.keys.id}-{number}-{secrets.token_hex(3)}"
-                with suppress(RedisError):
-                    worker = self._workers[number] = SlotWorker(
-                        line.keys.queue, name, line.redis, partial(self._perform, number)
-                    )
-                    if line is self._line:
-                        worker.work()
-            time.sleep(0.02 if line is None else 0.2)
+                line.workers[number].work()
+            time.sleep(0.2 if line and line is self._line else 0.02)
 
     def _perform(self, number: int, orders: list[Order]) -> None:
         try:
@@ -178,8 +172,8 @@ class WorkerNode:
                 time.sleep(random.uniform(0.15, 0.35))
 
     def _hang_up(self) -> None:
-        self._line = None
-        for worker in list(self._workers.values()):
+        line, self._line = self._line, None
+        for worker in line.workers if line else ():
             worker.retire()
 
     def _join(self) -> None:
@@ -201,14 +195,17 @@ class WorkerNode:
             self._hang_up()
             keys = Keys(welcome.id, options.name)
             url = _seen_from_here(welcome.redis_url, desk.client.urls[0])
-            self._line = _Line(connect(url, username=keys.user, password=desk.session), keys, welcome)
+            redis = connect(url, username=keys.user, password=desk.session)
+            names = (f"{keys.id}-{number}-{secrets.token_hex(3)}" for number in range(options.slots))
+            workers = [SlotWorker(keys.queue, name, redis, partial(self._perform, n)) for n, name in enumerate(names)]
+            self._line = _Line(redis, keys, welcome, workers)
             log.info("joined", node=options.name)
 
     def _listen(self, line: _Line) -> None:
         """Beats once, then takes orders to stop until the next beat is due."""
         with line.redis.pipeline(transaction=False) as pipe:
             pipe.llen(f"rq:queue:{line.keys.queue}")
-            for worker in list(self._workers.values()):
+            for worker in line.workers:
                 worker.announce(pipe)
             queued = pipe.execute()[0]
         if line is self._line:

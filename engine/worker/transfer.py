@@ -13,7 +13,7 @@ import urllib3
 from engine.protocol import MAX_FILE_BYTES
 from engine.worker.client import Client, Denied, Unreachable
 from skills.errors import Failure
-from skills.values import File
+from skills.values import File, portable_name
 
 T = TypeVar("T")
 
@@ -62,18 +62,11 @@ class Transfer:
                     return content
 
                 answer = self._client.request("POST", "/node/files", self._session, rewound).json()
-            return File(name=_portable(name), **answer)
+            return File(name=portable_name(name), **answer)
 
         file = _patiently(upload, name)
         self._paths[file.sha256] = path
         return file
-
-
-def _portable(name: str) -> str:
-    """A name that every file system and platform takes."""
-    name = re.sub(r'[/\\:*?"<>|\x00-\x1f]', "_", name).strip(". ") or "文件"
-    suffix = Path(name).suffix[:12]
-    return name.removesuffix(suffix).encode()[: 200 - len(suffix.encode())].decode(errors="ignore") + suffix
 
 
 def _patiently(move: Callable[[], T], name: str) -> T:

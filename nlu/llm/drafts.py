@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError
 from engine.gate import Gate
 from engine.plan import Refused, Step
 from nlu.times import Calendar, find_times
-from skills.builtin.signatures import PLAN_REST
+from skills.builtin.signatures import UNSPOKEN
 from skills.llm import Llm, LlmDown, Message, json_in
 
 MAX_STEPS = 12
@@ -74,7 +74,7 @@ class Drafter:
         steps: list[Step] = []
         for number, drafted in enumerate(draft.steps, 1):
             spec = self.gate.catalog.get(drafted.skill)
-            if spec.name == PLAN_REST.name:
+            if spec.name in UNSPOKEN:
                 raise Refused(f"没有叫 {spec.name} 的技能。")
             params = {name: value for name, value in drafted.params.items() if value not in (None, "", [], {})}
             for param in spec.params:

@@ -7,7 +7,7 @@ from rapidfuzz import fuzz, process
 
 from engine.gate import Gate
 from engine.plan import Origin
-from skills.builtin.signatures import PLAN_REST
+from skills.builtin.signatures import UNSPOKEN
 from skills.spec import Param
 
 MAX_CONTACTS = 100
@@ -50,7 +50,7 @@ def inventory(gate: Gate, origin: Origin, text: str) -> str:
         )
         | {"结果": spec.returns[:1]}
         for spec in gate.catalog.specs.values()
-        if spec.built and spec.name != PLAN_REST.name and access.may_ask(origin, f"skill:{spec.name}")
+        if spec.built and spec.name not in UNSPOKEN and access.may_ask(origin, f"skill:{spec.name}")
     ]
     datasets: dict[str, Any] = {}
     for name, dataset in workspace.datasets.items():

@@ -53,6 +53,9 @@ FILE_ARCHIVE = _spec("file.archive", _Signatures.archive, effect="repeatable", c
 FILE_DELETE = _spec("file.delete", _Signatures.delete, effect="repeatable", risk="high", can_undo=True)
 PLAN_REST = _spec("plan.rest", _Signatures.plan, effect="none")
 
+# Plans may name these, but the parser and the LLM do not offer them.
+UNSPOKEN = frozenset({PLAN_REST.name, "data.read"})
+
 # These are understood, so that the bot can say that it cannot do them.
 NOT_BUILT = (
     _spec("chat.remind", _Signatures.remind, effect="repeatable", built=False),

@@ -62,6 +62,12 @@ def upgrade() -> None:
     op.create_index("ix_inbox_run", "inbox", ["run"])
     op.create_table("leader", sa.Column("epoch", sa.Integer(), nullable=False))
     op.create_table(
+        "learned_values",
+        sa.Column("dataset", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("dataset"),
+    )
+    op.create_table(
         "nodes",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),

@@ -1,0 +1,132 @@
+"""What the parser needs to know of data that zhaoban.toml does not spell out: learned values, and files sent in chat."""
+
+import json
+from functools import partial
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from bot import tables
+from engine import events
+from engine.engine import Engine
+from engine.plan import Origin, Plan, Refused, Step
+from engine.run import Run
+from engine.store import Tx
+from skills.dataset import DatasetConfig
+from skills.values import File, Table
+from skills.workspace import Workspace
+
+READ_SECONDS = 120
+LEARN_SECONDS = 10
+UPLOAD_SECONDS = 1800
+
+Learned = dict[str, dict[str, list[str]]]
+
+
+class Upload(BaseModel, frozen=True):
+    """A file that one person has sent. To the parser it is a data set with the file's name."""
+
+    file: File
+    used_at: float
+    summary: str
+    date: str | None
+    measures: list[str]
+    dimensions: dict[str, list[str]]
+
+    @property
+    def fetch(self) -> Step:
+        return Step(id="upload", skill="data.fetch", params={"dataset": self.file.name})
+
+    def is_read_by(self, step: Step) -> bool:
+        return step.skill == "data.fetch" and step.params.get("dataset") == self.file.name
+
+    def resolve(self, step: Step) -> Step:
+        if not self.is_read_by(step):
+            return step
+        params = {name: value for name, value in step.params.items() if name != "dataset"}
+        return step.model_copy(update={"skill": "data.read", "params": params | {"file": self.file.model_dump()}})
+
+
+def as_known(workspace: Workspace, learned: Learned, upload: Upload | None) -> Workspace:
+    datasets = {}
+    for name, dataset in workspace.datasets.items():
+        seen = learned.get(name, {})
+        dimensions = {
+            key: list(dict.fromkeys([*values, *seen.get(key, ())])) for key, values in dataset.dimensions.items()
+        }
+        datasets[name] = dataset.model_copy(update={"dimensions": dimensions})
+    if upload:
+        columns = upload.model_dump(include={"date", "measures", "dimensions"})
+        datasets[upload.file.name] = DatasetConfig(source=upload.file.name, **columns)
+    return workspace.model_copy(update={"datasets": datasets})
+
+
+def _sayable(values: dict[str, list[str]]) -> dict[str, list[str]]:
+    """A number or a single character would be heard in sentences that do not mean it."""
+    return {
+        name: sorted(each for each in found if len(each) > 1 and not each.isdigit()) for name, found in values.items()
+    }
+
+
+class Sources:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.learned: Learned = {}
+        """Replaced, never changed."""
+        self._tried: set[str] = set()
+        engine.listeners.append(self)
+
+    def resume(self, tx: Tx) -> None:
+        for row in tx.sql.execute(sa.select(tables.learned_values)):
+            tx.after(partial(self._learn, row.dataset, json.loads(row.body)))
+
+    def _learn(self, dataset: str, values: dict[str, list[str]]) -> None:
+        self.learned = self.learned | {dataset: values}
+
+    def alert(self, tx: Tx, text: str) -> None: ...
+
+    def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
+        step = notice.step if isinstance(notice, events.Succeeded) else None
+        if step and step.plan.skill == "data.fetch" and step.terms and isinstance(step.output, dict):
+            dataset, values = step.terms.params["dataset"], _sayable(step.output.get("values", {}))
+            if values != self.learned.get(dataset):
+                tx.put(tables.learned_values, dataset=dataset, body=json.dumps(values))
+                tx.after(partial(self._learn, dataset, values))
+
+    async def learn_missing(self, text: str) -> None:
+        """Reads, once, each data set that the text names and whose dimensions have no values yet."""
+        for name, dataset in self._engine.access.workspace.datasets.items():
+            is_named = any(word in text for word in (name, *dataset.aliases, *dataset.measures))
+            if is_named and not all(dataset.dimensions.values()) and name not in self._tried | self.learned.keys():
+                self._tried.add(name)
+                step = Step(id="learn", skill="data.fetch", params={"dataset": name})
+                await self._silently(step, f"了解「{name}」里有哪些取值", LEARN_SECONDS)
+
+    async def read(self, file: File, now: float) -> Upload:
+        """Raises `Refused` with the reason that the file cannot be used."""
+        step = Step(id="read", skill="data.read", params={"file": file.model_dump()})
+        table = await self._silently(step, "读取聊天里发来的文件", READ_SECONDS)
+        if isinstance(table, str):
+            raise Refused(table)
+        values = _sayable(table.values)
+        dimensions = {name: values.get(name, []) for name in table.dimensions}
+        return Upload(
+            file=file, used_at=now, summary=table.text, date=table.date, measures=table.measures, dimensions=dimensions
+        )
+
+    async def _silently(self, step: Step, purpose: str, wait: float) -> Table | str:
+        """A run that nobody is told of. Gives its table, or why there is none."""
+
+        def outcome(run: Run) -> Table | str:
+            (only,) = run.steps
+            if only.state == "succeeded":
+                return Table.model_validate(only.output)
+            return (
+                only.diagnosis.message + only.diagnosis.hint
+                if only.diagnosis
+                else "现在没有节点能读这个文件，请稍后再发一次。"
+            )
+
+        engine, plan = self._engine, Plan(steps=[step], on_failure="stop", deadline=READ_SECONDS)
+        run_id = await engine.store.write(lambda tx: engine.submit(tx, plan, Origin(text=purpose)).id)
+        return await engine.look(run_id, outcome, wait)

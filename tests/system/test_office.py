@@ -1,0 +1,203 @@
+"""The sample company on a web chat: limits, bad input, controls and files."""
+
+import io
+import re
+from datetime import timedelta
+
+import openpyxl
+import pytest
+import urllib3
+
+from tests.harness import Mailbox, Site, step, until
+from tests.system.test_conversation import MONDAY, TODAY, attachment, labels
+from zhaoban.sample import write_sample
+
+MORE = """
+[datasets."退货"]
+source = "data/退货.csv"
+date = "日期"
+measures = ["退款额"]
+dimensions = ["网店"]
+
+[datasets."考勤"]
+source = "data/没有这个文件.xlsx"
+date = "日期"
+measures = ["工时"]
+
+[groups."钉钉群"]
+chat = "dingtalk:cidAway"
+"""
+
+
+@pytest.fixture(scope="module")
+def mailbox():
+    mailbox = Mailbox()
+    mailbox.start()
+    yield mailbox
+    mailbox.stop()
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, mailbox):
+    site = Site(tmp_path_factory.mktemp("office"))
+    write_sample(site.folder, TODAY, mailbox.port)
+    site.write("zhaoban.toml", MORE, "a")
+    days = [MONDAY - timedelta(days=30) + timedelta(days=n) for n in range(33)]
+    site.write(
+        "data/退货.csv", "日期,网店,退款额\n" + "".join(f"{day},拼多多,1.10\n{day},唯品会,2.25\n" for day in days)
+    )
+    site.start("up", "--workers", 2)
+    yield site
+    site.close()
+
+
+@pytest.fixture
+def chat(site, mailbox):
+    mailbox.mails.clear()
+    return site.chat()
+
+
+def test_limited_data_reaches_only_those_it_is_for(site, chat, mailbox):
+    private = site.chat("@li")
+    assert "权限" in chat.ask("wang", "整理一下上个月的工资报表")["text"]
+    notice = chat.ask("li", "整理一下上个月的工资报表")
+    assert ("单独发给李总" in notice["text"], notice["files"]) == (True, [])
+    assert private.reply(has_file=True)
+    assert "不能发给财务" in chat.ask("li", "发给财务")["text"]
+    assert "不能发到管理群" in chat.ask("li", "把上个月的工资报表发到管理群")["text"]
+    assert "工资" not in chat.ask("li", "进度")["text"]
+
+    built = site.run(step("f", "data.fetch", dataset="工资"), step("r", "report.build", "f"))
+    forward = step("m", "mail.send", to=["管理层"]) | {"inputs": {"content": [{"run": built["id"], "step": "r"}]}}
+    refusal = site.request("POST", "/api/runs", {"steps": [forward]})
+    assert (refusal.status, "张总" in refusal.json()["error"], mailbox.mails) == (403, True, [])
+
+
+def test_personal_details_are_whole_only_where_everyone_may_see_them(site, chat):
+    def has_phone_number(where, reply):
+        sheet = openpyxl.load_workbook(io.BytesIO(where.download(reply["files"][0])))["明细"]
+        return any(re.fullmatch(r"1\d{10}", str(cell)) for row in sheet.values for cell in row)
+
+    assert not has_phone_number(chat, chat.ask("zhang", "整理一下上周的订单报表"))
+    private = site.chat("@zhang")
+    assert has_phone_number(private, private.ask("zhang", "整理一下上周的订单报表"))
+    assert "不能发给财务" in private.ask("zhang", "发给财务")["text"]
+
+
+def test_nobody_is_trusted_because_they_can_reach_the_bot(site):
+    runs, unlisted = site.get("/api/runs")["runs"], site.chat("new")
+    assert "还没有启用" in unlisted.ask("wang", "整理一下上周的销售报表")["text"]
+    assert "不认识你" in site.chat("@stranger").ask("stranger", "整理一下上周的销售报表")["text"]
+    assert "只有管理员" in unlisted.ask("li", "启用本群")["text"]
+    assert site.get("/api/runs")["runs"] == runs
+    assert "已经启用" in unlisted.ask("zhang", "启用本群")["text"]
+    assert unlisted.ask("wang", "整理一下上周的销售报表")["files"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "said"),
+    [
+        ("把上周的考勤整理成报表发给财务", "没有这个文件.xlsx"),
+        ("把2019年3月的销售数据整理成报表发给财务", "2019-03-01"),
+        ("每天早上九点把昨天的销售报表发给财务", "还不会定时"),
+        ("把上周的销售报表发到钉钉群", "没能发到钉钉群"),
+        ("报表" * 1001, "2000"),
+    ],
+)
+def test_what_cannot_be_done_is_said_plainly(chat, mailbox, sentence, said):
+    text = chat.ask("chen", sentence)["text"]
+    assert said in text
+    assert not re.search("Traceback|Error|/tmp/", text)
+    assert mailbox.mails == []
+
+
+def test_a_dead_mail_server_is_said_and_a_retry_sends_once(chat, mailbox):
+    mailbox.stop()
+    try:
+        card = chat.ask("wang", "把上周的销售数据整理成报表发给财务")
+    finally:
+        mailbox.start()
+    assert "邮件服务器" in card["text"]
+    assert [file["name"].rpartition(".")[2] for file in card["files"]] == ["xlsx", "txt"]
+    assert any(message["text"].startswith("收到，") for message in chat.replies()[-2:])
+    chat.click("zhao", card, "重试")
+    assert "只有发起人" in chat.reply()["text"]
+    code = re.search(r"放弃 (\d+)", card["text"])[1]
+    assert "李总" in chat.ask("wang", f"改参数 {code} to=李总")["text"]
+    assert [mail[0] for mail in mailbox.mails] == [["li.zong@example.com"]]
+
+
+def test_mail_to_an_outside_address_waits_for_a_typed_approval(chat, mailbox):
+    card = chat.ask("wang", "把上周的销售报表发给 guest@example.org")
+    assert "guest@example.org" in card["text"]
+    assert mailbox.mails == []
+    code = re.search(r"批准 (\d+)", card["text"])[1]
+    assert "guest@example.org" in chat.ask("li", f"批准{code}")["text"]
+    assert [mail[0] for mail in mailbox.mails] == [["guest@example.org"]]
+    closed = until(lambda: next(each for each in chat.replies() if each["id"] == card["id"] and not each["buttons"]))
+    assert "李总 已批准" in closed["text"]
+    assert "无法撤销" in chat.ask("wang", "撤销")["text"]
+
+
+def test_a_stale_source_holds_the_send_for_the_requester(chat, mailbox):
+    card = chat.ask("wang", "把上周的退货整理成报表发给财务")
+    assert (labels(card), mailbox.mails) == (["继续", "先不发"], [])
+    chat.click("wang", card, "继续")
+    assert "财务" in chat.reply()["text"]
+    assert len(mailbox.mails) == 1
+
+
+def test_a_send_can_be_held_until_the_file_has_been_seen(chat, mailbox):
+    shown = chat.ask("zhao", "把上周的销售报表发给财务，先给我看看")
+    assert (len(shown["files"]), mailbox.mails) == (1, [])
+    chat.click("zhao", shown, labels(shown)[0])
+    assert "财务" in chat.reply()["text"]
+    assert attachment(mailbox.mails[0]) == chat.download(shown["files"][0])
+
+
+def test_two_people_talking_at_once_never_mix(chat, mailbox):
+    chat.say("wang", "整理一下上周的销售报表")
+    chat.say("zhao", "整理一下上周的订单报表")
+    chat.say("wang", "发给李总")
+    chat.say("zhao", "发给财务")
+    for _ in range(4):
+        chat.reply()
+    subjects = {mail[0][0]: mail[1]["subject"] for mail in mailbox.mails}
+    assert ("销售" in subjects["li.zong@example.com"], "订单" in subjects["caiwu@example.com"]) == (True, True)
+
+
+def test_a_post_reaches_the_named_group(site, chat):
+    leads = site.chat("leads")
+    assert "管理群" in chat.ask("wang", "把上周的销售报表发到管理群")["text"]
+    assert leads.reply(has_file=True)
+
+
+def test_dimension_values_are_learned_from_the_data(chat):
+    assert "6.75" in chat.ask("chen", "上周唯品会的退款额是多少")["text"]
+
+
+def test_a_file_sent_in_the_chat_is_worked_on(site, chat):
+    def send(name, content, text):
+        fields = {"id": name, "sender": "wang", "text": text, "file": (name, content)}
+        body, content_type = urllib3.encode_multipart_formdata(fields)
+        assert (
+            site.request("POST", "/api/chats/ops/messages", body, headers={"Content-Type": content_type}).status == 200
+        )
+        return chat.reply()
+
+    table = "渠道,城市,金额\n团购,杭州,10.10\n直播,杭州,5.00\n团购,苏州,20.20\n".encode("gbk")
+    assert "30.30" in send("本月.csv", table, "把这个表按渠道汇总")["text"]
+    assert "15.10" in chat.ask("wang", "改成按城市")["text"]
+    offer = send("再一份.csv", table, "")
+    chat.click("wang", offer, "按城市汇总")
+    assert "15.10" in chat.reply()["text"]
+    assert "照片.png" in send("照片.png", b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "按渠道汇总")["text"]
+
+
+def test_the_controls_answer(chat):
+    assert "local-1" in chat.ask("wang", "现在谁在线")["text"]
+    assert "报表" in chat.ask("wang", "帮助")["text"]
+    chat.ask("wang", "整理一下昨天的销售报表")
+    assert "已办好" in chat.ask("wang", "进度怎么样了")["text"]
+    assert "没有正在办" in chat.ask("wang", "取消任务")["text"]
+    assert "没有失败" in chat.ask("wang", "重试")["text"]
