@@ -92,8 +92,8 @@ class Conversation:
     async def _understand(self, message: Incoming, received_at: float, scene: _Scene) -> tuple[Reading, Upload | None]:
         origin, memory, upload = scene.origin, scene.memory, scene.thread.upload
         now = self._people.local_time(received_at)
-        if message.file:
-            upload = await self._sources.read(message.file, received_at)
+        if message.attachment and message.attachment.file:
+            upload = await self._sources.read(message.attachment.file, received_at)
             memory = await self._ears.begin_with(upload, origin, now, memory)
             if not origin.text.strip():
                 choices = [

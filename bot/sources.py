@@ -1,15 +1,17 @@
-"""What the parser needs to know of data that zhaoban.toml does not spell out: learned values, and files sent in chat."""
+"""What zhaoban.toml does not tell the parser about data: learned values, and files sent in a chat."""
 
 import json
+from contextlib import suppress
 from functools import partial
 
 import sqlalchemy as sa
 from pydantic import BaseModel
 
 from bot import tables
+from bot.errands import run_silently
 from engine import events
 from engine.engine import Engine
-from engine.plan import Origin, Plan, Refused, Step
+from engine.plan import Refused, Step
 from engine.run import Run
 from engine.store import Tx
 from skills.dataset import DatasetConfig
@@ -100,33 +102,15 @@ class Sources:
             if is_named and not all(dataset.dimensions.values()) and name not in self._tried | self.learned.keys():
                 self._tried.add(name)
                 step = Step(id="learn", skill="data.fetch", params={"dataset": name})
-                await self._silently(step, f"了解「{name}」里有哪些取值", LEARN_SECONDS)
+                with suppress(Refused):
+                    await run_silently(self._engine, step, f"了解「{name}」里有哪些取值", LEARN_SECONDS)
 
     async def read(self, file: File, now: float) -> Upload:
         """Raises `Refused` with the reason that the file cannot be used."""
         step = Step(id="read", skill="data.read", params={"file": file.model_dump()})
-        table = await self._silently(step, "读取聊天里发来的文件", READ_SECONDS)
-        if isinstance(table, str):
-            raise Refused(table)
+        table = Table.model_validate(await run_silently(self._engine, step, "读文件", READ_SECONDS))
         values = _sayable(table.values)
         dimensions = {name: values.get(name, []) for name in table.dimensions}
         return Upload(
             file=file, used_at=now, summary=table.text, date=table.date, measures=table.measures, dimensions=dimensions
         )
-
-    async def _silently(self, step: Step, purpose: str, wait: float) -> Table | str:
-        """A run that nobody is told of. Gives its table, or why there is none."""
-
-        def outcome(run: Run) -> Table | str:
-            (only,) = run.steps
-            if only.state == "succeeded":
-                return Table.model_validate(only.output)
-            return (
-                only.diagnosis.message + only.diagnosis.hint
-                if only.diagnosis
-                else "现在没有节点能读这个文件，请稍后再发一次。"
-            )
-
-        engine, plan = self._engine, Plan(steps=[step], on_failure="stop", deadline=READ_SECONDS)
-        run_id = await engine.store.write(lambda tx: engine.submit(tx, plan, Origin(text=purpose)).id)
-        return await engine.look(run_id, outcome, wait)

@@ -173,12 +173,12 @@ class Dispatcher:
             tickets = [max(waiting.values(), key=lambda each: each.step.failures)]
         return min(free, key=lambda node: self._rank(node, tickets[0])), tickets
 
-    def _rank(self, node: Node, ticket: Ticket) -> tuple[bool, float, int]:
+    def _rank(self, node: Node, ticket: Ticket) -> tuple[bool, bool, float, int]:
         """The first retry stays on its node and later ones move. Otherwise the least loaded goes first."""
         step = ticket.step
         tried_here = len(step.actions) > 1 and step.actions[-2].node == node.name
         is_unwanted = tried_here if step.failures > 1 else step.failures == 1 and not tried_here
-        return is_unwanted, self.busy(node.id) / node.slots, self._last_job.get(node.id, -1)
+        return is_unwanted, node.name != ticket.run.origin.near, self.busy(node.id) / node.slots, self._last_job.get(node.id, -1)
 
     def obstacles(self, now: float) -> Iterator[Stuck | Outdated]:
         """The waiting actions that a free slot would not help."""

@@ -60,6 +60,8 @@ class Origin(BaseModel, frozen=True):
     chat: str | None = None
     text: str = ""
     """What was said."""
+    near: str | None = None
+    """A node to prefer."""
 
 
 class Refused(Exception):

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from bot.api.common import MAX_WAIT_SECONDS, Body, Name, Wait, as_json, web_chat
 from bot.bot import Bot
-from bot.channels.base import Incoming, Outgoing
+from bot.channels.base import MAX_ATTACHMENT_BYTES, Attachment, Incoming, Outgoing, Quote
 from bot.shelf import is_only_in_trash
 from engine.plan import Origin, Refused
 from engine.store import Tx
@@ -20,7 +20,6 @@ from skills.addresses import channel_of, local_id
 from skills.values import File, portable_name
 
 MAX_MESSAGE_CHARACTERS = 100_000
-MAX_UPLOAD_BYTES = 100_000_000
 
 _CHAT = r"/api/chats/{chat:[^/\s\x00]{1,128}}"
 
@@ -29,6 +28,8 @@ class _Message(Body):
     id: str = Field(default_factory=lambda: secrets.token_hex(12), min_length=1, max_length=200)
     sender: Name
     text: str = Field(max_length=MAX_MESSAGE_CHARACTERS)
+    quote: str | None = Field(None, max_length=200)
+    """The `key` of one of the bot's messages."""
 
 
 class _Click(Body):
@@ -76,10 +77,14 @@ class ChatApi:
 
     async def _say(self, request: web.Request) -> web.Response:
         if request.content_type == "multipart/form-data":
-            said, file = await self._form(request)
+            said, attachment = await self._form(request)
         else:
-            said, file = _Message.model_validate_json(await request.read()), None
-        message = Incoming(chat=self._chat(request), id=said.id, sender=f"web:{said.sender}", text=said.text, file=file)
+            said, attachment = _Message.model_validate_json(await request.read()), None
+        quoted = Quote(receipts=[said.quote]) if said.quote else None
+        sender = f"web:{said.sender}"
+        message = Incoming(
+            chat=self._chat(request), id=said.id, sender=sender, text=said.text, attachment=attachment, quote=quoted
+        )
 
         def accept(tx: Tx) -> bool:
             if is_new := self._bot.inbox.accept(tx, message):
@@ -88,22 +93,25 @@ class ChatApi:
 
         return as_json({"id": said.id, "duplicate": not await self._store.write(accept)})
 
-    async def _form(self, request: web.Request) -> tuple[_Message, File | None]:
-        fields, file = {"text": ""}, None
+    async def _form(self, request: web.Request) -> tuple[_Message, Attachment | None]:
+        fields, attachment = {"text": ""}, None
         try:
             async for part in await request.multipart():
-                if not isinstance(part, BodyPartReader) or part.name not in ("id", "sender", "text", "file"):
-                    raise Refused("表单里只能有 id、sender、text 和 file；现在还不能发语音。")
-                if part.name != "file":
-                    fields[part.name] = await part.text()
-                elif file:
-                    raise Refused("一条消息只能带一个文件。")
+                if not isinstance(part, BodyPartReader) or part.name not in (*_Message.model_fields, "file", "voice"):
+                    raise Refused(f"表单里只能有 {'、'.join(_Message.model_fields)}，以及 file 或 voice。")
+                if part.name not in ("file", "voice"):
+                    fields[part.name or ""] = await part.text()
+                elif attachment:
+                    raise Refused("一条消息只能带一个文件或一段语音。")
                 else:
-                    sha256, size = await self._bot.files.receive(partial(part.read_chunk, 1 << 20), MAX_UPLOAD_BYTES)
+                    sha256, size = await self._bot.files.receive(
+                        partial(part.read_chunk, 1 << 20), MAX_ATTACHMENT_BYTES
+                    )
                     file = File(sha256=sha256, name=portable_name(unquote(part.filename or "")), size=size)
+                    attachment = Attachment(kind="voice" if part.name == "voice" else "file", name=file.name, file=file)
         except (ValueError, LookupError):
             raise Refused("这个 multipart 表单的格式不对。") from None
-        return _Message.model_validate(fields), file
+        return _Message.model_validate(fields), attachment
 
     async def _click(self, request: web.Request) -> web.Response:
         click = _Click.model_validate_json(await request.read())
@@ -124,6 +132,7 @@ class ChatApi:
         message = Outgoing.model_validate_json(row.body)
         return {
             "id": row.id,
+            "key": row.key,
             "at": datetime.fromtimestamp(row.at, UTC),
             "from_bot": row.sender is None,
             "sender": row.sender and local_id(row.sender),

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot import tables
-from bot.channels.base import Incoming, Outgoing, Receive, Undelivered
+from bot.channels.base import Attachment, Incoming, Outgoing, Receive, Unavailable, Undelivered
 from engine.store import Store, Tx
 
 _rows = tables.web_messages
@@ -16,6 +16,7 @@ _rows = tables.web_messages
 
 class WebChannel:
     name = "web"
+    hears_only_mentions = False
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -30,14 +31,19 @@ class WebChannel:
     def split(self, message: Outgoing) -> list[Outgoing]:
         return [message]
 
-    async def send(self, key: str, part: Outgoing) -> None:
+    async def send(self, key: str, part: Outgoing) -> str:
         try:
             await self._store.write(lambda tx: self._close(tx, part) if part.closes else self._add(tx, key, None, part))
         except sa.exc.SQLAlchemyError:
             raise Undelivered("数据库写不进去", retry_after=1) from None
+        return key
+
+    async def download(self, attachment: Attachment) -> tuple[str, bytes]:
+        raise Unavailable("这个文件没有上传成功，请再发一次。")
 
     def show(self, tx: Tx, message: Incoming) -> None:
-        shown = Outgoing(chat=message.chat, text=message.text, files=[message.file] if message.file else [])
+        file = message.attachment and message.attachment.file
+        shown = Outgoing(chat=message.chat, text=message.text, files=[file] if file else [])
         self._add(tx, f"in-{message.id}", message.sender, shown)
 
     def _add(self, tx: Tx, key: str, sender: str | None, part: Outgoing) -> None:

@@ -68,7 +68,8 @@ def office(request, site, mailbox):
         if request.param == "dingtalk":
             settings = (site.folder / "zhaoban.toml").read_text("utf-8").replace('"web:ops"', '"dingtalk:cidOps"')
             site.write("zhaoban.toml", settings.replace('["web:', '["dingtalk:'))
-            section = f'client_id = "{ding.client_id}"\nclient_secret = "${{DING}}"\napi_url = "{ding.url}"\noapi_url = "{ding.url}"'
+            section = f'client_id = "{ding.client_id}"\nclient_secret = "${{DING}}"\n'
+            section += f'api_url = "{ding.url}"\noapi_url = "{ding.url}"'
             site.write("zhaoban.toml", f"\n[dingtalk]\n{section}\n", "a")
             site.env["DING"] = ding.client_secret
         site.start("serve")
