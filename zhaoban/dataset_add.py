@@ -11,7 +11,7 @@ from charset_normalizer import from_bytes
 from skills.builtin.tables.fetching import dimension_values, levels
 from skills.builtin.tables.files import find_files, read_files
 from skills.builtin.tables.infer import inferred
-from skills.builtin.tables.masking import IDENTIFIER
+from skills.builtin.tables.masking import TRANSACTION
 from skills.builtin.tables.overlap import lost_digits
 from skills.builtin.tables.records import Records, read_records
 from skills.dataset import DatasetConfig
@@ -67,7 +67,7 @@ def _section(name: str, config: DatasetConfig, records: Records) -> str:
 def _key(records: Records) -> str | None:
     """An order or transaction number that no export repeats. A running number starts afresh in each, so it is none."""
     for name in records.parts[-1].columns:
-        if IDENTIFIER.search(name) and re.search(r"(?i)单号|单编号|流水|交易号|order", name):
+        if TRANSACTION.search(name):
             columns = [part.rows[name].drop_nulls() for part in records.parts if name in part.columns]
             if all(column.is_unique().all() and not lost_digits(column) for column in columns):
                 return name

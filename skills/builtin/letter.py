@@ -32,7 +32,7 @@ def recipients(workspace: Workspace, names: list[str]) -> dict[str, str]:
         if not mailbox or not is_email(mailbox):
             hint = f'请管理员在 zhaoban.toml 的 [contacts."{name}"] 里写上 email。'
             raise NotDone(f"不知道{name}的邮箱，邮件没有发出。", code="no_mailbox", hint=hint, passing=False)
-        found.setdefault(mailbox.lower(), (mailbox, name))
+        found.setdefault(mailbox.lower(), (mailbox, workspace.contact_of(name) or name))
     return dict(found.values())
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from skills.builtin.tables import limits
 from skills.builtin.tables.excel_file import OLE, ZIP, read_sheets
 from skills.builtin.tables.grid import Part
-from skills.builtin.tables.layout import table_in
+from skills.builtin.tables.layout import mentions, table_in
 from skills.builtin.tables.text_file import read_text
 from skills.builtin.tables.wording import listed
 from skills.errors import Failure
@@ -75,8 +75,8 @@ def _tables(path: Path, name: str, sheet: str | None, wanted: Sequence[str]) -> 
         try:
             tables.append(table_in(grid, wanted))
         except Failure as failure:
-            # Of several sheets, a cover or a pivot is passed over, unless every sheet was asked for.
-            if sheet == EVERY_SHEET and failure.diagnosis.code != "empty_file":
+            # Of several sheets, a cover or a pivot is passed over, but not a month with a changed column.
+            if sheet == EVERY_SHEET and mentions(grid, wanted):
                 raise
             failures.append((grid.cells.height, failure))
     if not tables:

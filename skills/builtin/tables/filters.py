@@ -3,7 +3,7 @@
 import polars as pl
 
 from skills.builtin.tables.grid import visible
-from skills.builtin.tables.masking import harmless, is_personal, scrubbed
+from skills.builtin.tables.masking import is_personal, scrubbed
 from skills.builtin.tables.stored import column_called
 from skills.builtin.tables.wording import BLANK, listed
 from skills.errors import Failure
@@ -35,8 +35,8 @@ def check_values(asked: Filter, frame: pl.DataFrame, known: Filter) -> None:
     for name, values in asked.items():
         present = frame[name].fill_null(BLANK).unique()
         if unknown := [value for value in values if value not in known.get(name, ()) and value not in present]:
-            shown = name in known and not is_personal(name)
-            hint = f"{name}有：{listed(harmless(present.sort()), 12)}。" if shown else "请核对后再说一次。"
+            usual = [] if is_personal(name) else list(dict.fromkeys(known.get(name, ())))
+            hint = f"{name}有：{listed(usual, 12)}。" if usual else "请核对后再说一次。"
             raise Failure(f"{name}里没有「{scrubbed(listed(unknown))}」。", code="unknown_value", hint=hint)
 
 

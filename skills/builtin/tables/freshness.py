@@ -49,11 +49,11 @@ def _rhythm(recent: list[date], until: date) -> Callable[[date], bool]:
     present, span = set(recent), _between(recent[0], max(until, recent[-1]))
 
     def usual(weekday: int) -> bool:
-        alike = [day for day in span if day.weekday() == weekday]
-        # With few weeks to go by, a day is judged by all the working days, or by the weekend.
-        if len(alike) < 3:
-            alike = [day for day in span if (day.weekday() < 5) == (weekday < 5)] or span
-        return sum(day in present for day in alike) >= _USUALLY * len(alike)
+        # One lost export says nothing about its weekday, so a day is first judged with the days of its kind.
+        kind = [day for day in span if (day.weekday() < 5) == (weekday < 5)] or span
+        same = [day for day in span if day.weekday() == weekday]
+        groups = (kind, same) if len(same) >= 3 else (kind,)
+        return any(sum(day in present for day in alike) > _USUALLY * len(alike) for alike in groups)
 
     weekdays = {weekday for weekday in range(7) if usual(weekday)}
     if len(weekdays) in (0, 7):

@@ -46,6 +46,10 @@ def table_in(grid: Grid, wanted: Sequence[str]) -> Part:
     return Part(grid.name, body.drop(unused).with_row_index(ROW, offset=at + 2), merges, overflow, grid.sheet)
 
 
+def mentions(grid: Grid, wanted: Sequence[str]) -> bool:
+    return not {plain(name) for name in wanted}.isdisjoint(plain(cell) for row in _head(grid) for cell in row)
+
+
 def column_names(source: str, header: Sequence[str | None], wanted: Sequence[str]) -> list[str]:
     """Distinct names, with the wanted ones spelt as the settings spell them."""
     spelling = {plain(name): name for name in wanted}

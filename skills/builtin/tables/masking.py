@@ -10,6 +10,7 @@ from skills.builtin.tables.grid import HIDDEN, visible
 IDENTIFIER = re.compile(
     r"(?i)单号|编号|编码|代码|流水|条码|货号|序号|工号|学号|交易号|票号|凭证号|sku|(?<![a-z])(id|no\.?)$"
 )
+TRANSACTION = re.compile(r"(?i)单号|单编号|流水号|交易号|order.?(id|no|number)")
 _NUMBER_COLUMN = re.compile(
     r"(?i)手机(?!端|型号|品牌|银行)|电话|座机|联系方式|身份证|证件号|护照|卡号|银行[账帐][号户]|phone|mobile|\btel\b|id.?card"
 )
@@ -59,10 +60,7 @@ def masked(
         elif _NUMBER_COLUMN.search(name):
             ends = _in_text(cell).str.replace_all(r"([0-9]{3})[0-9 -]{4,}([0-9]{3}[0-9Xx])", "${1}****${2}")
             change = ends.str.replace_all(r"[0-9][0-9 -]{2,}([0-9]{3})", "****${1}")
-        elif IDENTIFIER.search(name) or not distinct.get(name, frame[name]).str.contains(_ANY).any():
-            # An order number may happen to look like a phone or ID number.
-            continue
-        elif name in key and (frame[name].str.contains(_ANY).sum() or 0) * 2 < frame.height:
+        elif _is_code(frame[name], key) or not distinct.get(name, frame[name]).str.contains(_ANY).any():
             continue
         else:
             change = _in_text(cell)
@@ -75,6 +73,15 @@ def masked(
 
 def harmless(values: pl.Series) -> pl.Series:
     return values.filter(~values.str.contains(_ANY))
+
+
+def _is_code(column: pl.Series, key: Collection[str]) -> bool:
+    """An order number may happen to look like a phone or ID number. A member number often is one."""
+    if TRANSACTION.search(column.name):
+        return True
+    sample = column.drop_nulls().head(1000)
+    is_named = column.name in key or IDENTIFIER.search(column.name)
+    return bool(is_named) and sample.str.contains(_ANY).sum() * 20 <= sample.len()
 
 
 def _is_address(column: str) -> bool:

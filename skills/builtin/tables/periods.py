@@ -1,6 +1,6 @@
 """The periods that a period is compared with."""
 
-from datetime import time, timedelta
+from datetime import timedelta
 from typing import Literal
 
 import polars as pl
@@ -25,13 +25,7 @@ def moved_back(period: Period, step: str, *, whole: bool = True) -> Period:
     """The end of a `whole` month stays the end of a month, however long that is."""
     tick = timedelta(microseconds=1)
     start, last, end = pl.Series([period.start, period.end - tick, period.end]).dt.offset_by(f"-{step}")
-    if (
-        whole
-        and period.end.day == 1
-        and period.end.time() == time.min
-        and (period.start.day == 1 or step == "1y")
-        and end > start
-    ):
+    if whole and period.whole_days and period.start.day == period.end.day == 1:
         return Period(start, end)
     return Period(start, max(last, start) + tick)
 

@@ -71,6 +71,7 @@ def read_records(parts: list[Part], config: DatasetConfig, zone: str) -> Records
 
     doubtful = _doubtful(frame, config, distinct)
     kinds = _kinds(text[doubtful], frame[doubtful], config, words, dimensions).with_columns(at=doubtful)
+    kinds = _with_misspelt_records(kinds, frame, text, config.date, dimensions)
     kinds = _with_bare_totals(kinds, frame, config)
     _check_repeated_headers(text[kinds.filter(kind="remark")["at"]], parts, typed_names)
     if (skipped := kinds.drop_nulls("kind")["at"]).len():
@@ -154,6 +155,20 @@ def _kinds(
     return tidied.with_columns(kind.alias("__kind"), bare.alias("__bare")).select(
         PART, ROW, kind="__kind", bare="__bare"
     )
+
+
+def _with_misspelt_records(
+    kinds: pl.DataFrame, frame: pl.DataFrame, text: pl.DataFrame, date: str | None, dimensions: list[str]
+) -> pl.DataFrame:
+    """A row with neither a readable date nor a figure is still a record if it names a known channel or shop."""
+    remarks = kinds.filter(kind="remark")["at"]
+    if not date or not dimensions or remarks.is_empty():
+        return kinds
+    dated = frame.select(dimensions).filter(frame[date].is_not_null())
+    known = pl.any_horizontal(pl.col(name).is_in(dated[name].unique().implode()) for name in dimensions)
+    written = ~cells.is_blank(pl.col(date)) & ~pl.col(date).str.contains(_REMARK)
+    found = text[remarks].select(pl.lit(remarks).filter(known & written)).to_series()
+    return kinds.with_columns(kind=pl.when(~pl.col("at").is_in(found.implode())).then("kind"))
 
 
 def _with_bare_totals(kinds: pl.DataFrame, frame: pl.DataFrame, config: DatasetConfig) -> pl.DataFrame:

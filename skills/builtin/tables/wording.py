@@ -26,7 +26,7 @@ def change(ratio: float | None) -> str:
 
 
 def short(text: object, most: int = 30) -> str:
-    line = " ".join(str(text).split())
+    line = " ".join("".join(each if each.isprintable() else " " for each in str(text)).split())
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
