@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.channels.dingtalk.markup import markdown, pieces, size, title
+from bot.channels.plain import unescape
 from tests.emulators.dingtalk.chats import render
 
 FRAGMENTS = [*'\\`*_~[]()<>&#;!-+=:|.@/" \t\n\n\n1a报😀', "http://a", "www.", "&lt;", "&#35;", "1. ", "    ", "---"]
@@ -21,6 +22,7 @@ def test_any_text_is_shown_as_it_was_written(text):
     shown = render(markdown(text))
     assert shown["markup"] == []
     assert words_by_line(shown["text"]) == words_by_line(text)
+    assert words_by_line(unescape(markdown(text))) == words_by_line(text)
 
 
 def test_the_renderer_would_notice_markup():
