@@ -83,7 +83,7 @@ def _check_extent(package: zipfile.ZipFile, member: str, name: str) -> None:
 
 def _merges(path: Path, title: str) -> list[Merge]:
     with path.open("rb") as file:
-        sheet = CalamineWorkbook.from_filelike(file, load_merged_cells=True).get_sheet_by_name(title)
+        sheet = CalamineWorkbook.from_filelike(file).get_sheet_by_name(title, load_merged_cells=True)
     # fastexcel leaves out the empty columns on the left.
     left = sheet.start[1] if sheet.start else 0
     return [
