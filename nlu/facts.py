@@ -118,11 +118,16 @@ def placed(fact: Fact, old: list[Fact]) -> Fact:
 def _removes(drop: Fact, fact: Fact) -> bool:
     if not drop.slot.param:
         return fact.slot.skill == drop.slot.skill
-    if drop.slot != fact.slot:
+    if drop.slot != fact.slot or (fact.mode == "drop" and not _excludes(fact)):
         return False
-    if drop.slot == WHERE and drop.options and not drop.options[0][2]:
+    if drop.slot == WHERE and drop.options and not _excludes(drop):
         return bool(_dimensions(drop) & _dimensions(fact))
     return not drop.options or (fact.mode != "drop" and drop.options == fact.options)
+
+
+def _excludes(fact: Fact) -> bool:
+    """除了门店 leaves a value out, while 不限渠道 only lifts a filter."""
+    return fact.slot == WHERE and bool(fact.options and fact.options[0][2])
 
 
 def _replaces(new: Fact, fact: Fact) -> bool:

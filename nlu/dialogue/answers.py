@@ -11,9 +11,10 @@ from nlu.words.cleaning import clean
 from nlu.words.tagging import Token
 
 _TICKET = re.compile(r"\s+#([0-9a-f]{6})$")
-_PAUSE = "stop/space/filler/please/bit/le/de"
-_YES = f"^ {_PAUSE}* (yes | send/hand/make/task/delete/archive away?) ({_PAUSE}/yes/is/that | send/hand/make/task away?)* $"
-_NO = f"^ {_PAUSE}* (no/not/nevermind/sorry/cancel/dont ({_PAUSE}/send/hand/make/task/delete/archive/that)*)+ $"
+_PAUSE = "stop/space/filler/please/urge/bit/le/de"
+_DO = "send/hand/make/task/delete/archive"
+_YES = f"^ {_PAUSE}* (yes | {_DO} away?) ({_PAUSE}/yes/is/that/{_DO}/away)* $"
+_NO = f"^ {_PAUSE}* (no/not/nevermind/sorry/cancel/dont {_PAUSE}/{_DO}/that*+)+ $"
 _AROUND = "stop/space/is/de/yes/sorry/not/fetch/via/to/send/data/that"
 
 
@@ -43,6 +44,8 @@ def picked(gap: Gap, tokens: list[Token]) -> str | None:
     phrase = Phrase(tokens)
     if whole in labels:
         return labels[whole]
+    if labels and (found := phrase.find(f"^ (?P<end> top) {_AROUND}* $")):
+        return list(gap.options)[-(found["end"][0].senses["top"] == ("asc",))]
     if found := phrase.find(f"^ {_AROUND}* ordinal? (?P<number> number) unit/{_AROUND}* $"):
         number = found["number"][0].senses["number"][0]
         return list(gap.options)[int(number) - 1] if number.is_integer() and 1 <= number <= len(labels) else None

@@ -36,6 +36,8 @@ class Context(BaseModel, frozen=True):
     """What it was last planned as."""
     started: list[Step] = []
     """The steps of this request that have been run, whose outputs later ones may use."""
+    done: list[str] = []
+    """The skills that it has run or scheduled."""
     gap: Gap | None = None
     ticket: str = ""
     """Marks the buttons of the open question, so that those of an older one cannot answer it."""

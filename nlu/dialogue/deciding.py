@@ -42,7 +42,9 @@ class Decider:
         steps = [step for step in chain.steps if step not in held]
         effects = [step for step in chain.steps if self.scene.has_effect(step.skill) and step.id not in chain.earlier]
         doubts = [*draft.objections, *(draft.guesses if effects or draft.fires else ())]
-        if asked_for is not None and any(step.skill not in asked_for for step in effects if step not in held):
+        if asked_for is not None and any(
+            step.skill in {*context.done} - asked_for for step in effects if step not in held
+        ):
             doubts.append("刚才已经做过一次，这会再做一次")
         if holds and not held and (effects or draft.fires):
             doubts.append("这件事没有可以先看的结果")
@@ -52,13 +54,14 @@ class Decider:
             what = (f"在{draft.schedule} " if draft.schedule else "") + describe(chain.steps, self.scene.skills)
             return replace(self.confirm(context, what, doubts, **common), unsure=bool(draft.objections))
         notes = [*(draft.guesses if asked_for is not None else ()), *draft.notes]
-        context = self.started(context if not draft.fires else context.but(steps=[]))
+        context = self.started(context)
+        context = context.but(started=[]) if draft.fires else context
         if held:
             context = self._ticketed(context.but(state="holding"))
             label = describe(held, self.scene.skills)
             common["choices"] = self._choices(context, {label: SEND, "先不发": "先不发"})
             notes.append("先给你看，确认后再发")
-        return self.reading("run", context.but(steps=steps), text=_sentences(notes), **common)
+        return self.reading("run", context, text=_sentences(notes), **common)
 
     def _wired(self, draft: Draft, context: Context) -> Chain:
         chain = Chain(context.last_id, [] if draft.fires else context.started)
@@ -75,7 +78,8 @@ class Decider:
         facts = [_settled(fact) for fact in context.facts if fact.slot not in (UNCLEAR, INSTEAD, ASIDE, PERSON, ROOM)]
         facts = [fact for fact in facts if not (fact.slot == TIME and fact.options)]
         fresh = [step for step in context.steps if step not in context.started]
-        return context.but(state="started", facts=facts, started=[*fresh, *context.started][:50], ticket="")
+        done = sorted({*context.done, *(step.skill for step in context.steps)})
+        return context.but(state="started", facts=facts, done=done, started=[*fresh, *context.started][:50], ticket="")
 
     def confirm(self, context: Context, what: str, doubts: list[str], **fields: Any) -> Reading:
         context = self._ticketed(context.but(state="confirming"))

@@ -22,7 +22,7 @@ def drafted(facts: list[Fact], scene: Scene) -> Draft:
         own = [fact for fact in facts if fact.job == job and (fact.mode != "drop" or fact.slot.param)]
         for skill in plugins_in(own):
             own = bound(own, scene.skills[skill], scene)
-        facts = [fact for fact in facts if fact.job != job] + own
+        facts = [fact for fact in facts if fact.job != job] + _with_recipients(own)
     settle_schedule(facts, draft, scene)
     for job in sorted({fact.job for fact in facts}):
         own, asked = [fact for fact in facts if fact.job == job], len(draft.gaps)
@@ -34,11 +34,27 @@ def drafted(facts: list[Fact], scene: Scene) -> Draft:
         draft.gaps[asked:] = [gap.model_copy(update={"job": job}) for gap in draft.gaps[asked:]]
     if len({fact.job for fact in facts}) > 1:
         draft.guesses.append("这句话里有不止一件事")
-    draft.guesses += [fact.doubt for fact in facts if fact.doubt]
+    sure = [(fact.slot, fact.options) for fact in facts if fact.options and not fact.doubt]
+    draft.guesses += [fact.doubt for fact in facts if fact.doubt and (fact.slot, fact.options) not in sure]
     draft.notes += [fact.note for fact in facts if fact.note]
-    _object(draft, [fact for fact in of(facts, slots.UNCLEAR) if not fact.doubt])
+    _object(draft, [fact for fact in of(facts, slots.UNCLEAR) if not (fact.doubt or fact.note)])
     _object(draft, of(facts, slots.INSTEAD, slots.PERSON, slots.ROOM))
     return draft
+
+
+def _with_recipients(facts: list[Fact]) -> list[Fact]:
+    """A name that has no other part in a request for data is most likely who is to get it."""
+    addressed = [fact.options for fact in of(facts, *slots.RECIPIENTS)]
+    facts = [fact for fact in facts if fact.slot not in (slots.PERSON, slots.ROOM) or fact.options not in addressed]
+    if plugins_in(facts) or about(facts, REMIND, slots.ARCHIVE, slots.DELETE):
+        return facts
+    roles = {slots.PERSON: slots.TO, slots.ROOM: slots.GROUP}
+    return [
+        fact.but(slot=roles[fact.slot], doubt=f"我猜是要发给{fact.words}")
+        if fact.slot in roles and fact.options
+        else fact
+        for fact in facts
+    ]
 
 
 def _object(draft: Draft, unused: list[Fact]) -> None:
@@ -53,6 +69,7 @@ def _calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:
     yield from reads
     if reads:
         _object(draft, of(facts, *_ROW_SLOTS))
+        draft.guesses += [f"读到的是最新内容，没有按“{fact.words}”筛选" for fact in of(facts, slots.PERIOD)]
     elif _needs_table(facts, scene, shelving=bool(shelving)):
         yield from table_calls(facts, draft, scene)
     else:

@@ -26,6 +26,8 @@ from nlu.grammar.classes import VERB
 from nlu.grammar.delivery import SOMEONE
 from nlu.grammar.hearing import Heard
 from nlu.scene import Scene
+from nlu.times import find_times
+from skills.period import Period
 
 _COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
 _ELLIPSIS = "ne $ | instead | de also | ^ then? also | ^ that (?! dataset/time) | add"
@@ -38,7 +40,7 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
     acts = phrase.has(f"{VERB}/amount")
     if _starts_its_own(facts, context, scene):
         return heard.corrects and not about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND)
-    if heard.corrects or (context.state == "asked" and (not acts or phrase.has("de $ | ^ via"))):
+    if heard.corrects or (context.gap and (not acts or _gives_only(context.gap, heard))):
         return True
     if not of(context.facts, *SOURCES, MEASURE) and not context.waiting:
         # There is no data to carry on with, only a reminder's time or a plugin's parameters to change.
@@ -46,7 +48,7 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
     named, current = datasets_in(facts), datasets_in(context.facts)
     if of(facts, *SOURCES) or (named and named != current):
         same = named and named == current and not _differs(facts, context.facts)
-        return phrase.has("ne $ | instead | de also | ^ then? also") or bool(same and _builds_on(heard))
+        return phrase.has("ne $ | instead | de also | also also | ^ then? also") or bool(same and _builds_on(heard))
     if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh"):
         return True
     whole = of(facts, PERIOD) and acts and phrase.has("measure/data/report")
@@ -59,6 +61,12 @@ def _starts_its_own(facts: list[Fact], context: Context, scene: Scene) -> bool:
         return False
     texts = of(facts, slots.TEXT) and about(facts, *DELIVERIES) and not context.waiting
     return bool(sources or texts or about(facts, slots.REMIND, slots.ARCHIVE, slots.DELETE))
+
+
+def _gives_only(gap: Gap, heard: Heard) -> bool:
+    """我要看业绩 and 销售的，顺便发给李总 answer the question; 查一下库存 is a request of its own."""
+    whole = any(token.has("ba", "bit", "time") for token in heard.orders)
+    return bool(of(heard.facts, gap.slot)) and (not whole or heard.phrase.has("dataset de | ^ via"))
 
 
 def _differs(facts: list[Fact], before: list[Fact]) -> bool:
@@ -74,7 +82,7 @@ def _builds_on(heard: Heard) -> bool:
 
 
 def started_afresh(heard: Heard, context: Context) -> list[Fact]:
-    """A new request takes nothing from the one before but, if it names no data, the data set that was being worked on."""
+    """A new request inherits nothing, except the data set that was being worked on if it names none."""
     facts = _with_pronouns(heard.facts, context.facts)
     finished = about(context.facts, *DELIVERIES) and heard.phrase.has("data")
     if of(facts, *SOURCES) or datasets_in(facts) or finished or not heard.phrase.has("measure/data/report"):
@@ -106,6 +114,7 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     new = [fact.but(job=job) for fact in _with_pronouns(heard.facts, old)]
     if context.gap:
         old, new = _answered(context.gap, old, new)
+    new = [_stepped_back(fact, old, scene) for fact in new]
     new = [placed(fact, old) for fact in _for_plugins(new, old, scene)]
     if heard.corrects:
         old = [fact for fact in old if fact.slot not in (slots.UNCLEAR, slots.ASIDE)]
@@ -143,6 +152,15 @@ def _answered(gap: Gap, old: list[Fact], new: list[Fact]) -> tuple[list[Fact], l
     return [fact for fact in old if fact != gap.fact], [
         answering(fact) for fact in new
     ] if gap.slot in RECIPIENTS else new
+
+
+def _stepped_back(fact: Fact, old: list[Fact], scene: Scene) -> Fact:
+    """前一周呢 counts from the period at hand, not from today."""
+    current = [each for each in of(old, PERIOD) if each.options]
+    if fact.slot != PERIOD or not fact.words.startswith("前一") or not current or of(old, TIME):
+        return fact
+    spans = find_times(fact.words, Period.parse(current[0].options[0]).start, scene.calendar)
+    return fact.but(options=(str(spans[0].period),)) if spans and spans[0].period else fact
 
 
 def _for_plugins(new: list[Fact], old: list[Fact], scene: Scene) -> list[Fact]:

@@ -17,7 +17,9 @@ def names_for(slot: Slot, facts: list[Fact], draft: Draft, scene: Scene, *, grou
     names = []
     for fact in of(facts, slot):
         if fact.mode == "drop":
-            draft.guesses.append(f"没法单独去掉{fact.words}")
+            listed = [each.options[0] for each in of(facts, TO, CC, WHO) if each.mode != "drop" and each.options]
+            if {*fact.options} & {*scene.workspace.with_members(listed)}:
+                draft.guesses.append(f"没法单独去掉{fact.words}")
         elif len(fact.options) == 1 and fact.options != (SOMEONE,):
             names.append(fact.options[0])
         else:

@@ -5,19 +5,24 @@ from nlu.facts import MEASURE, PERIOD, SOURCES, UNCLEAR, Fact, Slot, about, of, 
 from nlu.grammar.hearing import Heard
 
 _RESHAPING = (slots.FETCH, slots.SUMMARIZE, slots.CLEAN)
+_ENDS_IN_SENDING = "send/hand to? contact/group"
 _SAYS_LITTLE = (UNCLEAR, slots.ASIDE, Slot(slots.FETCH), Slot(slots.BUILD))
 
 
 def is_request(heard: Heard, *, follows: bool) -> bool:
     facts = [fact for fact in heard.facts if fact.mode != "drop" or fact.slot.skill in _RESHAPING]
     unclear = sum(len(fact.words) for fact in of(facts, UNCLEAR))
+    if not of(facts, *SOURCES, PERIOD) and not follows:
+        unclear += sum(len(fact.words) for fact in of(facts, slots.WHERE) if not fact.options)
     if not heard.orders:
         return False
     if plugins_in(facts):
         return True
     if _wants_something_foreign(heard):
         return False
-    if about(facts, slots.REMIND) or (of(facts, slots.TEXT) and about(facts, *slots.DELIVERIES)):
+    if about(facts, slots.REMIND):
+        return bool(heard.asks or follows or any(fact.slot in (slots.WHO, slots.TIME, slots.TEXT) for fact in facts))
+    if of(facts, slots.TEXT) and about(facts, *slots.DELIVERIES):
         return True
     if about(facts, slots.ARCHIVE, slots.DELETE):
         unnamed = heard.phrase.has("that/data") or of(facts, PERIOD)
@@ -27,7 +32,8 @@ def is_request(heard: Heard, *, follows: bool) -> bool:
     if follows:
         if unclear:
             return unclear <= 6 and any(fact.slot not in _SAYS_LITTLE for fact in facts)
-        return any(fact.slot != slots.ASIDE for fact in facts) or heard.phrase.has("redo/send/hand")
+        meant = any(fact.slot not in (slots.ASIDE, Slot(slots.FETCH)) for fact in facts)
+        return meant or heard.asks or heard.phrase.has("redo/refresh/again/send/hand/that/detail")
     if any(fact.options for fact in of(facts, *SOURCES, MEASURE)):
         return _is_about_the_source(heard, facts, unclear)
     return heard.acts and _wants_some_data(heard, facts, unclear)
@@ -43,9 +49,18 @@ def _is_about_the_source(heard: Heard, facts: list[Fact], unclear: int) -> bool:
     if of(facts, slots.URL, slots.FEED_NAME):
         return heard.acts or not unclear
     if not heard.acts:
-        named = len(facts) > 1 or heard.asks or heard.phrase.has("data/detail")
+        named = heard.phrase.has("data/detail/report/time/measure | to me | value de")
         return named and (not unclear or bool(of(facts, PERIOD)))
-    sure = [fact for fact in facts if fact.slot != UNCLEAR and not (fact.doubt or fact.note) and fact.words]
+    if heard.phrase.has("dataset noun") and not heard.phrase.has("time/report/data/detail/contact/group/value/by"):
+        return False  # 报销标准 is not the data set.
+    if (
+        unclear > 3
+        and not (heard.asks or heard.phrase.has("ba/amount/assign"))
+        and not heard.phrase.has(_ENDS_IN_SENDING)
+    ):
+        return False
+    sure = [fact for fact in facts if fact.slot not in (UNCLEAR, slots.WHERE) or fact.options]
+    sure = [fact for fact in sure if fact.words and not (fact.doubt or fact.note)]
     anchored = of(sure, *SOURCES, MEASURE) or len(sure) > 1
     return unclear <= (sum(len(fact.words) for fact in sure) if anchored else 0)
 
@@ -58,11 +73,13 @@ def _wants_some_data(heard: Heard, facts: list[Fact], unclear: int) -> bool:
         any(fact.options for fact in of(facts, *each))
         for each in ((PERIOD,), (slots.TO, slots.GROUP), (slots.BY, slots.WHERE))
     )
+    recipient &= heard.phrase.has("send/hand/mail/cc/report/data")
     signs = speaks_of_data + office_verb + period + recipient + column
     if heard.chats and not (heard.asks or period or recipient or column):
         return False
     if unclear or of(facts, slots.DATASET):
         return unclear <= 4 and (speaks_of_data or office_verb) and signs >= 2
-    if recipient or (office_verb and heard.asks) or (speaks_of_data and heard.phrase.has("fetch")):
+    bare = office_verb and not heard.phrase.has("!clean/compare/summarize/fetch/then/done")
+    if recipient or bare or (office_verb and heard.asks) or ((speaks_of_data or period) and heard.phrase.has("fetch")):
         return True
     return signs + heard.phrase.has("amount") >= 2

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from nlu.dialogue.context import Gap
 from nlu.dialogue.draft import Draft
-from nlu.facts import PERIOD, REMIND, TIME, Fact, about, of
+from nlu.facts import FETCH, MAIL, PERIOD, POST, REMIND, TIME, Fact, about, of
 from nlu.scene import Scene
 from nlu.times import TimeSpan, find_times
 from skills.period import Period
@@ -26,8 +26,8 @@ def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
     if all(fact.options for fact in said) and not about(facts, REMIND):
         return  # A bare 今天 means now.
     words = ""
-    for fact in said:
-        words = _amended(words, fact.words, fact.mode == "add", scene) if fact.mode != "drop" else words
+    for fact in (said := [fact for fact in said if fact.words and fact.mode != "drop"]):
+        words = _amended(words, fact.words, fact.mode == "add", scene)
     span = _read(words, scene)
     value = span.value if span else None
     if isinstance(value, Recurrence) and value.clock_known:
@@ -37,7 +37,7 @@ def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
         draft.fires, draft.schedule = [value], f"{value:%Y-%m-%d %H:%M}"
     if not draft.fires:
         draft.gaps.append(_time_gap(words, value))
-    elif len({fact.job for fact in facts}) > 1 or len(said) > 2:
+    elif len({fact.job for fact in facts}) > 1 or (about(facts, REMIND) and about(facts, FETCH, MAIL, POST)):
         draft.guesses.append("不确定哪些事要等到这个时间再做")
 
 

@@ -40,7 +40,7 @@ def datasets_in(facts: list[Fact]) -> list[str]:
     named = [fact for fact in of(facts, DATASET) if fact.mode != "drop"]
     if named:
         return list(dict.fromkeys(fact.options[0] for fact in named if len(fact.options) == 1))
-    fitting = _fitting(facts, MEASURE) or []
+    fitting = _fitting(facts, MEASURE) or _fitting(of(facts, MEASURE)[:1], MEASURE) or []
     if len(fitting) > 1:
         fitting = _fitting(facts, MEASURE, BY, WHERE) or []
     return fitting if len(fitting) == 1 else []
@@ -89,7 +89,8 @@ def _given(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def _summary(facts: list[Fact], period: Period | None, columns: "_Columns", draft: Draft) -> dict[str, Any]:
-    facts = [fact for fact in facts if fact.mode != "drop"]
+    grouped = any(fact.options for fact in of(facts, BY))
+    facts = [fact for fact in facts if fact.mode != "drop" and not (grouped and fact.words == "谁")]
     params: dict[str, Any] = {"by": list(dict.fromkeys(column.name for column in columns.each(of(facts, BY))))}
     if measures := columns.each(of(facts, MEASURE)):
         params["measure"] = draft.single(measures, of(facts, MEASURE)).name

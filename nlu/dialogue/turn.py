@@ -13,11 +13,14 @@ from nlu.dialogue.suggestions import nearest
 from nlu.facts import DELIVERIES, HOLD, SOURCES, TIME, Fact, about, of, plugins_in, revised
 from nlu.grammar.controls import control_in
 from nlu.grammar.hearing import Heard, hear
-from nlu.grammar.patterns import Phrase
+from nlu.grammar.patterns import Phrase, said
 from nlu.grammar.templates import Templates
 from nlu.reading import Control, Reading
 from nlu.scene import Scene
 from nlu.words.tagging import Token
+
+MAX_FACTS = 200
+_MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Turn:
             return None
         if gap and (label := answers.picked(gap, tokens)):
             if gap.options[label] is None:
-                return self.read(label)
+                return self._request(hear(self.tag(label), self.templates, self.scene))
             return self._filled([Fact(slot=gap.slot, options=(gap.options[label],), words=label)])
         if gap and gap.fact and gap.fact.options[1:] and gap.slot in slots.RECIPIENTS and answers.says_all(tokens):
             return self._filled([gap.fact.but(options=(name,)) for name in gap.fact.options])
@@ -72,6 +75,8 @@ class Turn:
             context = self.decider.started(context.but(expires=self.scene.now + LIFETIME))
             return self.decider.reading("run", context, steps=context.steps, earlier=earlier)
         if context.state == "holding":
+            if not any(token.has("send", "hand", "approves") for token in tokens):
+                return None  # 好的 may only acknowledge the file.
             context = context.but(facts=[fact for fact in context.facts if fact.slot != HOLD])
         return self.decider.decide(context, None)
 
@@ -95,7 +100,9 @@ class Turn:
         assert gap
         facts = [fact.but(job=gap.job, mode=gap.fact.mode if gap.fact else "set") for fact in facts]
         kept = [each for fact in self.context.facts for each in (facts if fact == gap.fact else [fact])]
-        return self._decided(kept if gap.fact in self.context.facts else [*kept, *facts], self.context, set())
+        return self._decided(
+            kept if gap.fact in self.context.facts else [*kept, *facts], self.context, {gap.slot.skill}
+        )
 
     def _control(self, tokens: list[Token], heard: Heard) -> Control | None:
         context = self.context
@@ -128,7 +135,9 @@ class Turn:
             preferences.learn_correction(context.facts, facts, self.scene)
         if heard.phrase.has("redo/refresh | again make/fetch/tidy/summarize"):
             context = context.but(started=[])
-        if not of(heard.facts, slots.TO, slots.GROUP):
+        if of(heard.facts, TIME) and of(heard.facts, slots.Slot(slots.MAIL)) and not of(context.facts, TIME):
+            asked_for |= set(DELIVERIES)  # 以后每周一都这样发
+        elif not of(heard.facts, slots.TO, slots.GROUP):
             asked_for -= set(DELIVERIES)
         if context.state == "holding" and about(heard.facts, *DELIVERIES):
             facts = [fact for fact in facts if fact.slot != HOLD or fact in heard.facts]
@@ -138,14 +147,7 @@ class Turn:
     def _decided(self, facts: list[Fact], context: Context, asked_for: set[str]) -> Reading:
         if context.gap:
             self.decider.preferences.learn_name(context.gap, facts)
-        if context.state != "started":
-            # Nothing of it has run, unless this is a second round of an earlier effect.
-            asked_for |= {fact.slot.skill for fact in facts} - {step.skill for step in context.started}
-        if (
-            context.state in ("confirming", "interrupted", "declined")
-            and not of(facts, HOLD)
-            and _keeps_effect_unsaid(facts, context)
-        ):
+        if _is_unconfirmed(facts, context):
             facts = [*facts, Fact(slot=slots.ASIDE, doubt="其余照刚才说的", job=facts[-1].job)]
         return self.decider.decide(context.but(facts=facts), asked_for)
 
@@ -160,6 +162,11 @@ class Turn:
         choices = nearest(tokens, self.examples())
         text = "这句话我没有当成要办的事。" if heard.chats and not heard.orders else "这件事我还不会做，或者没听懂。"
         text += "我可以做这些：" if choices else "说“帮助”可以看我会做什么。"
+        if context.facts and Phrase(tokens).has(_MAY_CHANGE):
+            # It may have been meant to change the request, so what is sent next must be seen first.
+            doubt = f"刚才的“{said(tokens)[:30]}”我没有照做"
+            job = context.facts[-1].job
+            context = context.but(facts=[*context.facts[:MAX_FACTS], Fact(slot=slots.ASIDE, doubt=doubt, job=job)])
         if context.state == "confirming":
             # A 好的 after some other talk need not mean this request. Its buttons still work.
             context = context.but(state="interrupted")
@@ -178,7 +185,8 @@ class Turn:
         )
 
 
-def _keeps_effect_unsaid(facts: list[Fact], context: Context) -> bool:
-    return context.state != "confirming" or any(
-        fact.slot in (slots.UNCLEAR, slots.ASIDE) for fact in context.facts if fact not in facts
-    )
+def _is_unconfirmed(facts: list[Fact], context: Context) -> bool:
+    """A correction settles the doubt about what it corrects. It is no yes to the rest."""
+    if context.state != "confirming":
+        return context.state in ("interrupted", "declined")
+    return context.adopted or any(fact not in facts for fact in of(context.facts, slots.UNCLEAR, slots.ASIDE))

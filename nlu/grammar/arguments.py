@@ -82,7 +82,8 @@ def argument(slot: Slot, param: Param, tokens: list[Token], scene: Scene) -> Ite
         else:
             words = said(item).strip('“”"「」《》')
             value = value_of(param, words, scene)
-            yield Fact(slot=slot, options=() if value is None else (value,), words=words)
+            doubt = f"我把“{words}”当成了一个整体" if any(token.has("and") for token in item[1:-1]) else ""
+            yield Fact(slot=slot, options=() if value is None else (value,), words=words, doubt=doubt)
 
 
 def _is_padding(token: Token) -> bool:

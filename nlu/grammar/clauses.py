@@ -16,7 +16,6 @@ _LIST_ITEM = (*PERSON.split("/"), *PLACE.split("/"), "value", "dimension")
 class Clause:
     tokens: list[Token] = field(default_factory=list)
     corrects: bool = False
-    question: bool = False
 
     @property
     def words(self) -> list[Token]:
@@ -31,7 +30,9 @@ def split(tokens: list[Token]) -> list[Clause]:
     for piece, mark in _pieces(tokens):
         for part in _parts(piece):
             _append(clauses, part)
-        clauses[-1].question |= mark is not None and mark.text == "?"
+        # A pause of 等一下 in mid-sentence takes something back, as 不对 does.
+        if clauses[-1].words and all(word.has("wait") for word in clauses[-1].words):
+            clauses[-1] = Clause(corrects=any(clause.words for clause in clauses[:-1]))
         if not _left_open(clauses[-1], mark) and clauses[-1].tokens:
             clauses.append(Clause(corrects=clauses[-1].corrects and not clauses[-1].words))
     return _with_lists_joined([clause for clause in clauses if clause.tokens or clause.corrects])
@@ -57,7 +58,8 @@ def _parts(piece: list[Token]) -> list[list[Token]]:
         match["start"][0]
         for pattern in (
             "(?P<start> restart/sorry/preview) (?! de)",
-            "(?P<start> nevermind) (?! change/order)",
+            "(^ | !value/de/filler) filler* (?P<start> nevermind) (?! change/order)",
+            f"dont {VERB} report? le? (?P<start> rather/only)",
             f"{VERB}/{THING}/{PERSON} done? (?P<start> not) (?! opinion)",
             f"{VERB} done/away/bit* (?P<start> dont) {VERB}",
             "le/opinion (?P<start> please/ba/then) (?= !filler)",
@@ -104,7 +106,9 @@ def _with_lists_joined(clauses: list[Clause]) -> list[Clause]:
             and not clause.corrects
             and phrase.has(f"^ (and? {PERSON}/{PLACE} mailbox?)+ $")
         )
-        if continues:
+        if continues and before[0].has("not"):
+            found[-1].tokens += [Token("是", "是", clause.tokens[0].start, {"is": ()}), *clause.tokens]
+        elif continues:
             found[-1].tokens += [Token("、", "、", clause.tokens[0].start, {"and": ()}), *clause.tokens]
         elif before and before[0].has("not") and phrase.has("^ is"):
             found[-1].tokens += clause.tokens

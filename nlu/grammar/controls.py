@@ -46,26 +46,37 @@ _RULES = (
         f"{SOURCE}/task/ba/assign/make/tidy/send",
     ),
     _Rule("nodes", "fetch each/all? machine $ | ^ machine $", 0),
+    _Rule("schedules", "recurring .{0,6} de is? which/what", 1),
     _Rule("help", "help", 2, f"{SOURCE}/foreign/them"),
     _Rule("undo", "undo&!value | ^ undo $", 1, f"{_NEGATED} | foreign"),
     _Rule("retry", f"retry&!value | failed .{{0,9}} (redo | again/then {VERB}/task .{{0,2}} $)", 3, _NEGATED),
-    _Rule("cancel", "cancel&!value | ^ cancel $", 0, f"{_NEGATED} | {SOURCE} cancel | cancel {SOURCE} $"),
+    _Rule(
+        "cancel", "cancel&!value | ^ cancel $", 0, f"{_NEGATED} | {SOURCE} cancel | cancel {SOURCE} $ | delete/archive"
+    ),
     _Rule("cancel", "cancel .* task/that/earlier | task/that/earlier .* cancel", 2, f"{_NEGATED} | foreign"),
     _Rule("cancel", "^ that/earlier task/report/data? dont le $", 0),
+    _Rule("cancel", f"^ nevermind/wait/stop/sorry* dont {VERB} le $", 0),
+    _Rule("retry", f"(redo | again/then {VERB}/task) .{{0,4}} failed", 1, SOURCE),
     _Rule("status", "status&!dimension/measure | ^ fetch? status how? $", 0, "by/each status | status .* summarize"),
     _Rule(
-        "status", f"task/that/earlier/report/{VERB} .* status&!dimension | task .{{0,3}} status/how/ne", 2, "by/each"
+        "status",
+        f"task/that/earlier/report/{VERB} .* status&!dimension | task .{{0,3}} status/how/ne",
+        2,
+        "by/each/foreign",
     ),
     _Rule("status", "which/what/is/amount/asks task .{0,3} task | task (done le ma | done? asks) | task detail", 1),
 )
 _WAS_IT_DONE = f"^ !who* {VERB} to? {PERSON}/group? done/away? (asks | le? dont) $"
-_ABOUT_SOMEONE = f"^ time* {PERSON}&!me/value/dataset (?! de)"
+_ABILITIES = "can/will/yes !stop{0,5} task/make/fetch filler/bit* which/what task/data? (stop/filler/ne* $ | stop)"
+_ABOUT_SOMEONE = f"^ time* {PERSON}&!me/value/dataset (?! de) !stop* $"
 
 
 def control_in(tokens: list[Token], *, after_request: bool) -> Control | None:
     phrase = Phrase(token for token in tokens if not token.has("space", "quote"))
     while phrase.has("stop $"):
         phrase = Phrase(phrase.tokens[:-1])
+    if Phrase(tokens, with_soft=True).has(_ABILITIES) and not phrase.has(f"{SOURCE}/foreign/report"):
+        return "help"
     if phrase.has(_ABOUT_SOMEONE):
         return None
     unknown = sum(not token.senses or token.has("foreign") for token in phrase.tokens)

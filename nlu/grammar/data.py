@@ -34,7 +34,7 @@ _VALUES = "(?P<values> value unit? (and? value unit?){0,50})"
 
 def sources(phrase: Phrase) -> Iterator[Fact]:
     if phrase.has("url/feed"):
-        phrase.take("that/de/is unknown/foreign{1,3}")
+        phrase.take("that/de/is unknown/foreign{1,3} | unknown/foreign (?= !ba{0,6} url)")
     for token in phrase.take_words("url"):
         yield Fact(slot=URL, options=(token.said,), words=token.said)
     for token in phrase.take_words("feed"):
@@ -62,12 +62,16 @@ def _unknown_sources(phrase: Phrase) -> Iterator[Fact]:
 
 
 def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
+    if phrase.take("dont only dimension/value*"):
+        yield Fact(slot=WHERE, mode="drop")
     phrase.take("others dimension? de? all? dont")
-    for found in phrase.take("any (?P<dimension> dimension)") + phrase.take(
-        "all de? (?P<dimension> dimension) (?! rank)"
+    for found in (
+        phrase.take("any (?P<dimension> dimension)")
+        + phrase.take("(?P<dimension> dimension) any")
+        + phrase.take("all de? (?P<dimension> dimension) (?! rank)")
     ):
         yield named(WHERE, found["dimension"][0], "dimension", mode="drop")
-    if phrase.take("any | ^ fetch/is/instead? all de? data? all? is/fetch? ne? $"):
+    if phrase.take("any value* | ^ fetch/is/instead? all de? data? all? is/fetch? ne? $"):
         yield Fact(slot=WHERE, mode="drop")
     if not phrase.has("value/unknown/number/stranger"):
         return
@@ -80,6 +84,9 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
             bare = token.has("contact") and phrase.has("^ is/instead/not* used ne? $")
             person = named(PERSON, token, "contact") if bare else None
             yield fact.but(options=_labelled(fact.options, labels) or fact.options, as_person=person)
+    for found in phrase.scan("(?P<value> used) (?P<word> unknown)"):
+        if any(found["word"][0].text in column.name for column in found["value"][0].senses.get("value", ())):
+            phrase.use(found["word"])
     for found in phrase.scan("(?P<name> unknown/stranger/number{1,3}) (?P<dimension> dimension)"):
         if _is_name(found["name"]) and found["name"][-1].end == found["dimension"][0].start:
             phrase.use(found.tokens)
@@ -129,13 +136,12 @@ def _unlisted(name: list[Token], dimension: Token, scene: Scene) -> Fact:
 
 
 def figures(phrase: Phrase) -> Iterator[Fact]:
-    yield from _ranking(phrase)
     for found in phrase.take("by (?P<name> unknown/unit/time&!dimension{1,2}) (?= summarize/rank/fetch/by/and | $)"):
         yield Fact(slot=BY, words=said(found["name"]))
     for found in phrase.take("each/which (?P<name> unknown/unit&!dimension) (?! dimension)"):
         yield Fact(slot=BY, words=said(found["name"]))
     if any(token.has("order", "top") for token in phrase.used) and not phrase.has("dimension"):
-        yield from (Fact(slot=BY, words=token.said) for token in phrase.take_words("who"))
+        yield from (Fact(slot=BY, words=token.said, mode="add") for token in phrase.take_words("who"))
     for found in phrase.take("by/each/which* (?P<names> dimension (and? by? dimension)*) (number (?! unknown))?"):
         yield from (named(BY, token, "dimension") for token in found["names"] if token.has("dimension"))
     for token in phrase.take_words("measure"):
@@ -146,7 +152,7 @@ def figures(phrase: Phrase) -> Iterator[Fact]:
         yield wanted(SUMMARIZE, token)
 
 
-def _ranking(phrase: Phrase) -> Iterator[Fact]:
+def ranking(phrase: Phrase) -> Iterator[Fact]:
     if not phrase.has("top/order/ordinal"):
         return
     counted = phrase.take("(?P<end> top) de? (?P<count> number) unit?") + phrase.take(
@@ -154,7 +160,7 @@ def _ranking(phrase: Phrase) -> Iterator[Fact]:
     )
     for token in phrase.take_words("order"):
         yield named(ORDER, token, "order")
-        counted += phrase.take("(?P<end>) (?P<count> number) unit?")
+        counted += phrase.take("(?P<end>) (?P<count> number) unit?") if not counted else []
     for found in counted:
         count = found["count"][0].senses["number"][0]
         nth = any(token.text.endswith("第") for token in found["end"]) and count != 1
@@ -166,7 +172,8 @@ def _ranking(phrase: Phrase) -> Iterator[Fact]:
 
 def work(phrase: Phrase) -> Iterator[Fact]:
     if phrase.has("duplicate"):
-        yield from (wanted(CLEAN, token) for token in phrase.take_words("delete/except/clean"))
+        phrase.take("delete/except/clean/verb")
+        yield from (wanted(CLEAN, token) for token in phrase.take_words("duplicate"))
     # 清理 cleans a data set, but it clears reports away.
     if not phrase.has("report") or any(token.has("dataset") for token in phrase.used):
         yield from (wanted(CLEAN, token) for token in phrase.take_words("clean"))

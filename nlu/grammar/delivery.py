@@ -37,11 +37,15 @@ SOMEONE = "他"
 _KNOWN = f"{classes.PERSON}/{PLACE}/we"
 _ONLY_A_NAME = f"{_KNOWN}&!dataset/value/measure/dimension"
 _PART = "unknown/stranger/value/contact/dataset/dimension/number/unit/foreign"
+_ROOM = "!to/and/at/send/hand/that/de/ba/used/room/here/we/me{1,3} room"
 _TAIL = "room? (de? mailbox/folk)?"
 # A name with what clings to it. Anything more than one known word is a name that we do not know.
-_NAME = f"(that? ({_PART}{{1,3}} room | value/unknown group | (contact de)? {_KNOWN} (de? unknown)? | {_PART} unknown{{0,3}}) {_TAIL})"
+_NAME = (
+    f"(that? ({_ROOM} | value/unknown group | (contact de)? {_KNOWN} (de? unknown)? | {_PART} unknown{{0,3}}) {_TAIL})"
+)
 _LIST = f"(?P<names> {_NAME} (and+ to? {_NAME} | {_ONLY_A_NAME} {_TAIL}){{0,50}})"
 _KNOWN_LIST = f"(?P<names> {_KNOWN} {_TAIL} (and+ {_KNOWN} {_TAIL} | {_ONLY_A_NAME} {_TAIL}){{0,50}})"
+_MAY_RECEIVE = f"(^ then? | assign) {_KNOWN_LIST} also (?= fetch/wants $)"
 _SEND = "send/hand/mail"
 # 发市场部的报销 and 发销售报表 name data, though 市场部 and 销售 may be contacts too.
 _NO_DATA = f"(?! {THING} (de | time | {THING}))"
@@ -62,6 +66,13 @@ def _node(name: str, kind: str, scene: Scene) -> Fact:
     return Fact(slot=NODE, options=nodes if scene.speaker.nodes else (name,), words=name + kind, mode="add")
 
 
+def participles(phrase: Phrase) -> Iterator[Fact]:
+    """发给财务的报表 and 发给潍柴的货 say which ones, and send nothing."""
+    phrase.take(f"{_SEND} guo? to? (?= value&!contact (and? value)* de)")
+    for found in phrase.take(f"{_SEND} guo? to? {_KNOWN_LIST} de (?= {THING}&!contact | that | also | $)"):
+        yield Fact(slot=ASIDE, doubt=f"我没有去核对是不是“{said(found.tokens)}”那份")
+
+
 def reminders(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
     if not phrase.has("remind"):
         return
@@ -69,7 +80,10 @@ def reminders(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         f"(?P<verb> remind) {_LIST}"
     ):
         yield wanted(REMIND, found["verb"][0])
-        yield from _recipients(found, WHO, scene)
+        who = list(_recipients(found, WHO, scene))
+        if who[1:] and who[0].options == (ME,):
+            who[1] = who[1].but(doubt=f"不确定是否也要提醒{who[1].words}")
+        yield from who
 
 
 def texts(phrase: Phrase) -> Iterator[Fact]:
@@ -85,9 +99,8 @@ def deliveries(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         return
     for found in phrase.take("^ time? (?P<name> contact) (?= wants/says/assign)"):
         yield named(MENTION, found["name"][0], "contact")
-    for found in phrase.take(f"{_SEND} guo? to? {_KNOWN_LIST} de (?= {THING}&!contact | that | also | $)"):
-        # 发给财务的报表 says which report, and sends nothing.
-        yield Fact(slot=ASIDE, doubt=f"我没有去核对是不是“{said(found.tokens)}”那份")
+    for found in phrase.scan(f"{PLACE} (?P<audience> assign/to everyone/we/them/stranger !{_SEND}/cc/{_KNOWN}*) $"):
+        phrase.use(found["audience"])
     phrase.take("assign/to everyone/we fetch $")
     by_mail = phrase.has("mail/mailbox")
     sends = phrase.has(f"{_SEND}/tell/addressee/instead")
@@ -114,15 +127,16 @@ def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> I
         yield Fact(slot=CC)
     patterns = [
         f"({_SEND} mail/message/away? to+ | addressee is/instead?) {_LIST} away?",
-        f"{_SEND}/tell mail? {_NO_DATA} {_KNOWN_LIST}",
-        f"{_SEND} mail? (?P<names> {_PART}{{1,3}} room)",
+        f"{_SEND}/tell mail/that? {_NO_DATA} {_KNOWN_LIST}",
+        f"{_SEND} mail? (?P<names> {_ROOM})",
     ]
     if sends:
         patterns += [
             f"to {_LIST} (?= also/all/then/via/ba/mail* ({_SEND}/tell | $))",
             f"^ then/also* {_KNOWN_LIST} (?= also/all/each/then/is* {_SEND}/tell)",
-            f"at/and/to (?P<names> ({PLACE} room? and?)+ | {_PART}{{1,3}} room)",
+            f"at/and/to (?P<names> ({PLACE} room? and?)+ | {_ROOM})",
             f"to {_KNOWN_LIST}",
+            f"{_KNOWN_LIST} (?= also/all/each also/all/each* {_SEND})",
             "(?P<names> here/room)",
         ]
     for pattern in patterns:
@@ -131,9 +145,9 @@ def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> I
             doubt = f"我把“{found.tokens[0].said}”理解成了发送" if vague else ""
             yield from (f.but(doubt=f.doubt or doubt) for f in _recipients(found, TO, scene, by_mail=by_mail))
     # 做个表给李总 sends it; 给李总做个表 and 李总也要一份 only may.
-    for found in phrase.take(f"to {_KNOWN_LIST} (?= fetch? $)"):
+    for found in phrase.take(f"to {_KNOWN_LIST} (?= fetch/yes* $)"):
         yield from _recipients(found, TO, scene, by_mail=by_mail)
-    for found in phrase.take(f"to {_KNOWN_LIST}") + phrase.take(f"^ then? {_KNOWN_LIST} also (?= fetch/wants $)"):
+    for found in phrase.take(f"to {_KNOWN_LIST}") + phrase.take(_MAY_RECEIVE):
         for fact in _recipients(found, TO, scene, by_mail=by_mail):
             yield fact.but(doubt=fact.doubt or f"我猜是要发给{fact.words}")
 
@@ -145,7 +159,7 @@ def _recipients(found: Match, slot: Slot, scene: Scene, *, by_mail: bool = True)
         if any(token.has("group", "room", "here") for token in name):
             if len(name) == 1 and first.has("group"):
                 yield named(GROUP, first, "group")
-            elif not first.has("here", "room", "we", "that"):
+            elif not first.has("here", "room", "we"):
                 yield Fact(slot=GROUP, words=said(name))
         elif slot == TO and first.has("me", "we", "everyone") and not first.has("contact") and not by_mail:
             continue
@@ -159,7 +173,7 @@ def _recipients(found: Match, slot: Slot, scene: Scene, *, by_mail: bool = True)
 
 def _is_purpose(token: Token) -> bool:
     """发给李总签字 names 李总, and 发给李总助理 does not."""
-    return not token.senses and len(token.text) > 1 and dictionary().kind(token.text) in ("v", "d", "l", "t", "p")
+    return not token.senses and len(token.text) > 1 and dictionary().kind(token.text) == "v"
 
 
 def _split(tokens: list[Token]) -> list[list[Token]]:

@@ -1,11 +1,12 @@
 """Everything that one message says, clause by clause."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from nlu import facts as slots
 from nlu.facts import ASIDE, DATASET, PERIOD, RECIPIENTS, SOURCES, UNCLEAR, Fact, Slot, about, of, revised
-from nlu.grammar.classes import VERB
+from nlu.grammar.classes import FIGURES, VERB
 from nlu.grammar.clauses import split
 from nlu.grammar.moods import Mood, mood_of
 from nlu.grammar.patterns import Phrase, said
@@ -13,9 +14,12 @@ from nlu.grammar.payloads import enclose
 from nlu.grammar.phrases import facts_in
 from nlu.grammar.remarks import Remarks, overheard
 from nlu.grammar.says import collapse
+from nlu.grammar.senses import settle_values
 from nlu.grammar.templates import Templates
 from nlu.scene import Scene
 from nlu.words.tagging import Token
+
+_CLOCK = re.compile("[点:]")
 
 
 @dataclass
@@ -37,39 +41,44 @@ class Heard:
     @property
     def acts(self) -> bool:
         """It says to do something, and does not only name things."""
-        return self.phrase.has(f"{VERB}/amount/order/top/compare/by/each/rank/how/preview/duplicate/change")
+        return self.phrase.has(f"{VERB}/{FIGURES}/preview/duplicate | to contact/them/group/me | ^ is&wants")
 
     @property
     def asks(self) -> bool:
         """It is worded as a request."""
-        return any(token.has("please", "bit") for token in self.orders)
+        return any(token.has("please", "urge", "bit") for token in self.orders)
 
 
 def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
     heard, remarks = Heard(), Remarks()
+    settle_values(tokens)
     tokens = enclose(collapse(tokens, templates, scene))
     if Phrase(tokens).has("supposing"):
         return heard
     mood, correcting = None, False
-    for clause in split(tokens):
+    clauses = split(tokens)
+    for clause in clauses:
         correcting |= clause.corrects
         if not clause.words:
             continue
         found = list(facts_in(clause, scene))
-        mood = mood_of(clause, mood)
+        mood = mood_of(clause, mood, last=clause is clauses[-1])
         if mood is Mood.ORDER and _is_noise(found) and not clause.has("foreign"):
             mood = Mood.REMARK
         if mood is Mood.ORDER:
             heard.corrects |= correcting and not any(fact.slot != ASIDE for fact in heard.facts)
             heard.orders += clause.tokens
-            heard.facts = _folded(heard.facts, found, correcting)
+            heard.facts = _folded(
+                heard.facts, found, correcting=correcting, joined=clause.has("and", "add", "also", "then", "each")
+            )
             correcting &= not found
             continue
         remarks.note(found, mood)
         if mood is Mood.REFUSAL:
             heard.refuses = True
             heard.facts = revised(heard.facts, _refused(found))
-            heard.facts.append(Fact(slot=ASIDE, doubt=f"你还说了“{said(clause.tokens)}”"))
+            if not of(found, slots.CC) or of(found, slots.TO, slots.GROUP):
+                heard.facts.append(Fact(slot=ASIDE, doubt=f"你还说了“{said(clause.tokens)}”"))
         else:
             heard.chats = True
             heard.facts += overheard(clause, found, heard.facts)
@@ -101,18 +110,42 @@ def _completed(heard: Heard, remarks: Remarks) -> list[Fact]:
         facts = [fact.but(slot=UNCLEAR) if fact.slot == DATASET and not fact.options else fact for fact in facts]
     if heard.acts and not heard.phrase.has("restart"):
         facts = remarks.with_topic(facts)
-    return remarks.with_people(facts, sends_over=heard.phrase.has("away") or remarks.wished)
+    return remarks.with_people(facts, sends_over=heard.phrase.has("away") or bool(remarks.wishers))
 
 
-def _folded(facts: list[Fact], found: list[Fact], correcting: bool) -> list[Fact]:
+def _folded(facts: list[Fact], found: list[Fact], *, correcting: bool, joined: bool) -> list[Fact]:
     job = max((fact.job for fact in facts), default=0)
     current = [fact for fact in facts if fact.job == job]
     if correcting:
         return [fact for fact in facts if fact.job != job] + revised(current, [fact.but(job=job) for fact in found])
     if not _is_another_job(current, found):
-        return facts + [fact.but(job=job, mode="add" if fact.slot == slots.TIME else fact.mode) for fact in found]
+        return _continued(facts, [fact.but(job=job) for fact in found], joined=joined)
     shared = [] if of(found, *SOURCES) else [fact for fact in of(current, DATASET, PERIOD) if not of(found, fact.slot)]
     return facts + [fact.but(job=job + 1) for fact in (*shared, *found)]
+
+
+def _continued(facts: list[Fact], found: list[Fact], *, joined: bool) -> list[Fact]:
+    """Someone who gives a second period, clock time or recipient without 和 or 也 has changed their mind."""
+    drops = [fact for fact in found if fact.mode == "drop"]
+    facts, found = revised(facts, drops), [fact for fact in found if fact not in drops]
+    added = []
+    for fact in found:
+        repeated = any(old.options == fact.options for old in of(facts, fact.slot)) and fact.options
+        clashes = [old for old in of(facts, fact.slot) if _clash(old, fact) and not joined and not repeated]
+        if clashes and fact.slot != slots.TIME:
+            facts = [old for old in facts if old not in clashes]
+        if clashes:
+            fact = fact.but(doubt=f"我用的是后说的“{fact.words}”，不是“{clashes[-1].words}”")
+        added.append(fact.but(mode="add") if fact.slot == slots.TIME and not clashes else fact)
+    return facts + added
+
+
+def _clash(old: Fact, new: Fact) -> bool:
+    if old.job != new.job or "drop" in (old.mode, new.mode):
+        return False
+    if new.slot == slots.TIME:
+        return all(_CLOCK.search(fact.words) for fact in (old, new)) and old.words != new.words
+    return new.slot in (PERIOD, slots.TO, slots.GROUP) and old.options != new.options
 
 
 def _is_another_job(current: list[Fact], found: list[Fact]) -> bool:

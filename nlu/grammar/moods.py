@@ -1,8 +1,9 @@
 """Tells an order from a refusal, a remark, a report of the past and a question about what someone did."""
 
 from enum import Enum, auto
+from typing import NamedTuple
 
-from nlu.grammar.classes import EFFECT, PERSON, PLACE, SOURCE, THING, VERB, WORK
+from nlu.grammar.classes import EFFECT, FIGURES, PERSON, PLACE, SOURCE, THING, VERB, WORK
 from nlu.grammar.clauses import Clause
 from nlu.grammar.patterns import Phrase
 
@@ -17,63 +18,93 @@ class Mood(Enum):
     REMARK = auto()
 
 
-_SOMEONE = "contact/stranger/them/we/me/everyone&!dataset/value/measure/dimension"
-_SUBJECT = f"^ time/then/also/restart/earlier/and/yes* {_SOMEONE} (and? {_SOMEONE}){{0,9}}"
-_WANTS = f"^ time/then* {PERSON}&!me !{VERB}/dont{{0,3}} wants"
-_RELAYS = f"{_SUBJECT} (assign | says assign?) me? (?= ba/to/{VERB})"
-_IS_RECIPIENT = f"^ then/also/and/yes* ({PERSON}/{PLACE} and?){{1,20}} mailbox? also/all/each/then/and* (is? send/cc/hand/add | fetch/is? $ | ne $)"
-_DELEGATES = f"^ time/then* assign {PERSON}&!me/employee"
-_REFUSES = f"dont to {PERSON}/{PLACE} | dont !{VERB}{{0,30}} {VERB}/report | {VERB}/report !dont{{0,30}} dont le? $"
-_REMARKS = (
-    "asks",
-    "self",
-    f"{VERB} to? who",
-    "already (?! de)",
-    f"earlier !de/that{{0,12}} {VERB} !de* $",
-    f"{VERB} guo (?! de)",
-    f"is .{{0,9}} {VERB} !de{{0,3}} de $",
-    f"^ {PERSON} says (?! assign/ba)",
-    "^ contact&!dataset time* ba/to",
-    "supposing",
+class _Rule(NamedTuple):
+    mood: Mood
+    pattern: str
+    unless: str = "^ used"
+    overruled_by: tuple[str, ...] = ()
+    """Tags of politeness, any of which makes it a request after all; `continued` if another clause follows."""
+
+
+_SOMEONE = f"{PERSON}/we&!dataset/value/measure/dimension"
+_OPENING = "^ time/later/wait/then/also/restart/earlier/and/yes*"
+_RECEIVES = (
+    f"{PERSON}&!me/we mailbox? (also/all/each/then* (is? send/cc/hand/add | that/de? ne? $) | also/all fetch/is $)"
 )
-_DONE = (
-    f"({EFFECT}&!delete/archive/call/tell/remind | make/tidy) !then/delete/archive{{0,6}} le $ | {VERB} done&!yes le? $"
+_RELAYS = f"{_OPENING} {_SOMEONE} (assign | says assign?) me? ba/to/{VERB}"
+_SENDS = "send/hand/mail/cc"
+_ASKED = ("please",)
+_URGED = ("please", "urge")
+
+# The first rule that fits decides. What none fits is an order.
+_RULES = (
+    # 李总要的报表做一下
+    _Rule(Mood.ORDER, f"^ {PERSON} wants de .* {VERB}", "dont/already/asks | le $"),
+    # 王芳要上个月的订单
+    _Rule(Mood.WISH, f"^ time/then* {PERSON}/group&!me !{VERB}/dont{{0,7}} wants", "wants cc | also wants/fetch $"),
+    # 别发给李总, 报表不用做了; but not 不要门店的导出来
+    _Rule(
+        Mood.REFUSAL,
+        f"dont to {PERSON}/{PLACE} | dont !{VERB}{{0,30}} {VERB}/report | {VERB}/report !dont{{0,30}} dont le? $",
+        f"dont {THING}&!report/data de? !dont{{0,9}} {VERB} | value de? also/all/then* dont fetch/summarize/add"
+        " | dont ba value .{0,9} add",
+    ),
+    # 有没有发, 我自己发, 发给谁, 已经发, 上次发, 发过, 是王磊做的, 会发的
+    # 环比涨了没, 有没有上周的销售数据
+    _Rule(Mood.ORDER, "compare .* asks $ | measure .* change asks $ | measure .* asks change $", PERSON + "&!value"),
+    _Rule(Mood.ORDER, f"^ asks time de? {SOURCE} de? report/data/detail $"),
+    _Rule(
+        Mood.REMARK, f"asks | self | passive | already (?! de) | {VERB} to? who | is who .* de $ | {VERB} guo (?! de)"
+    ),
+    _Rule(Mood.REMARK, f"earlier !de/that{{0,12}} {VERB} !de* $ | is .{{0,9}} {VERB} !de{{0,3}} de $", FIGURES),
+    _Rule(Mood.REMARK, f"will .{{0,9}} {EFFECT} | {_SENDS} to? {PERSON}/{PLACE} (de $ | earlier)", "remind/text"),
+    # 让王芳发, 王芳把…, 李总说…, 报表我来做
+    _Rule(Mood.REMARK, f"^ time/then* assign {PERSON}&!me/employee | ^ contact&!dataset time* ba/to"),
+    _Rule(Mood.ORDER, _RELAYS),
+    _Rule(Mood.REMARK, f"{_OPENING} {_SOMEONE}", f"{_OPENING} ({PERSON}/{PLACE} and?){{0,20}} {_RECEIVES}"),
+    _Rule(Mood.REMARK, f"{THING}/that {_SOMEONE} time/later/at/also/all* {WORK}/delete/archive/call/says"),
+    _Rule(Mood.REMARK, f"{THING}/that me/we/them time/later/at/also/all* unknown/{EFFECT}/to/is"),
+    # 发给财务了, 做好了, 归档了, 要发给李总吗
+    _Rule(Mood.REMARK, f"{_SENDS} !then/delete/archive{{0,6}} le $", f"yes {_SENDS}", _ASKED),
+    _Rule(
+        Mood.REMARK, f"{VERB} done le? $", f"ba | assign/via employee | {WORK}&!make done&yes $", (*_URGED, "continued")
+    ),
+    _Rule(
+        Mood.REMARK,
+        "^ !ba/amount/order/top/only/change/delete/except/any/dont/nevermind* le $",
+        f"yes {EFFECT}",
+        _URGED,
+    ),
+    _Rule(Mood.REMARK, f"{EFFECT}/make/tidy .* ma $ | who .{{0,9}} {VERB}", "order/top | ^ yes", (*_ASKED, "bit")),
+    # 做得不错, 下午要开会
+    _Rule(Mood.REMARK, "opinion", f"ba .* {VERB} | opinion .* {VERB} (?! de)", _ASKED),
+    _Rule(Mood.REMARK, "purpose", f"{VERB}/{THING}/text", _ASKED),
+    # Without a verb, words that we do not know make it talk: 订单系统又崩啦; but not 那小米呢 or 宝钢的订单.
+    _Rule(Mood.ORDER, f"^ unknown/number+ de? ne $ | ^ !later/says* de {SOURCE} report/data/detail? $"),
+    _Rule(
+        Mood.ORDER,
+        f"compare | value .* amount | order/top de? number | {FIGURES} .* {SOURCE}/dimension | {SOURCE}/by .* {FIGURES}",
+    ),
+    _Rule(Mood.ORDER, "by/each/which dimension | dimension verb/is? value | duplicate .* verb | verb duplicate"),
+    _Rule(Mood.ORDER, "^ then? unknown{1,2} to time/dimension/value $"),
+    _Rule(Mood.ORDER, f"^ time de? {THING}/de+ verb (value+ de?)? $", "le"),
+    _Rule(Mood.ORDER, f"^ time de? {SOURCE} .* (to {PERSON}/{PLACE} mailbox? verb | verb {PERSON}/{PLACE} mailbox?) $"),
+    _Rule(Mood.REMARK, "unknown/later/says", f"{VERB} (?! de) | instead/only/except/text/preview", _URGED),
 )
 
 
-def mood_of(clause: Clause, before: Mood | None) -> Mood:
+def mood_of(clause: Clause, before: Mood | None, *, last: bool) -> Mood:
     phrase = Phrase(clause.tokens)
-    asked = clause.has("please") or Phrase(clause.tokens, with_soft=True).has(f"to me {VERB}")
-    if phrase.has(_WANTS) and not phrase.has(f"wants de .* {VERB} | wants/fetch cc | also wants/fetch $"):
-        return Mood.WISH
-    if phrase.has(f"^ {PERSON} wants de") and not phrase.has("dont/already/asks | le $"):
+    tags = {tag for token in clause.tokens for tag in token.senses}
+    if phrase.has(f"to me all? {VERB}"):
+        tags.add("please")
+    if not last:
+        tags.add("continued")
+    if clause.corrects and not phrase.has(f"{VERB}/opinion | le $"):
         return Mood.ORDER
-    if phrase.has(_REFUSES) and not phrase.has(f"dont {THING}&!report/data de? !dont{{0,9}} {VERB}"):
-        return Mood.REFUSAL
-    if any(phrase.has(pattern) for pattern in _REMARKS) or phrase.has(_DELEGATES):
-        return Mood.REMARK
-    if phrase.has(_SUBJECT) and not (phrase.has(_IS_RECIPIENT) or phrase.has(_RELAYS) or clause.corrects):
-        return Mood.REMARK
-    if not asked and (phrase.has(_DONE) or _comments(phrase, clause)):
-        return Mood.REMARK
-    return (
-        Mood.ORDER
-        if asked or before is None or not phrase.has(f"^ then/and !ba* {VERB}") or clause.has("bit")
-        else before
-    )
-
-
-def _comments(phrase: Phrase, clause: Clause) -> bool:
-    if phrase.has("^ time le $") or (phrase.has("purpose") and not phrase.has(f"{VERB}/{THING}/text")):
-        return True
-    if phrase.has(f"who .{{0,9}} {VERB} | ^ !ba* {WORK} !delete/archive/de* le $"):
-        return True
-    if phrase.has("opinion") and not (phrase.has(f"ba .* {VERB}") or phrase.has(f"opinion .* {VERB} (?! de)")):
-        return True
-    if phrase.has(f"{EFFECT}/make/tidy .* ma $") and not clause.has("bit"):
-        return True
-    asks_for_figures = phrase.has("amount/order/compare/top/by/each/change/how/rank") and phrase.has(SOURCE + "/by")
-    verb = phrase.has(f"{VERB} (?! de)") or phrase.has("instead/only/except/text/preview")
-    if clause.corrects or phrase.has(f"^ unknown/number+ de? ne $ | ^ !later/says* de {SOURCE} report/data/detail? $"):
-        return False
-    return phrase.has("unknown/later/says") and not verb and not asks_for_figures
+    for rule in _RULES:
+        if tags.isdisjoint(rule.overruled_by) and phrase.has(rule.pattern) and not phrase.has(rule.unless):
+            return rule.mood
+    # 我自己导出来，然后发给王芳: the second clause is no more an order than the first.
+    continues = tags.isdisjoint((*_URGED, "bit", "ba")) and phrase.has(f"^ then/and .* {VERB}")
+    return before if before and continues and before is not Mood.WISH else Mood.ORDER

@@ -2,7 +2,7 @@
 
 A pattern is written like any regular expression, but each atom is one word: `send` is a word with that tag, `to/at`
 has either tag, `!de` lacks it, `contact&!value` meets both tests, and `.` is any word. A word without a tag is
-`unknown`, and one that an earlier pattern took is `used`.
+`unknown`, and also a `verb`, `noun`, `adjective` or `other` by jieba. One that an earlier pattern took is `used`.
 """
 
 import re
@@ -31,6 +31,10 @@ def _atom(tests: str) -> str:
     return f"(?:<{''.join(looks)}[^>]*+>)"
 
 
+def _tags(token: Token) -> str:
+    return ",".join(token.senses or ("unknown", token.kind))
+
+
 @dataclass(frozen=True)
 class Match:
     tokens: list[Token]
@@ -49,9 +53,7 @@ class Phrase:
         self._encode()
 
     def _encode(self) -> None:
-        codes = [
-            f"<,{'used' if token in self.used else ','.join(token.senses) or 'unknown'},>" for token in self.tokens
-        ]
+        codes = [f"<,{'used' if token in self.used else _tags(token)},>" for token in self.tokens]
         self._text = "".join(codes)
         self._offsets = list(accumulate(map(len, codes), initial=0))
 

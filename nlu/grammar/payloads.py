@@ -5,9 +5,10 @@ from nlu.grammar.patterns import Phrase, joined
 from nlu.words.lexicon import NAMES
 from nlu.words.tagging import Token
 
-_SOFT = "filler/please/bit/space"
+_SOFT = "filler/please/urge/bit/space"
 _PAUSE = "bit/space/colon/stop"
-_NAMES = f"{PERSON}/we ({_SOFT}* and {_SOFT}* {PERSON} | contact&!value/dataset/measure)*"
+# In 提醒我跟财务要发票, 财务 is part of the text.
+_NAMES = f"(me (?= with) | {PERSON}/we ({_SOFT}* and {_SOFT}* {PERSON} | contact&!value/dataset/measure)*)"
 _REMINDER = f"remind (?! de/guo/le) bit* ({_NAMES})? {_PAUSE}* (?P<rest> .*)"
 _NUDGE = f"time {_SOFT}/stop/time/all* (?P<verb> nudge) bit* {_NAMES} {_PAUSE}* (?P<rest> .*)"
 _LEAD = f"{_PAUSE}/content/tell/message"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nlu.facts import INSTEAD, UNCLEAR, Fact
+from nlu.facts import ASIDE, INSTEAD, UNCLEAR, Fact
 from nlu.grammar import data, delivery
 from nlu.grammar.classes import PERSON, THING, VERB
 from nlu.grammar.clauses import Clause
@@ -15,58 +15,85 @@ from nlu.words.tagging import Token
 from nlu.words.vocabulary import vocabulary
 
 _NAME = f"value/measure/dimension/dataset/time/group/compare/{PERSON}"
-_NAMES = f"(?P<names> {_NAME} unit/dimension? (and? {_NAME}&!time/dataset/measure unit/dimension?){{0,30}})"
+_VALUES = "value unit/dimension? (and? value unit/dimension?){0,30}"
+_NAMES = f"(?P<names> {_VALUES} | {PERSON}/group (and? {PERSON}/group){{0,30}} | {_NAME} (?! value))"
 _LEFT_OUT = (
-    f"except/dont by? {_NAMES} besides?",
+    f"except/dont by/ba? {_NAMES} besides/add?",
     f"not by/send/hand/to* {_NAMES}",
     f"{_NAMES} de? data? all/also/then? (besides | except/dont le? $)",
+    f"(?P<names> {_VALUES}) de? data? all/also/then* except/dont/nevermind (?! by? {_NAME} | send/hand/cc)",
     f"(?P<names> value/contact/group) de? (?= instead {_NAME})",
 )
-_MISSED = NAMES | {"time", "number", "stranger", "email", "dont", "not", "failed", "undo", "cancel"}
+_MISSED = NAMES | {"time", "number", "stranger", "email", "dont", "not", "no", "failed", "undo", "cancel"}
 
 
 def facts_in(clause: Clause, scene: Scene) -> Iterator[Fact]:
     phrase = Phrase(clause.tokens)
-    acts = phrase.has(f"{VERB}/amount")
+    verbs = [token for token in phrase.tokens if token.has(*VERB.split("/"), "amount")]
+    asked = clause.has("please", "urge", "bit", "ba")
+    if phrase.has("^ !ba/me* delete le $ | yes send/hand .* le $") and not clause.has("please", "urge"):
+        yield Fact(slot=ASIDE, doubt=f"“{said(clause.tokens)}”也可能只是告诉我一声")
     _mark_modes(phrase)
+    for found in phrase.scan("make/tidy as? (?P<looks> adjective/other/verb/opinion{1,2}) de report"):
+        phrase.use(found["looks"])
     for call in phrase.take_words("call"):
         yield from call.senses["call"]
+    yield from delivery.participles(phrase)
     yield from times(phrase, clause.tokens, scene)
     yield from delivery.staff(phrase, scene)
     yield from delivery.reminders(phrase, scene)
     yield from delivery.deliveries(phrase, scene)
     yield from delivery.texts(phrase)
     yield from data.sources(phrase)
+    yield from data.ranking(phrase)
     yield from data.filters(phrase, scene)
     yield from data.figures(phrase)
     yield from data.work(phrase)
-    yield from _left_over(phrase, acts=acts, replacing=clause.corrects or phrase.has("^ unknown/number+ de? ne $"))
+    phrase.take("page/change dont $")
+    _take_counts(phrase)
+    yield from _left_over(
+        phrase, verbs, asked=asked, replacing=clause.corrects or phrase.has("^ unknown/number+ de? ne $")
+    )
 
 
 def _mark_modes(phrase: Phrase) -> None:
-    if phrase.has("except/dont/not/besides/instead"):
+    if phrase.has("except/dont/not/besides/instead/nevermind"):
         for pattern in _LEFT_OUT:
             for found in phrase.scan(pattern):
                 for token in found["names"]:
                     token.mode = "drop"
-                phrase.use(token for token in found.tokens if token.has("except", "dont", "not", "besides"))
+                phrase.use(
+                    token for token in found.tokens if token.has("except", "dont", "not", "besides", "nevermind")
+                )
         phrase.take("time/measure/dimension/dataset de? (?= instead by? time/measure/dimension/dataset)")
-    if phrase.has("add | ^ then? and | also only/is/fetch $"):
+    if phrase.has("add | ^ then? and | also only/is $"):
         for token in phrase.tokens:
             if token.has("value", "dimension", "contact", "group") and not token.mode:
                 token.mode = "add"
 
 
-def _left_over(phrase: Phrase, *, acts: bool, replacing: bool) -> Iterator[Fact]:
+def _take_counts(phrase: Phrase) -> None:
+    """华东、华南两块 only counts what was just listed."""
+    for found in phrase.scan("(?P<last> used) (?P<count> number) (?P<unit> unknown/unit)?"):
+        if found["last"][0].has(*NAMES, "time") and found["count"][0].senses["number"][0] in (2, 3, 4, 5):
+            phrase.use([*found["count"], *(token for token in found["unit"] if len(token.text) == 1)])
+
+
+def _left_over(phrase: Phrase, verbs: list[Token], *, asked: bool, replacing: bool) -> Iterator[Fact]:
     run: list[Token] = []
+    links = {found["verb"][0] for found in phrase.scan("used (?P<verb> verb)") if found.tokens[0].has("value")}
     for token in [*phrase.tokens, None]:
         if token and token not in phrase.used and _is_missed(token):
             run.append(token)
         elif run:
             words = said(run)
-            # A stray verb or adverb restricts nothing, so it holds up only an effect.
-            stray = acts and all(map(_is_stray, run)) and not (token and token.has("de", "time", *THING.split("/")))
-            yield Fact(slot=INSTEAD if replacing else UNCLEAR, words=words, doubt=f"没听懂“{words}”" if stray else "")
+            # A stray verb or adverb restricts nothing, so it holds up only an effect. One character, or what
+            # trails a plain request (把报表发给李总签字), is only mentioned.
+            modifies = token is not None and token.has("de", "time", *THING.split("/"))
+            stray = bool(verbs) and all(map(_is_stray, run)) and not (modifies and run[0] not in links)
+            fact = Fact(slot=INSTEAD if replacing and not stray else UNCLEAR, words=words)
+            slight = stray and not modifies and (len(words) == 1 or (asked and verbs[-1].start < run[0].start))
+            yield fact.but(**{"note" if slight else "doubt": f"没听懂“{words}”"}) if stray else fact
             run = []
 
 

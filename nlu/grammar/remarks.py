@@ -20,29 +20,33 @@ class Remarks:
     topic: list[Fact] = field(default_factory=list)
     """The data that they speak of."""
     people: list[Fact] = field(default_factory=list)
-    wished: bool = False
-    """Someone wants the topic, so it is surely what the order is about."""
+    wishers: list[tuple[str, ...]] = field(default_factory=list)
+    sure: bool = False
+    """The topic is a link, or someone wants it, so it is surely what the order is about."""
 
     def note(self, found: list[Fact], mood: Mood) -> None:
         if not of(self.topic, *SOURCES):
             named = of(found, *SOURCES, PERIOD, slots.WHERE, slots.MEASURE, slots.BY)
-            self.topic += [*(fact for fact in named if fact.options), *of(found, Slot(slots.BUILD))]
-            self.wished = mood is Mood.WISH or bool(of(found, slots.URL, slots.FEED_NAME))
+            named = [fact for fact in named if fact not in of(found, PERIOD)[:-1]]
+            self.topic += [*(fact for fact in named if fact.options), *of(found, Slot(slots.BUILD), Slot(slots.CLEAN))]
+            self.sure = mood is Mood.WISH or bool(of(found, slots.URL, slots.FEED_NAME))
+        if mood is Mood.WISH:
+            self.wishers += [fact.options for fact in of(found, MENTION, PERSON, slots.ROOM)]
         if mood is not Mood.REFUSAL:
-            self.people += of(found, MENTION, PERSON, slots.TO)
+            self.people += of(found, MENTION, PERSON, slots.TO, *([slots.ROOM] if mood is Mood.WISH else []))
 
     def with_topic(self, facts: list[Fact]) -> list[Fact]:
         """王芳要上个月的订单，导一份给她: the order takes from the remark what it leaves out."""
         missing = [fact for fact in self.topic if not of(facts, fact.slot) and fact.mode != "drop"]
         if not missing:
             return facts
-        if of(facts, *SOURCES, slots.MEASURE) and not (self.wished and not of(self.topic, *SOURCES)):
+        if of(facts, *SOURCES, slots.MEASURE) and not (self.sure and not of(self.topic, *SOURCES)):
             spoken = {fact.options for fact in of(self.topic, *SOURCES)} - {f.options for f in of(facts, *SOURCES)}
             unused = [fact.words for fact in of(missing, PERIOD, slots.WHERE) if not spoken]
             return [*facts, *(Fact(slot=ASIDE, doubt=f"没有把“{words}”算进去") for words in unused)]
-        if not (self.wished or of(missing, *SOURCES, slots.MEASURE) or about(facts, slots.ARCHIVE, slots.DELETE)):
+        if not (self.sure or of(missing, *SOURCES, slots.MEASURE) or about(facts, slots.ARCHIVE, slots.DELETE)):
             return facts
-        return [*missing, *facts, *([] if self.wished else [Fact(slot=ASIDE, doubt="要处理的内容是从前半句推测的")])]
+        return [*missing, *facts, *([] if self.sure else [Fact(slot=ASIDE, doubt="要处理的内容是从前半句推测的")])]
 
     def with_people(self, facts: list[Fact], *, sends_over: bool) -> list[Fact]:
         """Finds who 他 is, or who 发过去 sends to."""
@@ -51,10 +55,20 @@ class Remarks:
         facts = [fact for fact in facts if fact.slot != MENTION]
         pronouns = [fact for fact in of(facts, *RECIPIENTS) if fact.options == (SOMEONE,)]
         unaddressed = of(facts, Slot(slots.MAIL)) and not of(facts, *RECIPIENTS)
-        if not people or not (pronouns or (unaddressed and sends_over)):
+        if not people or not (pronouns or (unaddressed and (sends_over or of(facts, PERSON)))):
             return facts
         slot = pronouns[0].slot if pronouns else slots.TO
-        meant = {fact.options: fact.but(slot=slot, doubt=f"我猜说的是{fact.words}") for fact in people}
+        meant = {
+            fact.options: fact.but(
+                slot=slots.GROUP if fact.slot == slots.ROOM else slot, doubt=f"我猜说的是{fact.words}"
+            )
+            for fact in people
+        }
+        fits = pronouns and not of(people, slots.ROOM) and (len(meant) == 1 or len(pronouns[0].words) > 1)
+        if fits and all(fact.options in self.wishers and not fact.doubt for fact in people):
+            meant = {
+                fact.options: fact.but(slot=slot, note=f"“{pronouns[0].words}”是指{fact.words}") for fact in people
+            }
         return [*(fact for fact in facts if fact not in pronouns and fact.slot != PERSON), *meant.values()]
 
 
@@ -64,11 +78,13 @@ def overheard(clause: Clause, found: list[Fact], before: list[Fact]) -> Iterator
     after_order = any(fact.slot.skill for fact in before)
     known = [fact.options for fact in of(before, *RECIPIENTS)]
     others = [fact for fact in of(found, MENTION, PERSON, *RECIPIENTS) if fact.options not in [*known, (SOMEONE,)]]
-    if phrase.has("^ condition | except/besides/only") or (after_order and phrase.has(_CONDITION)):
+    narrows = of(found, slots.WHERE, slots.TOP, slots.BY) and not of(found, *SOURCES, slots.MEASURE)
+    narrows = narrows and not phrase.has(f"{_REASON}/le/already/earlier")
+    if narrows or phrase.has("^ condition | except/besides/only") or (after_order and phrase.has(_CONDITION)):
         yield Fact(slot=UNCLEAR, words=words)
     elif phrase.has("^ then* clock !me/wants* then $ | ^ then* recurring&clock !me* $"):
         yield from (fact.but(doubt=f"我把“{words}”当成了执行时间") for fact in of(found, TIME))
-    elif phrase.has("clock/recurring/later") and not phrase.has(_REASON):
+    elif (phrase.has("clock/recurring") or (after_order and phrase.has("later"))) and not phrase.has(_REASON):
         yield Fact(slot=ASIDE, doubt=f"没有把“{words}”当成执行时间")
     elif after_order and (not phrase.has(_REASON) or phrase.has(f"{EFFECT}/later") or (others and phrase.has("also"))):
         yield Fact(slot=ASIDE, doubt=f"没听懂“{words}”")

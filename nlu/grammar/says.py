@@ -19,7 +19,7 @@ MAX_WORDS = 120
 """Of the stretch of a message that templates are looked for in."""
 
 _INFIX = re.compile("一?[个下张份次]|块钱?|[上好了的掉元]")
-_SOFT = "filler/please/bit"
+_SOFT = "filler/please/urge/bit"
 # What may come before a template, and so is no part of a parameter at its head; likewise what may come after.
 _BEFORE = (
     f"^ ({_SOFT}/then/also/ba/to/at/dont/already/earlier/restart/sorry/self/asks/who/me/we/them/item"

@@ -11,15 +11,14 @@ from nlu.words.tagging import Token
 from skills.period import Period
 
 _ADVERBIAL = "(?P<time> time) (?= time/then/also/all/at* (ba/to/assign/send/hand/remind/tell/mail/text | at group))"
-_BASELINE = (
-    "(and/rank) (?P<time> time) de? measure? (rank/change/how/amount/ne)+"
-    " | (?= rank time) rank (?P<other> time) de? measure? change*"
-)
+_BASELINE = "and/rank (?P<time> time) (?= de? measure/dataset/data* rank/change/how/amount/ne) | rank (?P<other> time)"
 
 
 def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
-    for token in phrase.take_words("later"):
+    for token in phrase.take_words("later/wait"):
         yield Fact(slot=TIME, words=token.text)
+    if phrase.take("schedule/sometime"):
+        yield Fact(slot=TIME, mode="add")
     if not phrase.has("time"):
         phrase.take("change")
         return
@@ -28,6 +27,10 @@ def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
     adverbial |= {found.tokens[0] for found in Phrase(clause, with_soft=True).scan("time please (?! $)")}
     attributive = {found.tokens[0] for found in phrase.scan(f"time (?= de | {THING})")}
     reminds = phrase.has("remind/text")
+    # In 今天补一下上周的报表 and 今天也麻烦你, 今天 names no rows.
+    if phrase.has(f"time .* time de? {THING}"):
+        adverbial |= {found.tokens[0] for found in phrase.scan("^ time") if found.tokens[0].text == "今天"}
+    adverbial |= {found.tokens[0] for found in phrase.scan("^ time also/then is? $") if found.tokens[0].text == "今天"}
     for token in [token for token in phrase.tokens if token.has("time") and token not in phrase.used]:
         if fact := _role(token, scene, reminds or token in adverbial, token in attributive and not reminds):
             yield fact.but(mode=token.mode or "set")

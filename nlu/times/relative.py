@@ -164,6 +164,7 @@ RULES = (
     ),
     Rule("今明(?:后三天|两天|天)|昨今两天|明后两?天", "other", _named_days),
     Rule("(当|本|次|即|[前后上下]一)(?:天|日(?!报(?![表销]))|(?<=当)(?=晚))", "day", partial(_neighbour, "day")),
+    Rule("头一?天(?![猫津气])", "day", lambda _, __, scene: Stretch.day(scene.today - DAY)),
     Rule(f"({_STEP})个?{WORKDAY}", "day", _neighbouring_workday),
     Rule(f"{_NEAR}{WEEK}(?!期(?!间)|边|围|岁)", "week", partial(_neighbour, "week")),
     Rule(f"(?:{_NEAR})月[份度]?(?!饼)", "month", partial(_neighbour, "month")),

@@ -17,9 +17,15 @@ NAMES = frozenset({"contact", "group", "employee", "feed", "dataset", "measure",
 # Only words that carry a request are worth repairing by their sound.
 _REPAIRED = NAMES | {"report", "summarize", "clean", "cc", "remind", "archive", "compare", "digest"}
 _ALSO_REPAIRED = ("导出", "整理", "生成", "发送", "邮件", "邮箱", "明细", "删除", "数据")
-_KIND_OF_THING = re.compile(
-    r"(?<=..)(仓库|门店|校区|院区|大区|地区|车间|中心|部门|分公司|[仓店部区类组厂市省科费群])$|^已(?=..)"
+_KIND = re.compile(
+    r"(?<=..)(仓库|门店|校区|院区|大区|地区|车间|中心|部门|分公司|[仓店部区类组厂市省科室费群])$|^已(?=..)"
 )
+# What people leave off each kind of name.
+_DROPPED = {
+    **dict.fromkeys(("value", "contact", "group"), _KIND),
+    "dataset": re.compile("(?<=..)(记录|明细|数据|台账|流水|[单表])$"),
+    "measure": re.compile("(?<=..)(金额|数量|[额量数])$"),
+}
 
 
 class Column(NamedTuple):
@@ -44,7 +50,12 @@ class Lexicon:
         self._by_sound: dict[Sound, list[str]] = {}
         self._sound_prefixes: set[Sound] = set()
         for word, senses in self.words.items():
-            if len(word) > 1 and not word.isascii() and (word in _ALSO_REPAIRED or not _REPAIRED.isdisjoint(senses)):
+            if (
+                len(word) > 1
+                and not word.isascii()
+                and word[-1] != "的"
+                and (word in _ALSO_REPAIRED or not _REPAIRED.isdisjoint(senses))
+            ):
                 self._listen_for(word)
 
     def _listen_for(self, word: str) -> None:
@@ -107,13 +118,9 @@ def _names(workspace: Workspace) -> Iterator[tuple[str, str, Any]]:
 
 
 def _short_forms(word: str, tag: str) -> Iterator[str]:
-    if tag in ("value", "contact", "group") and (short := _KIND_OF_THING.sub("", word)) != word:
+    if tag in _DROPPED and (short := _DROPPED[tag].sub("", word)) != word:
         yield short
-    elif tag == "contact" and len(word) == 3:
-        yield word[1:]
     elif tag == "contact" and len(word) == 2:
         yield from (word + "部", word + "部门")
-    elif (
-        tag == "dataset" and len(short := re.sub("(记录|明细|数据|台账|流水|[单表])$", "", word)) > 1 and short != word
-    ):
-        yield short
+    if tag in ("contact", "dimension", "measure") and len(word) > 2 and not word.isascii():
+        yield word[-2:]

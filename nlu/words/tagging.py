@@ -20,12 +20,14 @@ from skills.recurrence import Recurrence
 _SHAPE, _TIME, _NAME, _WORD, _CHARACTER, _SHORTENED, _REPAIR, _STRANGER = 1.0, 4.5, 5.0, 6.5, 7.5, 8.0, 10.5, 11.0
 
 _RARE = 11.5
+_EFFECTS = frozenset({"send", "hand", "cc", "mail", "delete"})
+_MASKED = NAMES | {"instead"}
 
 _SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石廖"
     "贾夏韦付傅方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔汤康易乔赖文庞樊兰殷施洪翟安颜倪牛温季俞章鲁葛伍"
 )
-_TITLES = "总监|总|经理|主任|主管|老师|老板|校长|院长|店长|厂长|部长|科长|处长|队长|组长|会计|律师|医生|师傅|秘书|助理|先生|女士|[姐哥工董叔姨]"
+_TITLES = "总监|经理|主[任管]|老[师板]|[校院店厂部科处队组]长|会计|律师|医生|师傅|秘书|助理|先生|女士|[总姐哥工董叔姨]"
 _SHAPES = {
     "url": re.compile(r"(?:https?://|www\.)[a-z0-9\-._~:/?#@!$&*+=%]*[a-z0-9/=_#-]"),
     "email": re.compile(r"(?<![a-z0-9_%+.'-])[a-z0-9_%+.'-]{1,64}@[a-z0-9-]+(?:\.[a-z0-9-]+)+"),
@@ -37,7 +39,8 @@ _LATIN = re.compile(r"[a-z]+")
 _MARKS = {**dict.fromkeys(",.;!~()[]【】→⇒|", "stop"), "?": "stop", ":": "colon", '"': "quote", " ": "space"}
 _MARKS |= dict.fromkeys("《》-_*'·", "filler")
 # Particles, adverbs, conjunctions and the like: not knowing one loses no condition, unless it negates.
-_MINOR_KINDS = frozenset({"u", "uj", "ul", "uz", "ud", "uv", "ug", "y", "e", "o", "c", "d", "zg", "k"})
+_MINOR_KINDS = frozenset({"u", "uj", "ul", "uz", "ud", "uv", "ug", "y", "e", "o", "c", "d", "ad", "zg", "k"})
+_KINDS = {"v": "verb", "a": "adjective", **dict.fromkeys(("n", "j", "s", "b", ""), "noun")}
 _NEGATIVE = re.compile("[不没未别无非勿莫]")
 
 
@@ -53,7 +56,7 @@ class Token:
     guessed: str = ""
     """The word that it was taken for, if that is not what was written."""
     misspelt: bool = False
-    """The guess is safe: what was written is no word, and sounds and partly looks like it."""
+    """The guess is safe: it is how the word begins, or it is no word itself and sounds and partly looks like it."""
     mode: Mode | None = None
     """Set where it is named to be left out (除了门店) or to join others (加上抖音)."""
 
@@ -62,8 +65,13 @@ class Token:
         return self.start + len(self.text)
 
     @property
+    def kind(self) -> str:
+        """The part of speech of a word that we do not know."""
+        return "" if self.senses else _KINDS.get(dictionary().kind(self.text)[:1], "other")
+
+    @property
     def soft(self) -> bool:
-        return bool(self.senses) and vocabulary().soft.issuperset(self.senses.keys() - {"yes"} or {""})
+        return bool(self.senses) and vocabulary().soft.issuperset(self.senses.keys() - {"yes", "approves"} or {""})
 
     def has(self, *tags: str) -> bool:
         return not self.senses.keys().isdisjoint(tags)
@@ -123,7 +131,10 @@ def _opened(word: _Option, known: list[_Option]) -> list[_Option]:
     characters = [o for o in parts if o.end - o.start == 1 and vocabulary().meaningful.issuperset(o.senses)]
     numbers = any("number" in o.senses for o in parts)
     counts = any({"bit", "unit", "ordinal", "top"} & o.senses.keys() for o in parts)
-    return parts if len(characters) < 2 and (counts or not numbers) else []
+    # 发版 and 删点 are words of their own, though 版 and 点 alone mean nothing.
+    lexical = len(parts) == 2 and not _EFFECTS.isdisjoint(parts[0].senses) and parts[1].senses.keys() == {"filler"}
+    makes_table = len(parts) == 2 and "make" in parts[0].senses and "report" in parts[1].senses
+    return parts if (len(characters) < 2 or makes_table) and (counts or not numbers) and not lexical else []
 
 
 def _minor(word: _Option, text: str) -> _Option:
@@ -152,7 +163,7 @@ def _known(text: str, lexicon: Lexicon) -> Iterator[_Option]:
                 cost = _NAME - len(word) / 2 if not NAMES.isdisjoint(senses) else _WORD if word[1:] else _CHARACTER
                 yield _Option(start, end, max(cost, _SHAPE), senses)
             elif senses := lexicon.shortened.get(word):
-                yield _Option(start, end, _SHORTENED, senses, _meant(senses))
+                yield _Option(start, end, _SHORTENED, senses, meant := _meant(senses), meant.startswith(word))
 
 
 def _inside_latin(text: str, at: int) -> bool:
@@ -186,14 +197,16 @@ def number_of(text: str) -> float | None:
 
 
 def _times(text: str, known: list[_Option], now: datetime, calendar: Calendar) -> Iterator[_Option]:
-    for span in find_times(text, now, calendar):
-        yield _Option(span.start, span.end, _TIME, _timed(span))
-        # A word may own the first or last characters: 一下 in 查一下周五, 一车间 in 上周一车间.
-        starts = {o.end for o in known if o.start < span.start < o.end < span.end}
-        ends = {o.start for o in known if span.start < o.start < span.end < o.end and not NAMES.isdisjoint(o.senses)}
-        for start, end in [*((start, span.end) for start in starts), *((span.start, end) for end in ends)]:
-            for part in find_times(text[start:end], now, calendar):
-                yield _Option(start + part.start, start + part.end, _TIME, _timed(part))
+    """Read twice, as one of our words may own a character that a time could: 上周一车间, 改成本月."""
+    masked = list(text)
+    for word in known:
+        if word.end - word.start > 1 and not _MASKED.isdisjoint(word.senses):
+            masked[word.start : word.end] = "□" * (word.end - word.start)
+    ours = {(word.start, word.end) for word in known}
+    for each in dict.fromkeys((text, "".join(masked))):
+        for span in find_times(each, now, calendar):
+            if span.value or (span.start, span.end) not in ours:
+                yield _Option(span.start, span.end, _TIME, _timed(span))
 
 
 def _timed(span: TimeSpan) -> Senses:
@@ -215,7 +228,7 @@ def _repairs(text: str, lexicon: Lexicon) -> Iterator[_Option]:
             words = [word for word in words if len(set(word) & set(heard)) == shared]
             # A common word is taken for another only if they have a character in common.
             cost = min(_REPAIR, dictionary().cost(heard)) if shared else _RARE
-            if shared or not _all_known(heard, lexicon):
+            if shared or dictionary().kind(heard) or not any(char in lexicon.words for char in heard):
                 misspelt = bool(shared) and not dictionary().kind(heard) and not _all_known(heard, lexicon)
                 yield _Option(start, end, cost, merged(lexicon.words[word] for word in words), words[0], misspelt)
 
