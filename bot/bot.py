@@ -4,18 +4,22 @@ import asyncio
 from collections.abc import Iterable
 from pathlib import Path
 
+from bot.allowance import Allowances
 from bot.cards import Cards
 from bot.channels.base import Channel
 from bot.channels.web import WebChannel
 from bot.conversation import Conversation
+from bot.detours import Detours
 from bot.ears import Ears
 from bot.inbox import Inbox
+from bot.intake import Intake
 from bot.outbox import Outbox
 from bot.people import People
 from bot.posts import Posts
 from bot.replies import Replies
 from bot.shelf import Shelf
 from bot.sources import Sources
+from bot.voice import Voice
 from engine.cluster import Cluster
 from engine.engine import Engine
 from engine.files import FileStore
@@ -31,24 +35,29 @@ class Bot:
         files: FileStore,
         state: Path,
         platforms: Iterable[Channel],
+        allowances: Allowances,
         planner: Planner | None,
     ) -> None:
         self.engine = engine
         self.cluster = cluster
         self.files = files
+        self._allowances = allowances
         self.web = WebChannel(engine.store)
         self.outbox = Outbox(engine.store, files, {channel.name: channel for channel in (self.web, *platforms)})
         self.people = People(engine.access, self.outbox.channels)
         self.sources = Sources(engine)
+        self.voice = Voice(engine, cluster.roster)
         self.ears = Ears(engine, self.sources, planner)
         self.shelf = Shelf(engine, self.people, files, state)
         Posts(engine, self.outbox)
         cards = Cards(self.outbox)
-        self.replies = Replies(engine.catalog, self.people, self.ears, self.outbox, cards, files)
+        self.replies = Replies(engine.catalog, self.people, self.ears, self.outbox, cards, files, allowances)
+        Detours(engine, self.outbox)
         engine.listeners.append(self.replies)
-        conversation = Conversation(
-            engine, cluster, self.people, self.ears, cards, self.replies, self.shelf, self.sources
+        intake = Intake(
+            engine.store, cluster, files, self.outbox.channels, self.people, self.ears, self.sources, Voice(engine)
         )
+        conversation = Conversation(engine, cluster, self.people, self.ears, cards, self.replies, self.shelf, intake)
         self.inbox = Inbox(engine.store, self.outbox, conversation.handle)
 
     async def start(self) -> None:
@@ -61,7 +70,8 @@ class Bot:
         await self.engine.store.write(resume)
 
     async def listen(self) -> None:
-        await asyncio.gather(*(channel.listen(self.inbox.receive) for channel in self.outbox.channels.values()))
+        listening = (channel.listen(self.inbox.receive) for channel in self.outbox.channels.values())
+        await asyncio.gather(*listening, self._allowances.keep_count())
 
     async def close(self) -> None:
         await asyncio.gather(self.inbox.lanes.close(), self.shelf.lanes.close(), self.outbox.lanes.close(grace=0.3))

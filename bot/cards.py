@@ -13,13 +13,12 @@ from bot.channels.base import Button, Outgoing
 from bot.outbox import MAX_TEXT, Outbox
 from engine.events import Choice
 from engine.store import Tx
+from skills.addresses import channel_of
 
 CODE_REST_SECONDS = 7 * 86400
 """A code is not given out again this soon, so that a late typed answer cannot hit another question."""
 
-_TYPED = re.compile(
-    r"\s*(?P<label>[^\s\d]{2,6})\s*[#＃:：]?\s*(?P<code>\d{4,8})(?:\s+(?P<rest>.+?))?[\s。！!]*", re.DOTALL
-)
+_TYPED = re.compile(r"(?P<label>[^\W\d]{2,6})[\s#＃:：]*(?P<code>\d{4,8})?(?:\s+(?P<rest>.+?))?[。！!]?", re.DOTALL)
 _SAME = {"同意": "批准", "通过": "批准", "不同意": "拒绝", "驳回": "拒绝"}
 _rows = tables.cards
 
@@ -95,7 +94,9 @@ class Cards:
             row = {"name": name, "chat": message.chat, "person": person, "hold": hold, "code": code, "body": body}
             tx.sql.execute(sa.insert(_rows), row | {"created_at": tx.now, "is_open": True})
             buttons = [Button(label=option.label, value=f"{name}.{index}") for index, option in enumerate(options)]
-            text = f"{message.text}\n\n{advice}".strip()
+            if self._outbox.needs_mention(message.chat):
+                advice += "\n在群里打字回复时要 @我，我才听得到。"
+            text = f"{message.text}\n\n{advice.strip()}".strip()
             message = message.model_copy(update={"text": text, "buttons": buttons, "card": name})
         self._outbox.post(tx, message, run=run, fallback=fallback)
 
@@ -105,6 +106,8 @@ class Cards:
     def close(self, tx: Tx, footer: str, **which: str | None) -> None:
         closed = sa.update(_rows).filter_by(is_open=True, **which).values(is_open=False)
         for row in tx.sql.execute(closed.returning(_rows.c.name, _rows.c.chat, _rows.c.body)).all():
+            if not footer and channel_of(row.chat) != "web":
+                continue  # On a platform it would cost a message to say nothing.
             text = _Body.model_validate_json(row.body).text
             self._outbox.post(tx, Outgoing(chat=row.chat, closes=row.name, text=f"{text}\n\n{footer}".strip()))
 
@@ -116,14 +119,17 @@ class Cards:
         body = _Body.model_validate_json(row.body)
         return _answer(row, body, body.options[int(match[2])]) if int(match[2]) < len(body.options) else None
 
-    def typed(self, tx: Tx, text: str, chat: str) -> Answer | None:
-        """Reads `批准 1234`."""
-        match = _TYPED.fullmatch(text) if len(text) <= 2000 else None
-        if not match:
+    def typed(self, tx: Tx, text: str, chat: str, quoted: str | None = None) -> Answer | None:
+        """Reads `批准 1234`, or just `批准` in reply to the card `quoted`."""
+        match = _TYPED.fullmatch(text.strip()) if len(text) <= 2000 else None
+        if match and match["code"]:
+            query = sa.select(_rows).filter_by(code=str(int(match["code"])))
+        elif match and quoted:
+            query = sa.select(_rows).filter_by(name=quoted).where(_rows.c.code.is_not(None))
+        else:
             return None
-        label, code = _SAME.get(match["label"], match["label"]), str(int(match["code"]))
-        query = sa.select(_rows).filter_by(code=code).order_by(_rows.c.is_open.desc(), (_rows.c.chat == chat).desc())
-        for row in tx.sql.execute(query):
+        label = _SAME.get(match["label"], match["label"])
+        for row in tx.sql.execute(query.order_by(_rows.c.is_open.desc(), (_rows.c.chat == chat).desc())):
             body = _Body.model_validate_json(row.body)
             for option in body.options:
                 # Words after the code could be a condition, which a yes must not drop.

@@ -17,6 +17,7 @@ from engine.records import list_runs
 from engine.run import Run
 from engine.store import Tx
 from nlu.reading import Control
+from skills.addresses import channel_of
 
 NO_SCHEDULES = "我还不会定时办事，所以这件事没有安排。到时候再叫我一声吧。"
 RECENT_SECONDS = 3600
@@ -41,23 +42,36 @@ class Controls:
         self._people = people
         self._replies = replies
 
-    def obey(self, tx: Tx, control: Control, origin: Origin, examples: list[str]) -> Reply | None:
+    def obey(self, tx: Tx, control: Control, origin: Origin, examples: list[str], about: str | None) -> Reply | None:
+        """`about` is the run whose message was quoted."""
+        quoted = self._engine.run(tx, about) if about else None
         match control:
             case "help":
-                lines = ["直接告诉我要办什么就行，比如：", *(f"· {example}" for example in examples)]
-                return Reply(
-                    "\n".join([*lines, "还可以说“进度”“取消”“重试”“撤销”。拿不准的我会先问，有风险的会先请人批准。"])
-                )
+                return self._help(origin, examples)
             case "nodes":
                 return self._nodes()
             case "schedules" | "unschedule":
                 return Reply("我还不会定时办事，现在没有任何定时任务。")
+            case "status" if quoted:
+                return Reply(self._line(tx, quoted, origin.chat))
+            case "cancel" if quoted:
+                return self._decide(tx, quoted.id, Decided("cancel", origin.person))
             case "status":
                 return self._status(tx, origin)
             case "cancel":
                 return self._cancel(tx, origin)
             case "retry" | "undo":
-                return self._revisit(tx, origin, is_undo=control == "undo")
+                return self._revisit(tx, origin, quoted, is_undo=control == "undo")
+
+    def _help(self, origin: Origin, examples: list[str]) -> Reply:
+        lines = ["直接告诉我要办什么就行，比如：", *(f"· {example}" for example in examples)]
+        lines.append("还可以说“进度”“取消”“重试”“撤销”，或者引用我以前发的结果接着说。")
+        if channel_of(origin.chat or "") != "web":
+            lines.append(
+                "在群里要 @我，我才听得到。语音和表格请在群里引用它再 @我；"
+                "也可以单聊发给我，加一句“发到某某群”，结果就会发过去。"
+            )
+        return Reply("\n".join([*lines, "拿不准的我会先问，有风险的会先请人批准。"]))
 
     def _nodes(self) -> Reply:
         lines = []
@@ -105,8 +119,8 @@ class Controls:
         ]
         return Reply("\n".join(["要取消哪一件？", *lines]), options)
 
-    def _revisit(self, tx: Tx, origin: Origin, is_undo: bool) -> Reply | None:
-        run, verb = self._latest(tx, origin), "撤销" if is_undo else "重试"
+    def _revisit(self, tx: Tx, origin: Origin, quoted: Run | None, is_undo: bool) -> Reply | None:
+        run, verb = quoted or self._latest(tx, origin), "撤销" if is_undo else "重试"
         if run is None:
             return Reply(f"你在这里还没有交给我任何事，没有可以{verb}的。")
         if not is_undo and not any(step.state == "failed" for step in run.steps):
@@ -116,7 +130,7 @@ class Controls:
         if is_undo and run.ended and effects and not any(step.terms and step.terms.can_undo for step in effects):
             return Reply(f"「{wording.titles(self._catalog, effects)}」已经生效，无法撤销。")
         decision = Decided("undo" if is_undo else "retry", origin.person)
-        if tx.now - (run.ended_at or run.created_at) <= RECENT_SECONDS:
+        if quoted or tx.now - (run.ended_at or run.created_at) <= RECENT_SECONDS:
             return self._decide(tx, run.id, decision)
         question = f"你是想{verb}这件事吗？\n{self._line(tx, run, origin.chat)}"
         return Reply(question, [Option(label=verb, choice=decision.choice, run=run.id)])

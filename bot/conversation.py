@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from pydantic_core import to_json
@@ -14,17 +14,18 @@ from bot.controls import NO_SCHEDULES, Controls, Reply
 from bot.ears import Ears
 from bot.followups import new_steps
 from bot.inbox import Handled, Overtaken, Response
+from bot.intake import Intake, Taken
 from bot.memories import Request, Thread
 from bot.people import People
+from bot.quotes import Quoted, find_quoted
 from bot.replies import Replies
 from bot.shelf import Shelf
-from bot.sources import UPLOAD_SECONDS, Sources, Upload
 from engine.cluster import Cluster
 from engine.engine import Engine
-from engine.plan import Origin, Plan, Ref, Refused
+from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.run import Run
 from engine.store import Tx
-from nlu.reading import Choice, Memory, Reading
+from nlu.reading import Memory
 from skills.addresses import is_direct
 
 STRANGER_REST_SECONDS = 600
@@ -39,6 +40,7 @@ class _Scene:
     origin: Origin
     is_served: bool
     answer: Answer | None
+    quoted: Quoted | None
     thread: Thread
     memory: Memory
 
@@ -53,7 +55,7 @@ class Conversation:
         cards: Cards,
         replies: Replies,
         shelf: Shelf,
-        sources: Sources,
+        intake: Intake,
     ) -> None:
         self._engine = engine
         self._cluster = cluster
@@ -62,7 +64,7 @@ class Conversation:
         self._cards = cards
         self._replies = replies
         self._shelf = shelf
-        self._sources = sources
+        self._intake = intake
         self._controls = Controls(engine, cluster, people, replies)
         self._strangers: dict[tuple[str, str], float] = {}
 
@@ -80,53 +82,34 @@ class Conversation:
         if answer and (objection := _objection(answer, scene)):
             return partial(self._reply, origin, Reply(objection))
         try:
-            reading, upload = await self._understand(message, received_at, scene)
+            taken = await self._intake.take(message, received_at, origin, scene.thread, scene.memory, scene.quoted)
         except Refused as refusal:
             return partial(self._reply, origin, Reply(str(refusal)))
         examples = []
-        if reading.control == "help":
+        if taken.reading.control == "help":
             examples = await self._ears.use(lambda ear: ear.examples(self._ears.speaker(origin)))
-        thread = Thread(context=reading.memory.context, results=scene.thread.results, upload=upload)
-        return partial(self._respond, scene, reading, thread, examples)
-
-    async def _understand(self, message: Incoming, received_at: float, scene: _Scene) -> tuple[Reading, Upload | None]:
-        origin, memory, upload = scene.origin, scene.memory, scene.thread.upload
-        now = self._people.local_time(received_at)
-        if message.attachment and message.attachment.file:
-            upload = await self._sources.read(message.attachment.file, received_at)
-            memory = await self._ears.begin_with(upload, origin, now, memory)
-            if not origin.text.strip():
-                choices = [
-                    Choice(words, words)
-                    for words in (*(f"按{name}汇总" for name in list(upload.dimensions)[:3]), "做成报表")
-                ]
-                return Reading("none", memory, text=f"{upload.summary}\n要我拿它做什么？", choices=choices), upload
-        elif upload and received_at - upload.used_at > UPLOAD_SECONDS:
-            upload = None
-        reading = await self._ears.read(origin, now, memory, tuple(self._cluster.roster.nodes), upload)
-        if upload and reading.steps:
-            # It is kept for as long as the talk is about it.
-            upload = (
-                upload.model_copy(update={"used_at": received_at})
-                if any(map(upload.is_read_by, reading.steps))
-                else None
-            )
-        return reading, upload
+        return partial(self._respond, scene, taken, examples)
 
     def _look(self, message: Incoming, tx: Tx) -> _Scene:
         chat, text = message.chat, message.text
-        answer = self._cards.clicked(tx, message.click) if message.click else self._cards.typed(tx, text, chat)
+        quoted = find_quoted(tx, chat, message.quote) if message.quote else None
+        if message.click:
+            answer = self._cards.clicked(tx, message.click)
+        else:
+            answer = self._cards.typed(tx, text, chat, quoted.card if quoted else None)
         # A platform may not say where a card was clicked, and then names the clicker's 1:1 chat.
         if answer and message.click and is_direct(chat) and not is_direct(answer.chat):
             chat = answer.chat
         if answer and message.click:
             text = answer.option.says or answer.option.label
         origin = self._people.origin(message.sender, chat, text)
-        return _Scene(origin, self._people.is_served(tx, message.sender, chat), answer, *memories.recall(tx, origin))
+        return _Scene(
+            origin, self._people.is_served(tx, message.sender, chat), answer, quoted, *memories.recall(tx, origin)
+        )
 
     def _reply(self, origin: Origin, reply: Reply, tx: Tx, context: str = "") -> None:
         assert origin.chat
-        message = Outgoing(chat=origin.chat, text=reply.text)
+        message = Outgoing(chat=origin.chat, text=reply.text, mentions=[origin.account] if origin.account else [])
         self._cards.post(tx, message, reply.options, person=origin.person, context=context)
 
     def _turn_away(self, message: Incoming) -> Response:
@@ -171,8 +154,8 @@ class Conversation:
             self._reply(origin, reply, tx)
         return Handled(run=answer.option.run)
 
-    def _respond(self, scene: _Scene, reading: Reading, thread: Thread, examples: list[str], tx: Tx) -> Handled:
-        origin, answer, thread = scene.origin, scene.answer, thread.model_copy()
+    def _respond(self, scene: _Scene, taken: Taken, examples: list[str], tx: Tx) -> Handled:
+        origin, answer, reading, thread = taken.origin, scene.answer, taken.reading, taken.thread
         # On some platforms a click and a message of one person are handled side by side.
         if memories.recall_thread(tx, origin) != scene.thread:
             raise Overtaken
@@ -186,11 +169,11 @@ class Conversation:
         run, reply = None, None
         try:
             if reading.control:
-                reply = self._controls.obey(tx, reading.control, origin, examples)
+                reply = self._controls.obey(tx, reading.control, origin, examples, taken.about)
             elif reading.fires or "time" in reading.missing:
                 raise Refused(NO_SCHEDULES)
             elif reading.decision == "run":
-                run = self._start(tx, origin, reading, thread)
+                run = self._start(tx, taken)
             else:
                 for step in reading.steps:
                     self._engine.catalog.get(step.skill)  # Asking about something that cannot be done wastes a turn.
@@ -201,8 +184,9 @@ class Conversation:
                 thread = scene.thread  # The question was never put, so nothing can answer it.
                 memories.keep_thread(tx, origin, thread)
         if reply:
-            self._reply(origin, reply, tx, thread.digest)
+            self._reply(origin, replace(reply, text=taken.heard + reply.text), tx, thread.digest)
         how = {
+            "text": origin.text,
             "decision": reading.decision,
             "control": reading.control,
             "missing": reading.missing,
@@ -210,24 +194,36 @@ class Conversation:
         }
         return Handled(to_json(how, exclude_none=True).decode(), run.id if run else None)
 
-    def _start(self, tx: Tx, origin: Origin, reading: Reading, thread: Thread) -> Run:
-        engine = self._engine
+    def _start(self, tx: Tx, taken: Taken) -> Run:
+        engine, origin, reading, thread = self._engine, taken.origin, taken.reading, taken.thread
         chain = [thread.upload.resolve(step) for step in reading.steps] if thread.upload else reading.steps
         chain = engine.gate.admit_steps(chain, origin)
         steps, reused = new_steps(tx, engine, self._shelf, chain, reading.earlier, thread.results)
         if not steps:
             raise Refused("这件事刚才已经办过了。要重新做一遍，请说“再来一次”。")
+        harmless: list[Step] = []
+        for step in reading.steps:
+            if engine.catalog.get(step.skill).effect == "none" and {*step.after} <= {each.id for each in harmless}:
+                harmless.append(step)
         new = {step.id for step in steps}
-        shown = [step for step in reading.steps if step.id in new or engine.catalog.get(step.skill).effect == "none"]
-        request = Request(
-            description=self._ears.describe(shown), note=reading.text, choices=reading.choices, context=thread.digest
-        )
+        description = self._ears.describe([step for step in reading.steps if step.id in new or step in harmless])
 
         def on_created(run: Run) -> None:
-            thread.results = reused | {step.id: Ref(run=run.id, step=step.id) for step in run.steps if not step.parent}
-            memories.keep_thread(tx, origin, thread)
+            results = reused | {step.id: Ref(run=run.id, step=step.id) for step in run.steps if not step.parent}
+            memories.keep_thread(tx, origin, thread.model_copy(update={"results": results}))
+            request = Request(
+                description=description,
+                heard=taken.heard,
+                note=reading.text,
+                choices=reading.choices,
+                context=thread.digest,
+                person=origin.person,
+                chain=harmless,
+                results=results,
+                upload=thread.upload,
+            )
             memories.keep_request(tx, run.id, request)
-            self._replies.acknowledge(tx, run, f"收到，正在办：{request.description}")
+            self._replies.acknowledge(tx, run, f"{taken.heard}收到，正在办：{description}")
 
         return engine.submit(tx, Plan(steps=steps), origin, on_created)
 

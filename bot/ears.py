@@ -85,13 +85,5 @@ class Ears:
             return await self._planner.reconsider(reading, self._understander, origin, now, memory, speaker)
         return reading
 
-    async def begin_with(self, upload: Upload, origin: Origin, now: datetime, memory: Memory) -> Memory:
-        """As if the person had just asked for the file's rows, so that 这个表 means it."""
-        speaker = self.speaker(origin)
-        reading = await self.use(
-            lambda ear: ear.propose([upload.fetch], now=now, memory=memory, speaker=speaker), upload
-        )
-        return reading.memory
-
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)

@@ -57,10 +57,9 @@ class Inbox:
 
     def accept(self, tx: Tx, message: Incoming) -> bool:
         """False for a message that has come before."""
-        insert = tx.insert(tables.inbox).values(
-            chat=message.chat, message=message.id, received_at=tx.now, body=message.model_dump_json(), is_done=False
-        )
-        row_id = tx.sql.scalar(insert.on_conflict_do_nothing().returning(tables.inbox.c.id))
+        row = {"chat": message.chat, "message": message.id, "sender": message.sender, "body": message.model_dump_json()}
+        insert = tx.insert(tables.inbox).on_conflict_do_nothing().returning(tables.inbox.c.id)
+        row_id = tx.sql.scalar(insert, row | {"received_at": tx.now, "is_done": False})
         if row_id is not None:
             tx.after(partial(self._line_up, row_id, message, tx.now))
         return row_id is not None
@@ -94,3 +93,9 @@ class Inbox:
             handled = response(tx) or Handled()
             done = sa.update(tables.inbox).filter_by(id=row_id)
             tx.sql.execute(done.values(is_done=True, reading=handled.reading, run=handled.run))
+
+
+def has_spoken_in(tx: Tx, chat: str, accounts: list[str]) -> bool:
+    """The platforms do not tell a bot who is in a group, so this is all that we know of it."""
+    spoken = sa.select(tables.inbox.c.id).filter_by(chat=chat).where(tables.inbox.c.sender.in_(accounts))
+    return tx.sql.scalar(spoken.limit(1)) is not None

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from bot import tables
 from bot.sources import Upload
-from engine.plan import Origin, Ref
+from engine.plan import Origin, Ref, Step
 from engine.store import Tx
 from nlu.reading import Choice, Memory
 
@@ -29,11 +29,17 @@ class Thread(BaseModel):
 
 class Request(BaseModel):
     description: str = ""
+    heard: str = ""
     note: str = ""
     """How it was read, to be said with the result."""
     choices: list[Choice] = []
     context: str = ""
     """The digest of the thread that the choices belong to."""
+    person: str | None = None
+    chain: list[Step] = []
+    """Its steps without an effect, from which whoever quotes its result carries on."""
+    results: dict[str, Ref] = {}
+    upload: Upload | None = None
 
 
 def recall_thread(tx: Tx, origin: Origin) -> Thread:

@@ -14,7 +14,7 @@ from bot.channels.base import Channel, NoAnswer, Outgoing, Undelivered
 from bot.lanes import Lanes
 from engine.files import FileStore
 from engine.store import Store, Tx
-from skills.addresses import channel_of
+from skills.addresses import account_of, channel_of, is_direct
 
 MAX_TEXT = 6000
 TRIES_IN_LINE = 6
@@ -31,7 +31,7 @@ class Outbox:
         self._files = files
         self.channels = channels
         self.lanes = Lanes(self._send_next)
-        self.on_settled: list[Callable[[Tx, sa.Row[Any], str | None], None]] = []
+        self.on_settled: list[Callable[[Tx, sa.Row[Any], Undelivered | None], None]] = []
         """Called with a row and, if it is dead, the reason."""
 
     def resume(self, tx: Tx) -> None:
@@ -66,10 +66,27 @@ class Outbox:
             "tag": tag,
             "fallback": fallback,
         }
+        mentions = [each for each in message.mentions if channel_of(each) == channel_of(message.chat)]
+        message = message.model_copy(update={"mentions": [] if is_direct(message.chat) else mentions})
+        common["account"] = account_of(message.chat) if is_direct(message.chat) else next(iter(mentions), None)
         for part in channel.split(message) if channel else [message]:
             row = common | {"body": part.model_dump_json(), "created_at": tx.now, "due_at": tx.now + delay}
             tx.sql.execute(sa.insert(_rows), row)
         tx.after(partial(self.lanes.nudge, message.chat))
+
+    def merge(self, tx: Tx, message: Outgoing, tag: str, delay: float) -> None:
+        """Adds a notice to one with this tag that is still waiting, so that several cost one message."""
+        waiting = sa.select(_rows).filter_by(chat=message.chat, state="pending", tag=tag).where(_rows.c.due_at > tx.now)
+        if row := tx.sql.execute(waiting.order_by(_rows.c.id.desc())).first():
+            earlier = Outgoing.model_validate_json(row.body).text
+            if len(earlier) + len(message.text) < MAX_TEXT // 2:
+                tx.sql.execute(sa.delete(_rows).filter_by(id=row.id))
+                message, delay = message.model_copy(update={"text": f"{earlier}\n{message.text}"}), row.due_at - tx.now
+        self.post(tx, message, tag=tag, delay=delay)
+
+    def needs_mention(self, chat: str) -> bool:
+        channel = self.channels.get(channel_of(chat))
+        return channel is not None and channel.hears_only_mentions and not is_direct(chat)
 
     def withdraw(self, tx: Tx, run: str, tag: str) -> None:
         """Drops a message that has not gone yet."""
@@ -103,7 +120,8 @@ class Outbox:
             tx.after(lambda: asyncio.get_running_loop().call_later(due_at - time.time(), self.lanes.nudge, chat))
         return row
 
-    async def _try(self, row: sa.Row[Any]) -> Undelivered | NoAnswer | None:
+    async def _try(self, row: sa.Row[Any]) -> Undelivered | NoAnswer | str | None:
+        """Gives what went wrong, or else the receipt."""
         part, channel = Outgoing.model_validate_json(row.body), self.channels.get(channel_of(row.chat))
         if channel is None:
             return Undelivered(f"zhaoban.toml 里没有配置 [{channel_of(row.chat)}]")
@@ -114,7 +132,7 @@ class Outbox:
         tries = 0
         while True:
             try:
-                await channel.send(f"out-{row.id}", part)
+                return await channel.send(f"out-{row.id}", part)
             except Undelivered as problem:
                 tries += 1
                 if problem.retry_after is None or tries >= TRIES_IN_LINE:
@@ -125,26 +143,16 @@ class Outbox:
             except Exception:
                 log.exception("send_failed", outbox=row.id)
                 return NoAnswer()
-            else:
-                return None
 
-    def _record(self, row: sa.Row[Any], problem: Undelivered | NoAnswer | None, tx: Tx) -> None:
+    def _record(self, row: sa.Row[Any], result: Undelivered | NoAnswer | str | None, tx: Tx) -> None:
         update = sa.update(_rows).filter_by(id=row.id)
-        if isinstance(problem, NoAnswer):
+        problem = result if isinstance(result, Undelivered) else None
+        if isinstance(result, NoAnswer):
             tx.sql.execute(update.values(state="pending", unanswered=row.unanswered + 1))
         elif problem and problem.retry_after is not None and tx.now - row.created_at < GIVE_UP_SECONDS:
             tx.sql.execute(update.values(state="pending", due_at=tx.now + STEP_ASIDE_SECONDS, error=str(problem)))
         else:
-            reason = str(problem) if problem else None
-            tx.sql.execute(update.values(state="dead" if problem else "delivered", error=reason))
-            if problem and row.fallback:
-                part = Outgoing.model_validate_json(row.body)
-                if not part.closes:
-                    text = f"这条消息没能发到群里（{problem}），改发给你：\n{part.text}"
-                    self.post(
-                        tx,
-                        part.model_copy(update={"chat": row.fallback, "text": text, "buttons": [], "card": None}),
-                        run=row.run,
-                    )
+            ending = {"state": "dead", "error": str(problem)} if problem else {"state": "delivered", "receipt": result}
+            tx.sql.execute(update, ending)
             for callback in self.on_settled:
-                callback(tx, row, reason)
+                callback(tx, row, problem)

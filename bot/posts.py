@@ -50,7 +50,7 @@ class Posts:
         query = sa.select(tables.outbox).filter_by(run=run_id, tag=_tag(step))
         return list(tx.sql.execute(query.where(tables.outbox.c.chat.in_(self._chats(step)))))
 
-    def _settled(self, tx: Tx, row: sa.Row[Any], _: str | None) -> None:
+    def _settled(self, tx: Tx, row: sa.Row[Any], _: object) -> None:
         if row.tag and row.tag.startswith("post:"):
             run = self._engine.run(tx, row.run)
             for step in run.steps:

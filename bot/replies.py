@@ -1,13 +1,13 @@
 """The engine's listener: tells people what has become of their runs, and asks them what only they can decide."""
 
-from typing import Any
-
-import sqlalchemy as sa
+from functools import partial
 
 from bot import memories, wording
+from bot.allowance import Allowances
 from bot.cards import Cards, Option
 from bot.channels.base import Outgoing
 from bot.ears import Ears
+from bot.inbox import has_spoken_in
 from bot.outbox import Outbox
 from bot.people import People
 from bot.questions import Questions
@@ -20,7 +20,11 @@ from skills.addresses import direct_chat, is_direct
 from skills.values import File
 
 ACK_SECONDS = 2
+ACK_SECONDS_WHEN_TIGHT = 30
 ALERT_REST_SECONDS = 600
+MERGE_SECONDS = 1
+MERGE_SECONDS_WHEN_TIGHT = 300
+MAX_ASKED_PRIVATELY = 5
 
 _CLOSINGS = {
     "approve": "{person} 已同意",
@@ -39,7 +43,14 @@ _CLOSINGS = {
 
 class Replies:
     def __init__(
-        self, catalog: Catalog, people: People, ears: Ears, outbox: Outbox, cards: Cards, files: FileStore
+        self,
+        catalog: Catalog,
+        people: People,
+        ears: Ears,
+        outbox: Outbox,
+        cards: Cards,
+        files: FileStore,
+        allowances: Allowances,
     ) -> None:
         self._catalog = catalog
         self._people = people
@@ -47,31 +58,33 @@ class Replies:
         self._ears = ears
         self._outbox = outbox
         self._cards = cards
+        self._allowances = allowances
         self._questions = Questions(catalog, people, files)
         self._alerted_at: dict[str, float] = {}
-        outbox.on_settled.append(self._alert_if_dead)
 
     def acknowledge(self, tx: Tx, run: Run, text: str) -> None:
         """It goes out only if nothing else has been said of the run by then."""
         if run.origin.chat:
+            delay = ACK_SECONDS_WHEN_TIGHT if self._allowances.is_tight(run.origin.chat) else ACK_SECONDS
             self._outbox.withdraw(tx, run.id, "ack")
-            self._outbox.post(tx, Outgoing(chat=run.origin.chat, text=text), run=run.id, tag="ack", delay=ACK_SECONDS)
+            self._outbox.post(tx, Outgoing(chat=run.origin.chat, text=text), run=run.id, tag="ack", delay=delay)
 
     def describe(self, tx: Tx, run: Run) -> str:
         steps = [step.plan for step in run.steps if not step.parent]
         return memories.recall_request(tx, run.id).description or self._ears.describe(steps)
 
     def alert(self, tx: Tx, text: str) -> None:
-        """The same words are not repeated for a while."""
+        """The same words are not repeated for a while, and notices that come close together go as one."""
         if tx.now - self._alerted_at.get(text, 0) > ALERT_REST_SECONDS:
-            recent = {key: at for key, at in self._alerted_at.items() if tx.now - at <= ALERT_REST_SECONDS}
-            tx.after(lambda: setattr(self, "_alerted_at", recent | {text: tx.now}))
+            tx.after(partial(self._note_alert, text, tx.now))
             for chat in self._people.direct_chats(self._access.people_with("admin")):
-                self._outbox.post(tx, Outgoing(chat=chat, text=text), tag="alert")
+                delay = MERGE_SECONDS_WHEN_TIGHT if self._allowances.is_tight(chat) else MERGE_SECONDS
+                self._outbox.merge(tx, Outgoing(chat=chat, text=text), "alert", delay)
 
-    def _alert_if_dead(self, tx: Tx, row: sa.Row[Any], reason: str | None) -> None:
-        if reason and row.tag != "alert":
-            self.alert(tx, f"有消息没能发到 {self._people.workspace.group_of(row.chat) or row.chat}：{reason}")
+    def _note_alert(self, text: str, now: float) -> None:
+        self._alerted_at = {key: at for key, at in self._alerted_at.items() if now - at <= ALERT_REST_SECONDS} | {
+            text: now
+        }
 
     def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
         match notice:
@@ -108,7 +121,12 @@ class Replies:
 
     def _say(self, tx: Tx, run: Run, text: str) -> bool:
         if chat := self._chat_for(tx, run):
-            self._outbox.post(tx, Outgoing(chat=chat, text=text), run=run.id, fallback=self._fallback(run, chat))
+            self._outbox.post(
+                tx,
+                Outgoing(chat=chat, text=text, mentions=_requester(run)),
+                run=run.id,
+                fallback=self._fallback(run, chat),
+            )
         return chat is not None
 
     def _results(self, run: Run, chat: str | None) -> tuple[str, list[File]]:
@@ -151,7 +169,9 @@ class Replies:
                 filter(None, [headline, wording.failures(self._catalog, run), wording.leftovers(self._catalog, run)])
             )
             paragraphs = [problems, run.opinion, f"已经做完的部分：\n{made}" if made else ""]
-        message = Outgoing(chat=chat, text="\n\n".join(filter(None, paragraphs)), files=files)
+        message = Outgoing(
+            chat=chat, text=request.heard + "\n\n".join(filter(None, paragraphs)), files=files, mentions=_requester(run)
+        )
         fallback = self._fallback(run, chat)
         self._cards.post(
             tx, message, options, person=run.origin.person, context=request.context, run=run.id, fallback=fallback
@@ -171,23 +191,23 @@ class Replies:
         asked_in = run.origin.chat
         self._outbox.withdraw(tx, run.id, "ack")
         if asked_in and not is_direct(asked_in) and self._access.may_show(asked_in, run.by_id[hold.steps[0]].limits):
-            return [asked_in]
+            contacts = self._people.workspace.contacts
+            away = [name for name in hold.approvers if not has_spoken_in(tx, asked_in, contacts[name].accounts)]
+            return [asked_in, *self._private_chats(run, hold, away)[: max(MAX_ASKED_PRIVATELY, hold.needed)]]
         if asked_in:
             text = f"这一步需要审批，已经请{'、'.join(hold.approvers)}批准，有结果我会告诉你。"
             self._outbox.post(tx, Outgoing(chat=asked_in, text=text), run=run.id)
-        return self._private_chats(run, hold)
+        return self._private_chats(run, hold, hold.approvers)
 
-    def _private_chats(self, run: Run, hold: Hold) -> list[str]:
+    def _private_chats(self, run: Run, hold: Hold, approvers: list[str]) -> list[str]:
         limits = run.by_id[hold.steps[0]].limits
-        due = [
-            name for name in hold.approvers if name not in hold.approved_by and self._access.may_receive(name, limits)
-        ]
+        due = [name for name in approvers if name not in hold.approved_by and self._access.may_receive(name, limits)]
         return self._people.direct_chats(due, near=run.origin.chat)
 
     def _reminded(self, tx: Tx, run: Run, hold: Hold) -> None:
         """An approver who has not answered may not be in the group, so the reminder is 1:1."""
         asked = self._cards.chats_of(tx, hold.id)
-        chats = self._private_chats(run, hold) if hold.kind == "approval" else sorted(asked)
+        chats = self._private_chats(run, hold, hold.approvers) if hold.kind == "approval" else sorted(asked)
         code = self._cards.code_for(tx, hold.id)
         for chat in asked.intersection(chats):
             self._outbox.post(tx, Outgoing(chat=chat, text=f"提醒：编号 {code} 的那件事还在等你处理。"), run=run.id)
@@ -199,8 +219,16 @@ class Replies:
         code = self._cards.code_for(tx, hold.id)
         question = self._questions.of(run, hold, code, self.describe(tx, run))
         options = [Option(label=label, choice=choice, run=run.id) for label, choice in question.choices]
+        contacts, heard = self._people.workspace.contacts, memories.recall_request(tx, run.id).heard
+        approvers = [
+            account
+            for name in hold.approvers[:MAX_ASKED_PRIVATELY]
+            if name in contacts
+            for account in contacts[name].accounts
+        ]
         for chat in chats:
-            message = Outgoing(chat=chat, text=preface + question.text, files=question.files)
+            text = preface + (heard if chat == run.origin.chat else "") + question.text
+            message = Outgoing(chat=chat, text=text, files=question.files, mentions=approvers or _requester(run))
             self._cards.post(
                 tx,
                 message,
@@ -211,3 +239,7 @@ class Replies:
                 run=run.id,
                 fallback=self._fallback(run, chat),
             )
+
+
+def _requester(run: Run) -> list[str]:
+    return [run.origin.account] if run.origin.account else []

@@ -10,12 +10,14 @@ inbox = sa.Table(
     serial(),
     sa.Column("chat", Words, nullable=False),
     sa.Column("message", Words, nullable=False),
+    sa.Column("sender", Words, nullable=False),
     sa.Column("received_at", sa.Double, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
     sa.Column("is_done", sa.Boolean, nullable=False, index=True),
     sa.Column("reading", sa.Text),
     sa.Column("run", sa.Text, index=True),
     sa.UniqueConstraint("chat", "message", name="inbox_once"),
+    sa.Index("inbox_by_sender", "chat", "sender"),
 )
 
 outbox = sa.Table(
@@ -32,6 +34,8 @@ outbox = sa.Table(
     sa.Column("run", sa.Text, index=True),
     sa.Column("tag", sa.Text),
     sa.Column("fallback", Words),
+    sa.Column("account", Words),
+    sa.Column("receipt", Words, index=True),
     sa.Index("outbox_by_state", "state", "chat", "id"),
 )
 
@@ -90,6 +94,16 @@ learned_values = sa.Table(
     metadata,
     sa.Column("dataset", sa.Text, primary_key=True),
     sa.Column("body", sa.Text, nullable=False),
+)
+
+allowances = sa.Table(
+    "allowances",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("pool", sa.Text, primary_key=True),
+    sa.Column("month", sa.Text, primary_key=True),
+    sa.Column("used", sa.Integer, nullable=False),
+    sa.Column("warned", sa.Integer, nullable=False),
 )
 
 reports = sa.Table(

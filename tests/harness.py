@@ -3,6 +3,7 @@
 import email
 import email.policy
 import os
+import re
 import secrets
 import signal
 import socket
@@ -231,7 +232,7 @@ class WebChat:
         while True:
             message = until(lambda: self.replies()[self._seen :], what=self.replies)[0]
             self._seen += 1
-            if not message["text"].startswith("收到，"):
+            if not re.search("^收到，正在", message["text"], re.MULTILINE):
                 assert message["files"] or not has_file, message
                 return message
 

@@ -17,6 +17,7 @@ from aiohttp import web
 from redis import RedisError, ResponseError
 from redis.exceptions import AuthenticationError
 
+from bot.allowance import Allowances
 from bot.api.app import make_app
 from bot.bot import Bot
 from bot.channels.base import Channel
@@ -96,7 +97,8 @@ class Coordinator:
         planner = self._use_llm(settings, engine)
         listener = await self._bind(was_standby=await self._lead(store))
         cluster = Cluster(engine, await self._open_redis(state), settings.for_skills)
-        bot = Bot(engine, cluster, files, state, _platforms(settings, files), planner)
+        allowances = Allowances(engine, {})
+        bot = Bot(engine, cluster, files, state, _platforms(settings, files), allowances, planner)
         url = _url(options.host, listener)
         workers = [
             worker.start(url, await store.write(partial(cluster.invite, name=worker.name)))

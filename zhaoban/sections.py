@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from bot.channels.dingtalk.settings import DingTalkSettings
 from skills.builtin.mail import MailSettings
+from skills.builtin.speech.settings import SpeechSettings
 from skills.llm import LlmSettings
 from skills.settings import MissingVariable, Secret
 from skills.workspace import Workspace
@@ -16,7 +17,7 @@ from zhaoban.settings import load_workspace, read_file, suggestion, validated, w
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_KNOWN = [*Workspace.model_fields, "mail", "llm", "dingtalk", "plugins"]
+_KNOWN = [*Workspace.model_fields, "mail", "llm", "speech", "dingtalk", "plugins"]
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,10 @@ def load_settings(folder: Path, *, has_workers: bool) -> Settings:
     if not isinstance(plugins, dict) or not all(isinstance(section, dict) for section in plugins.values()):
         raise StartError(wrong(folder, ("plugins",), "每个插件的设置要单独写成一节，比如 [plugins.crm]"))
     mail = load_section(folder, "mail", MailSettings, is_used_here=has_workers)
+    speech = load_section(folder, "speech", SpeechSettings, is_used_here=has_workers)
     return Settings(
         load_workspace(folder),
         load_section(folder, "llm", LlmSettings),
         load_section(folder, "dingtalk", DingTalkSettings),
-        plugins | {"mail": mail and mail.model_dump(mode="json")},
+        plugins | {"mail": mail and mail.model_dump(mode="json"), "speech": speech and speech.model_dump(mode="json")},
     )

@@ -9,6 +9,15 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "allowances",
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("pool", sa.Text(), nullable=False),
+        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("used", sa.Integer(), nullable=False),
+        sa.Column("warned", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("channel", "pool", "month"),
+    )
+    op.create_table(
         "audit",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("run", sa.Text(), nullable=False),
@@ -50,6 +59,7 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("chat", sa.Text(), nullable=False),
         sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("sender", sa.Text(), nullable=False),
         sa.Column("received_at", sa.Double(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.Column("is_done", sa.Boolean(), nullable=False),
@@ -58,6 +68,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("chat", "message", name="inbox_once"),
     )
+    op.create_index("inbox_by_sender", "inbox", ["chat", "sender"])
     op.create_index("ix_inbox_is_done", "inbox", ["is_done"])
     op.create_index("ix_inbox_run", "inbox", ["run"])
     op.create_table("leader", sa.Column("epoch", sa.Integer(), nullable=False))
@@ -86,8 +97,11 @@ def upgrade() -> None:
         sa.Column("run", sa.Text(), nullable=True),
         sa.Column("tag", sa.Text(), nullable=True),
         sa.Column("fallback", sa.Text(), nullable=True),
+        sa.Column("account", sa.Text(), nullable=True),
+        sa.Column("receipt", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("ix_outbox_receipt", "outbox", ["receipt"])
     op.create_index("ix_outbox_run", "outbox", ["run"])
     op.create_index("outbox_by_state", "outbox", ["state", "chat", "id"])
     op.create_table(

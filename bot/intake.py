@@ -1,0 +1,155 @@
+"""Gets from a message, with its memo, its file or the result that it quotes, to a reading. It stores nothing of it."""
+
+import asyncio
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from bot import memories
+from bot.channels.base import Attachment, Channel, Incoming, Unavailable
+from bot.ears import Ears
+from bot.memories import Thread
+from bot.people import People
+from bot.quotes import Quoted, find_report
+from bot.sources import UPLOAD_SECONDS, Sources, Upload
+from bot.voice import Voice
+from engine.cluster import Cluster
+from engine.files import FileStore
+from engine.gate import REPORT_SUFFIX
+from engine.plan import Origin, Refused, Step
+from engine.store import Store
+from nlu.reading import Choice, Memory, Reading
+from skills.addresses import channel_of
+from skills.values import File, portable_name
+
+# Words that only point at what is quoted.
+_POINTER = re.compile(
+    r"(请|麻烦|帮我|你)*(就?[照按](着|照)?(这个?|他|她|上面|语音里?)?(条|段)?(语音|说的)?)?(来|去)?(办理?|做|执行|处理|听)?(一?下)?(这个|这条)?(吧|啊)?\W*"
+)
+
+
+@dataclass(frozen=True)
+class Taken:
+    origin: Origin
+    """With the words as they were finally understood."""
+    reading: Reading
+    thread: Thread
+    heard: str = ""
+    """A line that shows what speech was taken for."""
+    about: str | None = None
+    """The run that was quoted."""
+
+
+class Intake:
+    def __init__(
+        self,
+        store: Store,
+        cluster: Cluster,
+        files: FileStore,
+        channels: dict[str, Channel],
+        people: People,
+        ears: Ears,
+        sources: Sources,
+        voice: Voice,
+    ) -> None:
+        self._store = store
+        self._roster = cluster.roster
+        self._files = files
+        self._channels = channels
+        self._people = people
+        self._ears = ears
+        self._sources = sources
+        self._voice = voice
+
+    async def take(
+        self,
+        message: Incoming,
+        received_at: float,
+        origin: Origin,
+        thread: Thread,
+        memory: Memory,
+        quoted: Quoted | None,
+    ) -> Taken:
+        """Raises `Refused` with a sentence for the sender."""
+        now, attachment = self._people.local_time(received_at), message.attachment
+        text, spoken, upload = origin.text.strip(), origin.text if message.heard else "", None
+        if attachment and attachment.kind == "voice":
+            spoken = attachment.transcript.strip() or await self._voice.hear(
+                await self._stored(message, attachment), message.near
+            )
+            text = spoken if _POINTER.fullmatch(text) else f"{spoken}，{text}"
+        elif attachment and not quoted:
+            file = await self._stored(message, attachment)
+            quoted = await self._store.write(lambda tx: find_report(tx, message.chat, file.sha256))
+            upload = None if quoted else await self._sources.read(file, received_at)
+        elif message.quote and not quoted:
+            # Someone else's words. Whatever 这个 means now, it is not this person's last request.
+            thread, memory = Thread(), replace(memory, context={})
+            text = message.quote.text if _POINTER.fullmatch(text) else text
+        origin = origin.model_copy(update={"text": text, "near": message.near})
+
+        if upload:
+            thread, memory = await self._begin_with([upload.fetch], Thread(upload=upload), origin, now, memory)
+        elif quoted and quoted.run:
+            request = await self._store.write(lambda tx: memories.recall_request(tx, quoted.run or ""))
+            # Its own requester may still be in that conversation, with a send that is held.
+            if (
+                request.context != thread.digest
+                or request.person != origin.person
+                or not await self._is_live(memory, now)
+            ):
+                earlier = Thread(results=request.results, upload=request.upload)
+                thread, memory = await self._begin_with(request.chain, earlier, origin, now, memory)
+        elif thread.upload and received_at - thread.upload.used_at > UPLOAD_SECONDS:
+            thread = thread.model_copy(update={"upload": None})
+
+        if upload and not text:
+            reading = _offer(upload, memory)
+        else:
+            reading = await self._ears.read(origin, now, memory, tuple(self._roster.nodes), thread.upload)
+        upload = thread.upload
+        if upload and (not reading.steps or any(map(upload.is_read_by, reading.steps))):
+            upload = upload.model_copy(update={"used_at": received_at if reading.steps or quoted else upload.used_at})
+        else:
+            upload = None
+        thread = Thread(context=reading.memory.context, results=thread.results, upload=upload)
+        return Taken(
+            origin, reading, thread, f"我听到的是：{spoken[:500]}\n" if spoken else "", quoted.run if quoted else None
+        )
+
+    async def _is_live(self, memory: Memory, now: datetime) -> bool:
+        return bool(await self._ears.use(lambda ear: ear.chain(memory, now)))
+
+    async def _begin_with(
+        self, chain: list[Step], earlier: Thread, origin: Origin, now: datetime, memory: Memory
+    ) -> tuple[Thread, Memory]:
+        """As if the person had just asked for these steps, which have no effect, so that 这个 means their result."""
+        speaker = self._ears.speaker(origin)
+        if not chain:
+            return Thread(), replace(memory, context={})
+        reading = await self._ears.use(
+            lambda ear: ear.propose(chain, now=now, memory=memory, speaker=speaker), earlier.upload
+        )
+        results = {
+            new.id + suffix: earlier.results[old.id + suffix]
+            for old, new in zip(chain, reading.steps, strict=False)
+            for suffix in ("", REPORT_SUFFIX)
+            if old.id + suffix in earlier.results
+        }
+        return Thread(results=results, upload=earlier.upload), reading.memory
+
+    async def _stored(self, message: Incoming, attachment: Attachment) -> File:
+        if attachment.file:
+            return attachment.file
+        try:
+            name, data = await self._channels[channel_of(message.chat)].download(attachment)
+        except Unavailable as problem:
+            raise Refused(str(problem)) from None
+        return await asyncio.to_thread(self._files.put, data, portable_name(name or attachment.name))
+
+
+def _offer(upload: Upload, memory: Memory) -> Reading:
+    sentences = [*(f"按{name}汇总" for name in list(upload.dimensions)[:3]), "做成报表"]
+    return Reading(
+        "none", memory, text=f"{upload.summary}\n要我拿它做什么？", choices=[Choice(each, each) for each in sentences]
+    )
