@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from skills.builtin import data, mail, report, signatures
+from skills.builtin.speech import transcribing
 from skills.contract import Skill
 from skills.spec import SkillSpec
 
@@ -21,6 +22,7 @@ class PluginError(Exception):
 def load_skills(workspace: Path | None = None) -> dict[str, Skill[..., Any]]:
     """The skills that a node with this workspace can run."""
     found = {each.spec.name: each for module in (data, report, mail) for each in _skills_in(module)}
+    found |= {each.spec.name: each for each in transcribing.offered()}
     reserved = {spec.name for spec in _WITHOUT_CODE}
     for path in sorted((workspace / "plugins").glob("[!._]*.py")) if workspace else ():
         for each in _skills_in(_import(path)):

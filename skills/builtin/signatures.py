@@ -54,7 +54,7 @@ FILE_DELETE = _spec("file.delete", _Signatures.delete, effect="repeatable", risk
 PLAN_REST = _spec("plan.rest", _Signatures.plan, effect="none")
 
 # Plans may name these, but the parser and the LLM do not offer them.
-UNSPOKEN = frozenset({PLAN_REST.name, "data.read"})
+UNSPOKEN = frozenset({PLAN_REST.name, "data.read", "speech.transcribe", "speech.transcribe_remotely"})
 
 # These are understood, so that the bot can say that it cannot do them.
 NOT_BUILT = (

@@ -1,0 +1,5 @@
+"""Spoken messages."""
+
+from bot.voice.hearing import Voice
+
+__all__ = ["Voice"]
