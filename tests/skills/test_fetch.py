@@ -198,6 +198,7 @@ def test_a_header_of_two_merged_rows(desk):
             days("2026-04-13", "2026-04-19"),
             "数据只到 2026-04-13，还缺 2026-04-14 的。",
         ),
+        (daily("2026-03-01", "2026-03-30") + "2062-03-31,天猫,1\n", MARCH, "还缺 2026-03-31"),
         (daily("2026-04-06", "2026-04-10"), days("2026-04-06", "2026-04-12"), "还缺 2026-04-11 至 2026-04-12"),
         (daily("2026-03-02", "2026-04-10", lambda day: day.weekday() < 5), days("2026-04-06", "2026-04-12"), ""),
         (daily("2026-03-02", "2026-04-03", lambda day: day.weekday() < 5), days("2026-04-01", "2026-04-06"), ""),
@@ -275,7 +276,7 @@ def test_a_file_from_the_chat_needs_no_settings(desk):
     assert {name: desk.total(table, name) for name in table.measures} == {"数量": 3, "实收": Decimal(90003)}
 
 
-@pytest.mark.parametrize("limit", ["SOURCE_BYTES", "ROWS", "COLUMNS"])
+@pytest.mark.parametrize("limit", ["SOURCE_BYTES", "ROWS", "COLUMNS", "CELLS"])
 def test_a_source_past_a_limit_is_refused(desk, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(Failure, match="上限"):

@@ -8,7 +8,7 @@ import polars as pl
 NUMBER = pl.Decimal(38, 6)
 MOMENT = pl.Datetime("us")
 
-UNTIDY = r"""^[\s`'=\x{feff}\x{200b}]|[\s\x{feff}\x{200b}]$|^$"""
+_UNTIDY = r"""^[\s`'=\x{feff}\x{200b}]|[\s\x{feff}\x{200b}]$|^$"""
 _NOTHING = r"(?i)^(?:[-—–－/]*|无|n/?a|null|none|nan|\\N)$"
 _MULTIPLES = {"千": 10**3, "k": 10**3, "万": 10**4, "w": 10**4, "百万": 10**6, "千万": 10**7, "亿": 10**8}
 _AMOUNT = (
@@ -24,7 +24,7 @@ _CLOCK = (
 _YEAR_FIRST = r"^(?<year>[0-9]{4}) ?[-/.年] ?(?<month>[0-9]{1,2}) ?(?:月份?$|$|[-/.月] ?(?<day>[0-9]{1,2}) ?[日号]?)"
 _COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])"
 _YEAR_LAST = r"^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4})\b"
-_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y/%m/%d", "%Y/%m/%d %H:%M:%S", "%Y/%m/%d %H:%M", "%Y-%m-%d %H:%M")
+_FORMATS = [day + clock for day in ("%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日") for clock in ("", " %H:%M:%S", " %H:%M")]
 _EARLIEST, _LATEST = datetime(1900, 3, 1), datetime(2200, 1, 1)
 _EXCEL_DAYS_AT_1970 = 25569
 
@@ -36,16 +36,25 @@ def tidy(text: pl.Expr) -> pl.Expr:
     return pl.when(bare != "").then(bare)
 
 
+def is_untidy(text: pl.Series) -> bool:
+    return text.str.contains(_UNTIDY).any()
+
+
 def is_blank(text: pl.Expr) -> pl.Expr:
     return tidy(text).str.contains(_NOTHING).fill_null(True)
 
 
 def numbers(text: pl.Series) -> pl.Series:
+    whole = text.cast(pl.Int64, strict=False) if text.head(100).str.contains("^[0-9]+$").all() else None
+    if whole is not None and whole.null_count() == text.null_count():
+        return whole.cast(pl.Decimal(38, 0))
     return _completed(text, text.cast(NUMBER, strict=False), _spelt_numbers)
 
 
 def narrowed(column: pl.Series) -> pl.Series:
     """With 0, 2, 4 or 6 decimals: the fewest that lose nothing."""
+    if column.dtype != NUMBER:
+        return column
     for scale in (0, 2, 4):
         for part in (column.head(100), column):
             narrow = part.cast(pl.Decimal(38, scale))

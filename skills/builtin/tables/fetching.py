@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, time
 
 import polars as pl
 
@@ -118,6 +118,8 @@ def _table(ctx: Context, request: Request, config: DatasetConfig, source: Source
     if period and available:
         caution, gaps = freshness.gaps(_with_newest(days, available), available.start.date(), period, ctx.now().date())
         notes += gaps
+    if period and config.date and not period.whole_days and (frame[config.date].dt.time() == time.min).all():
+        notes.append(f"{config.date}只记到天，分不出几点，都当作 0 点")
     earlier_fault = records.fault(earlier) or overlap.overlap_fault(earlier, records, config)
 
     frame, masked = _presentable(ctx, frame, rows, records, config)
@@ -200,7 +202,7 @@ def _split(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 def _check(rows: pl.DataFrame, records: Records, config: DatasetConfig, period: Period | None) -> None:
     if fault := records.fault(rows):
         raise Failure(fault, code="unreadable_cell", hint=_FIX_CELLS)
-    if period and config.date and rows[config.date].has_nulls():
+    if config.date and (period or levels(config)) and rows[config.date].has_nulls():
         undated = rows.filter(pl.col(config.date).is_null())
         raise Failure(
             f"有 {undated.height:,} 行没有{config.date}，不知道该不该算进来：{records.place(undated)}。",

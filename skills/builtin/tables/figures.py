@@ -84,7 +84,7 @@ def figures(
             return pl.Series([None if value is None else f"{value:.10f}" for value in values], dtype=pl.String).cast(
                 QUOTIENT
             )
-        if name not in table.measures:
+        if how == "count" or name not in table.measures:
             return pl.col(column[Term("count")]).cast(pl.Decimal(38, 0))
         total, filled = pl.col(column[Term("sum", name)]), pl.col(column[Term("filled", name)])
         # Blank cells are no figure at all, and not zero.

@@ -44,6 +44,7 @@ def read_files(files: dict[Path, str], sheet: str | None, wanted: Sequence[str])
     """The tables, and notes for the basis."""
     parts: list[Part] = []
     notes: list[str] = []
+    cells = 0
     what = f"{next(iter(files.values()))} {'等文件加起来' if len(files) > 1 else '的大小'}"
     limits.check(sum(path.stat().st_size for path in files), limits.SOURCE_BYTES, what, "MB")
     for path, name in files.items():
@@ -63,6 +64,8 @@ def read_files(files: dict[Path, str], sheet: str | None, wanted: Sequence[str])
             notes.append(f"只读了行数最多的工作表：{largest.name}")
             tables = [largest]
         parts += tables
+        cells += sum(table.rows.height * len(table.columns) for table in tables)
+        limits.check(cells, limits.CELLS, "数据的单元格", "个")
     return parts, notes
 
 

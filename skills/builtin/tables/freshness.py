@@ -17,6 +17,8 @@ def gaps(days: list[date], oldest: date, period: Period, today: date) -> tuple[s
 
     `days` are the source's days with data, in order, and `oldest` is its first day ever.
     """
+    # A mistyped date in the future must not make a source look fresh.
+    days = [day for day in days if day <= today] or days
     first, due, newest = period.start.date(), min(period.last_day, today - _DAY), days[-1]
     recent = [day for day in days if min(due, newest) - _RECENT < day <= max(due, first)]
     notes = [f"数据从 {oldest} 才开始有"] if oldest > first else []

@@ -61,7 +61,7 @@ def read_records(parts: list[Part], config: DatasetConfig, zone: str) -> Records
     dimensions = [name for name in config.dimensions if name not in typed_names]
     distinct = _distinct(text, dimensions)
     words = [name for name in visible(text) if name not in typed_names]
-    untidy = [name for name in words if distinct.get(name, text[name]).str.contains(cells.UNTIDY).any()]
+    untidy = [name for name in words if cells.is_untidy(distinct.get(name, text[name]))]
     text = text.with_columns(cells.tidy(pl.col(name)).alias(name) for name in untidy)
     distinct |= _distinct(text, [name for name in untidy if name in distinct])
 

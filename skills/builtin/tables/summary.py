@@ -91,6 +91,8 @@ def summarize(ctx: Context, table: Table, question: Question) -> Summary:
     series, headline = [first], [f"{_called(name, how, table)}：{figure(value)}" for name, value in total.items()]
     if question.compare and earlier is not None:
         base, rate = comparison.NAMES[question.compare]
+        if taken := {base, rate} & set(frame.columns):
+            raise Failure(f"表里已经有「{min(taken)}」这一列了。", code="duplicate_column", hint="请给这一列改个名字。")
         frame = _beside(frame, grouped(earlier, [first]).rename({first: base}), keys, first, rate, additive=additive)
         series.append(base)
         if not (per and question.compare == "previous"):

@@ -53,7 +53,10 @@ def _quickly(source: Path | bytes, head: str, name: str) -> Grid:
         missing_columns="insert",
         truncate_ragged_lines=False,
         glob=False,
+        n_rows=min(limits.ROWS + HEAD_ROWS, limits.CELLS // max(widths)) + 1,
     )
+    limits.check(cells.height - HEAD_ROWS, limits.ROWS, f"{name} 的行数", "行")
+    limits.check(cells.height * cells.width, limits.CELLS, f"{name} 的单元格", "个")
     return Grid(name, cells, widths=widths)
 
 
