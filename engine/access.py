@@ -17,20 +17,24 @@ _NOBODY = Limits(people=[])
 class Access:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        """Replaced, never changed, when someone is admitted or removed. Read it from here each time."""
 
     def is_admin(self, person: str | None) -> bool:
-        return person is None or (person in self.workspace.contacts and self.workspace.contacts[person].role == "admin")
+        return person is None or self.workspace.role_of(person) == "admin"
 
     def people_with(self, *roles: str) -> list[str]:
         """Those who can be reached in a chat."""
-        return [name for name, each in self.workspace.contacts.items() if each.role in roles and each.accounts]
+        workspace = self.workspace
+        return [name for name, each in workspace.contacts.items() if each.accounts and workspace.role_of(name) in roles]
 
     def approvers(self, origin: Origin, limits: Iterable[str]) -> list[str]:
         """Everyone but the requester who may approve, and may see what they would be approving."""
+        # The requester may have been admitted, or linked to a contact, since they asked.
+        requester = (origin.person, self.workspace.person_of(origin.account or ""))
         return [
             name
             for name in self.people_with("approver", "admin")
-            if name != origin.person and all(self.may_see(name, origin.chat, [limit]) for limit in limits)
+            if name not in requester and all(self.may_see(name, origin.chat, [limit]) for limit in limits)
         ]
 
     def _rule(self, limit: str) -> Limits | None:
@@ -48,7 +52,7 @@ class Access:
         return any(self._rule(limit) for limit in limits)
 
     def may_receive(self, person: str | None, limits: Iterable[str]) -> bool:
-        return all(person in (rule.people or ()) for rule in map(self._rule, limits) if rule)
+        return all(self.workspace.is_among(person, rule.people or ()) for rule in map(self._rule, limits) if rule)
 
     def may_show(self, chat: str, limits: Iterable[str]) -> bool:
         if is_direct(chat):
@@ -64,7 +68,7 @@ class Access:
         if rule is None or origin.person is None:
             return True
         if rule.people is not None:
-            return origin.person in rule.people
+            return self.workspace.is_among(origin.person, rule.people)
         return origin.chat is not None and self.may_show(origin.chat, [limit])
 
     def reply_chat(self, origin: Origin, limits: Iterable[str]) -> str | None:

@@ -1,9 +1,10 @@
 """The company as zhaoban.toml describes it: people, groups, employees and data."""
 
+from collections.abc import Iterable
 from datetime import date as Date
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, Field
@@ -14,6 +15,11 @@ from skills.dataset import DatasetConfig
 from skills.settings import Limits, Section
 
 Role = Literal["member", "approver", "admin"]
+"""From the least to the most that it may do."""
+
+
+def highest(*roles: Role) -> Role:
+    return max(roles, key=get_args(Role).index)
 
 
 def _email(text: str) -> str:
@@ -101,6 +107,33 @@ class Workspace(Section):
     def _groups_by_chat(self) -> dict[str, str]:
         return {group.chat: name for name, group in self.groups.items()}
 
+    @cached_property
+    def _roles(self) -> dict[str, Role]:
+        roles: dict[str, Role] = {}
+        for role in get_args(Role)[1:]:
+            holders = [name for name, contact in self.contacts.items() if contact.role == role]
+            roles |= dict.fromkeys(self.with_members(holders), role)
+        return roles
+
+    @cached_property
+    def _circles(self) -> dict[tuple[str, ...], frozenset[str]]:
+        return {}
+
+    def with_people(self, contacts: dict[str, ContactConfig], groups: dict[str, GroupConfig]) -> "Workspace":
+        """Unlike `model_copy`, this leaves behind what was worked out from the old ones."""
+        return Workspace.model_construct(**dict(self) | {"contacts": contacts, "groups": groups})
+
+    def role_of(self, name: str) -> Role:
+        """The highest of a contact's own role and those of the departments that it is in."""
+        return self._roles.get(name, "member")
+
+    def is_among(self, person: str | None, names: Iterable[str]) -> bool:
+        """Named in a list from the settings, or a member of a department that is."""
+        key = tuple(names)
+        if key not in self._circles:
+            self._circles[key] = frozenset(self.with_members(key))
+        return person in self._circles[key]
+
     def person_of(self, account: str) -> str | None:
         return self._people_by_account.get(account)
 
@@ -111,12 +144,15 @@ class Workspace(Section):
     def group_of(self, chat: str) -> str | None:
         return self._groups_by_chat.get(chat)
 
-    def with_members(self, names: list[str]) -> list[str]:
+    def with_members(self, names: Iterable[str]) -> list[str]:
         """The names, and everyone that they include through `members`, each once."""
         found = list(dict.fromkeys(names))
+        seen = set(found)
         for name in found:
-            if contact := self.contacts.get(name):
-                found.extend(member for member in contact.members if member not in found)
+            for member in self.contacts[name].members if name in self.contacts else ():
+                if member not in seen:
+                    seen.add(member)
+                    found.append(member)
         return found
 
     def receivers(self, names: list[str]) -> list[str]:
