@@ -73,7 +73,7 @@ class Gate:
             self._admit(step, origin, known, depth)
         if to_chat:
             used = {ref.step for each in known.values() for ref in sources(each.step) if not ref.run}
-            for each in list(known.values()):
+            for each in [each for name, each in known.items() if not before or name not in before]:
                 if is_bare_table(each.spec) and each.step.id not in used and not each.step.for_each:
                     self._as_workbook(Ref(step=each.step.id), origin, known)
         return [each.step for name, each in known.items() if not before or name not in before]
@@ -102,9 +102,7 @@ class Gate:
 
     def _admit(self, step: Step, origin: Origin, known: dict[str, Admitted], depth: int) -> None:
         spec = self.catalog.get(step.skill)
-        for expression in (step.when, step.for_each, *step.expressions.values()):
-            if expression is not None:
-                expressions.check(expression)
+        expressions.check(step)
         if unknown := step.expressions.keys() - {param.name for param in spec.params}:
             raise Refused(f"{spec.name} 没有参数 {unknown.pop()}。", "invalid_params")
         if step.inputs or any(param.flows for param in spec.params):

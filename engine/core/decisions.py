@@ -1,5 +1,7 @@
 """What people, the replanner and the clock decide. The first decision to arrive wins, and later ones are refused."""
 
+from itertools import product
+
 from engine.core import ending
 from engine.core.flow import MAX_REPLANS
 from engine.core.tries import succeed
@@ -48,7 +50,7 @@ def _name(person: str | None) -> str:
 
 
 def _holders(run: Run) -> list[Run | StepRun]:
-    everyone: list[Run | StepRun] = [run, *run.steps]
+    everyone: list[Run | StepRun] = [run, *run.at(run.index.held)]
     return [owner for owner in everyone if owner.hold]
 
 
@@ -69,6 +71,8 @@ def _decide(turn: Turn, event: Decided) -> None:
         _confirm(turn, owner, hold, event)
     elif event.choice == "undo":
         _undo(turn, event)
+    elif event.choice == "cancel" and run.ending and run.undoing and run.index.stalled:
+        ending.stop_undoing(turn)
     elif event.choice in ("cancel", "give_up"):
         if run.ended or run.ending:
             raise Refused("这个任务已经结束了。" if run.ended else "这个任务正在结束。")
@@ -227,14 +231,15 @@ def _adopt(turn: Turn, owner: Run | StepRun, steps: list[Step]) -> None:
     for old in replaced:
         old.waived = True
         turn.move_step(old, "skipped", "换成了新的计划")
-    added = []
-    for plan in steps:
-        alike = [old for old in replaced if old.plan.skill == plan.skill]
-        twin = next((old for old in alike if old.plan.params == plan.params), alike[0] if alike else None)
-        if twin:
+    keys: dict[str, str] = {}
+    # Unchanged steps choose first, so that a new step of the same skill cannot take their keys.
+    for is_exact, plan in product((True, False), steps):
+        alike = (old for old in replaced if old.plan.skill == plan.skill and plan.id not in keys)
+        if twin := next((old for old in alike if not is_exact or old.plan.params == plan.params), None):
             replaced.remove(twin)
-        parent = owner.id if isinstance(owner, StepRun) else None
-        added.append(turn.add(plan, twin.key if twin else None, parent=parent).id)
+            keys[plan.id] = twin.key
+    parent = owner.id if isinstance(owner, StepRun) else None
+    added = [turn.add(plan, keys.get(plan.id), parent=parent).id for plan in steps]
     if isinstance(owner, StepRun):
         owner.children = added
         turn.touch(owner)
