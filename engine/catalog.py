@@ -1,19 +1,21 @@
 """Every skill that a plan may name: the coordinator's own, its workflows, and those that only nodes have."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
 from typing import Any
 
 import jsonschema_rs
 
-from engine.plan import Refused
+from engine.plan import Refused, storable
 from engine.workflows import Workflow, WorkflowError
 from skills.period import Period
 from skills.spec import SkillSpec
 
 
-def _is_period(text: str) -> bool:
+def _is_read_by(parse: Callable[[str], object], text: str) -> bool:
     try:
-        Period.parse(text)
+        parse(text)
     except ValueError:
         return False
     return True
@@ -27,9 +29,12 @@ def validator_of(spec: SkillSpec) -> jsonschema_rs.Validator:
     """Raises `ValueError` for a schema that cannot be used."""
     # Which parameters are required is checked apart, since expressions may supply some.
     schema = {key: value for key, value in spec.json_schema.items() if key != "required"}
-    return jsonschema_rs.validator_for(
-        schema, formats={"period": _is_period}, validate_formats=True, retriever=_nothing_remote
-    )
+    # The standard date-time demands an offset, and the times that people say are local.
+    formats: dict[str, Callable[[str], bool]] = {
+        "period": partial(_is_read_by, Period.parse),
+        "date-time": partial(_is_read_by, datetime.fromisoformat),
+    }
+    return jsonschema_rs.validator_for(schema, formats=formats, validate_formats=True, retriever=_nothing_remote)
 
 
 class Catalog:
@@ -71,6 +76,10 @@ class Catalog:
                 raise Refused(f"{spec.name} 缺少{what}。", "invalid_params")
         if not params:
             return
+        try:
+            storable(params)
+        except ValueError:
+            raise Refused(f"{spec.name} 的参数嵌套得太深，或者含有无法保存的内容。", "invalid_params") from None
         validator = self._validators.get(spec.version) or self._validators.setdefault(spec.version, validator_of(spec))
         if not validator.is_valid(params):
             error = next(iter(validator.iter_errors(params)))
