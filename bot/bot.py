@@ -10,6 +10,7 @@ from bot.channels.base import Channel
 from bot.channels.web import WebChannel
 from bot.conversation import Conversation
 from bot.detours import Detours
+from bot.doorman.door import Doorman
 from bot.ears import Ears
 from bot.inbox import Inbox
 from bot.intake import Intake
@@ -51,13 +52,16 @@ class Bot:
         self.shelf = Shelf(engine, self.people, files, state)
         Posts(engine, self.outbox)
         cards = Cards(self.outbox)
+        self.doorman = Doorman(engine.store, self.people, cards, self.outbox.channels)
         self.replies = Replies(engine.catalog, self.people, self.ears, self.outbox, cards, files, allowances)
         Detours(engine, self.outbox)
         engine.listeners.append(self.replies)
         intake = Intake(
-            engine.store, cluster, files, self.outbox.channels, self.people, self.ears, self.sources, Voice(engine)
+            engine.store, cluster, files, self.outbox.channels, self.people, self.ears, self.sources, self.voice
         )
-        conversation = Conversation(engine, cluster, self.people, self.ears, cards, self.replies, self.shelf, intake)
+        conversation = Conversation(
+            engine, cluster, self.people, self.ears, cards, self.replies, self.shelf, intake, self.doorman
+        )
         self.inbox = Inbox(engine.store, self.outbox, conversation.handle)
 
     async def start(self) -> None:
