@@ -11,6 +11,7 @@ class _Circuit:
     failing: set[str] = field(default_factory=set)
     """The steps that have failed twice or more since the last success."""
     probe_at: float = 0
+    probes: int = 0
 
 
 class Breakers:
@@ -30,9 +31,11 @@ class Breakers:
         circuit = self._circuits.get(dependency)
         return circuit is not None and len(circuit.failing) >= STEPS_TO_OPEN
 
-    def take_probe(self, dependency: str, now: float) -> bool:
+    def take_probe(self, dependency: str, now: float) -> int:
+        """The number of this probe, from 1, or 0 if none is due."""
         circuit = self._circuits[dependency]
         if now < circuit.probe_at:
-            return False
+            return 0
         circuit.probe_at = now + PROBE_SECONDS
-        return True
+        circuit.probes += 1
+        return circuit.probes

@@ -22,6 +22,7 @@ from engine.run import run_of
 from engine.states import LIVE
 from engine.store import Tx
 from skills.values import files_in
+from skills.workspace import Workspace
 
 _NAMED_IN_SETTINGS = {"contact": "contacts", "dataset": "datasets", "feed": "feeds"}
 
@@ -31,16 +32,19 @@ class Cluster:
 
     def __init__(self, engine: Engine, link: Link, sections: dict[str, Any]) -> None:
         self._engine = engine
-        self._workspace = engine.access.workspace
         self._sections = sections
         self.link = link
-        self.roster = Roster(self._workspace, engine.catalog)
+        self.roster = Roster(engine.access.workspace, engine.catalog)
         self.dispatcher = Dispatcher(engine.catalog, self.roster)
         self._followed: list[Keys] = []
         self._looked_at = self._started_at = time.monotonic()
         self._alerted: set[tuple[str, tuple[str, ...]]] = set()
         engine.observers.append(self._observe)
         engine.store.caches.append(self)
+
+    @property
+    def _workspace(self) -> Workspace:
+        return self._engine.access.workspace
 
     async def start(self) -> None:
         await self._engine.store.write(self._engine.resume)

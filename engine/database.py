@@ -21,6 +21,10 @@ class Deposed(Exception):
     """Another coordinator has taken over."""
 
 
+STORE_ERRORS = (sa.exc.DBAPIError, Deposed)
+"""After one of these the transaction cannot go on."""
+
+
 def open_database(url: str) -> sa.Engine:
     try:
         parsed = sa.make_url(url)

@@ -168,9 +168,10 @@ class Dispatcher:
             size = max(1, min(share, MAX_BATCH, int(BATCH_SECONDS / max(self._seconds[route.skill], 1e-6))))
         tickets = list(islice(waiting.values(), size))
         if self._breakers.is_open(route.dependency):
-            if not self._breakers.take_probe(route.dependency, now):
+            if not (probe := self._breakers.take_probe(route.dependency, now)):
                 return None
-            tickets = [max(waiting.values(), key=lambda each: each.step.failures)]
+            # Every other probe is the freshest step, in case the fault lies with the steps that opened the breaker.
+            tickets = [(max if probe % 2 else min)(waiting.values(), key=lambda each: each.step.failures)]
         return min(free, key=lambda node: self._rank(node, tickets[0])), tickets
 
     def _rank(self, node: Node, ticket: Ticket) -> tuple[bool, bool, float, int]:
@@ -178,7 +179,12 @@ class Dispatcher:
         step = ticket.step
         tried_here = len(step.actions) > 1 and step.actions[-2].node == node.name
         is_unwanted = tried_here if step.failures > 1 else step.failures == 1 and not tried_here
-        return is_unwanted, node.name != ticket.run.origin.near, self.busy(node.id) / node.slots, self._last_job.get(node.id, -1)
+        return (
+            is_unwanted,
+            node.name != ticket.run.origin.near,
+            self.busy(node.id) / node.slots,
+            self._last_job.get(node.id, -1),
+        )
 
     def obstacles(self, now: float) -> Iterator[Stuck | Outdated]:
         """The waiting actions that a free slot would not help."""

@@ -17,7 +17,8 @@ import structlog
 from engine import core
 from engine.access import Access
 from engine.catalog import Catalog
-from engine.clearance import Clearing, Pinner
+from engine.clearance import INTERNAL, Clearing, Pinner
+from engine.database import STORE_ERRORS
 from engine.events import Asked, Assigned, Claimed, Decided, Event, Notice, Outcome, Proposed, Reported
 from engine.gate import Gate
 from engine.plan import Origin, Plan, Ref, Refused, Step
@@ -99,7 +100,7 @@ class Engine:
         for run in list(self.records.open.values()):
             for step in run.steps:
                 if (action := step.live) and action.holder == COORDINATOR:
-                    self.local_skills[step.plan.skill](tx, run, step, action)
+                    self._start_locally(tx, run, step, action)
             for hold in run.open_holds:
                 if hold.kind == "replan":
                     self._ask_replanner(tx, run, hold)
@@ -157,9 +158,9 @@ class Engine:
             listener.alert(tx, text)
 
     def _follow(self, run: Run) -> None:
-        for step in run.steps:
+        for step in run.at(run.index.borrowing):
             for ref in (ref for refs in step.plan.inputs.values() for ref in refs):
-                if ref.run and step.state == "pending":
+                if ref.run:
                     self._followers[ref.run].add(run.id)
 
     def _carry_out(self, tx: Tx, turn: core.Turn) -> None:
@@ -172,7 +173,7 @@ class Engine:
             tx.after(partial(self._wake, run.id))
         for notice in turn.notices:
             for listener in self.listeners:
-                listener.notice(tx, run, notice)
+                self._notify(tx, listener, run, notice)
         for notice in turn.notices:
             if isinstance(notice, Asked) and notice.hold.kind == "replan":
                 self._ask_replanner(tx, run, notice.hold)
@@ -180,12 +181,31 @@ class Engine:
             if step.plan.skill in self.local_skills and (action := step.live) and action.holder is None:
                 self.tell(tx, run.id, [Assigned(action.id, COORDINATOR, COORDINATOR), Claimed(action.id, COORDINATOR)])
                 if action.state == "running":
-                    self.local_skills[step.plan.skill](tx, run, step, action)
+                    self._start_locally(tx, run, step, action)
         if turn.changed and run.id in self._followers:
             for follower in self._followers.pop(run.id):
                 self.tell(tx, follower)
                 if not run.ended:
                     self._follow(self.run(tx, follower))
+
+    def _notify(self, tx: Tx, listener: RunListener, run: Run, notice: Notice) -> None:
+        """A listener that cannot cope with one run must not keep its results, or others', from being committed."""
+        try:
+            listener.notice(tx, run, notice)
+        except STORE_ERRORS:
+            raise
+        except Exception:
+            log.exception("listener_failed", run=run.id)
+            self.alert(tx, f"任务 {run.id} 有一条消息没能生成，发起人可能还在等。请看：zhaoban runs show {run.id}")
+
+    def _start_locally(self, tx: Tx, run: Run, step: StepRun, action: Action) -> None:
+        try:
+            self.local_skills[step.plan.skill](tx, run, step, action)
+        except STORE_ERRORS:
+            raise
+        except Exception:
+            log.exception("local_skill_failed", action=action.id)
+            self.finish(tx, Outcome(action.id, "failed", diagnosis=Diagnosis(code="internal", message=INTERNAL)))
 
     def _set_alarm(self, tx: Tx, run: Run) -> None:
         at = run.wake_at

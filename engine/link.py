@@ -18,7 +18,7 @@ from rq.serializers import JSONSerializer
 from engine.protocol import FUNCTION, REPORT, Keys, Order, Report, connect
 
 _NODE_COMMANDS = (
-    "blmove blpop client|info client|setinfo client|setname del exec exists expire hexists hgetall hset info llen "
+    "blmove blpop client|info client|setname del exec exists expire hexists hgetall hset info llen "
     "lrem multi ping sadd select srem xadd"
 )
 _KEEP_SECONDS = 86400
@@ -100,7 +100,7 @@ class Link:
                     while not self._errands.empty() and (errand := self._errands.get()):
                         errand(pipe)
                     pipe.execute()
-            except RedisError as error:
+            except Exception as error:  # noqa: BLE001 - no job would ever be pushed again without this thread
                 log.warning("redis_write_failed", error=str(error))
             if self._is_closed:
                 return

@@ -4,6 +4,7 @@ import asyncio
 import hmac
 from urllib.parse import urlsplit
 
+import structlog
 from aiohttp import web
 from redis import RedisError
 
@@ -15,6 +16,8 @@ from engine.protocol import MAX_FILE_BYTES, Hello, Welcome, fingerprint
 from engine.store import Store
 
 PREFIX = "/node/"
+
+log = structlog.get_logger()
 
 
 def bearer(request: web.Request) -> str:
@@ -56,7 +59,8 @@ class NodeApi:
         node = await self._store.write(lambda tx: self._cluster.join(tx, hello, token))
         try:
             await asyncio.to_thread(self._cluster.link.admit, node.keys, fingerprint(hello.session))
-        except RedisError:
+        except RedisError as error:
+            log.warning("node_not_admitted", node=node.name, error=str(error))
             raise Refused("现在连不上 Redis。", "unavailable") from None
         address = urlsplit(self._cluster.link.url)
         query = "&".join(part for part in address.query.split("&") if not part.startswith(("username=", "password=")))

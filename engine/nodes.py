@@ -107,7 +107,9 @@ class Roster:
                 f"这不是 {hello.name} 的加入令牌。请在主机上运行 zhaoban node add {hello.name}", "unauthorized"
             )
         node_id = fingerprint(f"{hello.name}/{hello.ledger}")[:12]
-        if known.id != node_id and known.id and self.presence[known.id].state in ("online", "draining"):
+        # A copied workspace has the same ledger id, but knows nothing of what the first machine has started since.
+        is_another = (known.id, known.host) != (node_id, hello.host)
+        if is_another and known.id and self.presence[known.id].state in ("online", "draining"):
             raise Refused(f"{known.host} 上已经有一个叫 {hello.name} 的节点在线。", "conflict")
         employees = hello.employees or [name for name in self._workspace.employees if name == hello.name]
         if unknown := [name for name in employees if name not in self._workspace.employees]:

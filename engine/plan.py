@@ -3,9 +3,13 @@
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic_core import from_json, to_json
 
 MAX_STEPS = 1000
 MAX_SECONDS = 30 * 86400
+
+_ROOM = 50
+"""Levels of nesting that a record may put around a value. The JSON reader stops at 200."""
 
 
 class Ref(BaseModel):
@@ -39,6 +43,17 @@ class Step(BaseModel):
     timeout: float | None = Field(None, gt=0, le=MAX_SECONDS)
     """Seconds for one try, instead of the skill's own."""
 
+    def renamed(self, prefix: str, among: set[str] | None = None) -> "Step":
+        """With a prefix on its id and on those that it refers to, or on those `among` them."""
+
+        def new(name: str) -> str:
+            return prefix + name if among is None or name in among else name
+
+        inputs = {
+            key: [ref if ref.run else Ref(step=new(ref.step)) for ref in refs] for key, refs in self.inputs.items()
+        }
+        return self.model_copy(update={"id": new(self.id), "after": list(map(new, self.after)), "inputs": inputs})
+
 
 class Plan(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -70,3 +85,10 @@ class Refused(Exception):
     def __init__(self, message: str, code: str = "invalid_plan") -> None:
         super().__init__(message)
         self.code = code
+
+
+def storable(value: object) -> bytes:
+    """As JSON. Raises `ValueError` unless it can be read back: one unreadable run would stop every commit."""
+    encoded = to_json(value, inf_nan_mode="null")
+    from_json(b"[" * _ROOM + encoded + b"]" * _ROOM)
+    return encoded

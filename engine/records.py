@@ -12,14 +12,13 @@ from pydantic_core import to_json
 
 from engine import tables
 from engine.core import Turn
-from engine.run import Run, StepRun
+from engine.run import DERIVED, Run, StepRun
 from engine.store import Tx
 
 RECENT_STEPS = 10_000
 
 _RUN = TypeAdapter(Run)
 _STEP = TypeAdapter(StepRun)
-_NOT_IN_BODY = {"steps", "by_id"}
 
 
 def read_runs(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[Run]:
@@ -101,7 +100,7 @@ class Records:
 
     def flush(self, tx: Tx) -> None:
         runs = [
-            (run.id, run.state, run.origin.person, run.origin.chat, _body(_RUN, run, _NOT_IN_BODY))
+            (run.id, run.state, run.origin.person, run.origin.chat, _body(_RUN, run, DERIVED))
             for run in self._changed_runs.values()
         ]
         steps = [(*key, step.plan.skill, step.state, _body(_STEP, step)) for key, step in self._changed_steps.items()]

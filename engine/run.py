@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from engine.plan import Origin, Step
-from engine.states import ENDED, LIVE, ActionState, RunState, StepState
+from engine.states import DONE, ENDED, LIVE, ActionState, RunState, StepState
 from skills.context import Part
 from skills.errors import Diagnosis
 from skills.spec import Effect
@@ -117,6 +117,38 @@ class StepRun:
 
 
 @dataclass(slots=True)
+class Index:
+    """A run's steps by what they are doing, so that an event costs the same in a long run as in a short one."""
+
+    followers: dict[str, list[int]] = field(default_factory=dict)
+    """By step id, the positions of the steps that come after it. The sets below hold positions too."""
+    unfinished: set[int] = field(default_factory=set)
+    failed: set[int] = field(default_factory=set)
+    held: set[int] = field(default_factory=set)
+    timed: set[int] = field(default_factory=set)
+    working: set[int] = field(default_factory=set)
+    stalled: set[int] = field(default_factory=set)
+    borrowing: set[int] = field(default_factory=set)
+    """Pending, with an input from another run."""
+
+    def file(self, step: StepRun) -> None:
+        state, is_live, inputs = step.state, step.live is not None, step.plan.inputs
+        for group, belongs in (
+            (self.unfinished, state not in DONE),
+            (self.failed, state == "failed"),
+            (self.held, step.hold),
+            (self.timed, step.wake_at),
+            (self.working, is_live and not step.stalled),
+            (self.stalled, is_live and step.stalled),
+            (self.borrowing, inputs and state == "pending" and any(r.run for refs in inputs.values() for r in refs)),
+        ):
+            if belongs:
+                group.add(step.position)
+            elif group:
+                group.discard(step.position)
+
+
+@dataclass(slots=True)
 class Run:
     id: str
     origin: Origin
@@ -139,10 +171,17 @@ class Run:
     effects: int = 0
     ended_at: float | None = None
     by_id: dict[str, StepRun] = field(default_factory=dict)
+    index: Index = field(default_factory=Index)
 
     def add(self, step: StepRun) -> None:
         self.steps.append(step)
         self.by_id[step.id] = step
+        self.index.file(step)
+        for earlier in step.plan.after:
+            self.index.followers.setdefault(earlier, []).append(step.position)
+
+    def at(self, positions: set[int]) -> list[StepRun]:
+        return [self.steps[position] for position in sorted(positions)] if positions else []
 
     def find(self, action_id: str) -> tuple[StepRun, Action] | None:
         try:
@@ -163,7 +202,7 @@ class Run:
 
     @property
     def open_holds(self) -> list[Hold]:
-        return [hold for hold in (self.hold, *(step.hold for step in self.steps)) if hold]
+        return [hold for hold in (self.hold, *(step.hold for step in self.at(self.index.held))) if hold]
 
     @property
     def needs_person(self) -> bool:
@@ -174,11 +213,15 @@ class Run:
         """When time alone will next change something."""
         if self.ended:
             return None
-        times = [step.wake_at for step in self.steps if step.wake_at]
+        times = [step.wake_at for step in self.at(self.index.timed) if step.wake_at]
         times += [time for hold in self.open_holds for time in (hold.remind_at, hold.expires_at) if time]
         if self.deadline_at:
             times.append(self.deadline_at)
         return min(times, default=None)
+
+
+DERIVED = {"steps", "by_id", "index"}
+"""The fields of a run that `Run.add` rebuilds from its steps."""
 
 
 def run_of(part_id: str) -> str:

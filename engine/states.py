@@ -43,4 +43,5 @@ ACTION: dict[ActionState, set[ActionState]] = {
 }
 
 ENDED: frozenset[RunState] = frozenset({"completed", "failed", "cancelled"})
+DONE: frozenset[StepState] = frozenset({"succeeded", "skipped"})
 LIVE: frozenset[ActionState] = frozenset({"queued", "running"})

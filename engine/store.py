@@ -76,6 +76,8 @@ class Store:
         self._units: queue.SimpleQueue[_Unit | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name="store", daemon=True)
         self._is_stale = True
+        self._at_stake: list[_Unit] | None = None
+        """The units that fail if an error comes now, or `None` while any one of them could be its cause."""
         self.tx = Tx(self._leadership)
 
     async def try_open(self) -> bool:
@@ -132,22 +134,31 @@ class Store:
                 return
 
     def _commit(self, units: list[_Unit]) -> None:
-        tx = self.tx = Tx(self._leadership)
-        try:
-            self._run(tx, units)
-        except Exception as error:
-            self._leadership.roll_back()
-            self._is_stale = True
-            if len(units) > 1:
-                self._commit(units[: len(units) // 2])
-                self._commit(units[len(units) // 2 :])
-                return
-            units[0].error = error
-            tx.callbacks = [self.deposed.set] if isinstance(error, Deposed) else []
-            log.exception("commit_failed")
-        self._loop.call_soon_threadsafe(_finish, tx.callbacks, units)
+        """Each rollback costs a reload of the caches, so the blame is narrowed down in as few as possible."""
+        while units:
+            tx = self.tx = Tx(self._leadership)
+            try:
+                self._run(tx, units)
+            except Exception as error:
+                self._leadership.roll_back()
+                self._is_stale = True
+                blamed = self._at_stake
+                if blamed is None and len(units) > 1 and not isinstance(error, sa.exc.OperationalError | Deposed):
+                    self._commit(units[: len(units) // 2])
+                    units = units[len(units) // 2 :]
+                    continue
+                log.exception("commit_failed")
+                finished = blamed or units
+                for unit in finished:
+                    unit.error = error
+                tx.callbacks = [self.deposed.set] if isinstance(error, Deposed) else []
+            else:
+                finished = units
+            self._loop.call_soon_threadsafe(_finish, tx.callbacks, finished)
+            units = [] if finished is units else [unit for unit in units if unit is not finished[0]]
 
     def _run(self, tx: Tx, units: list[_Unit]) -> None:
+        self._at_stake = units
         if self.deposed.is_set():
             raise Deposed
         if self._is_stale:
@@ -155,12 +166,16 @@ class Store:
                 cache.load(tx)
             self._is_stale = False
         for unit in units:
+            self._at_stake = [unit]
             try:
                 unit.value, unit.error = unit.work(tx), None
             except Refused as refusal:
                 unit.error = refusal
+        self._at_stake = None
         for cache in self.caches:
             cache.flush(tx)
+        # A commit that gives no answer may have taken place, so nothing in it may be done again.
+        self._at_stake = units
         if tx.connection is not None:
             self._leadership.check()
             tx.connection.commit()

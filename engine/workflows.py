@@ -11,6 +11,7 @@ import yaml
 from charset_normalizer import from_bytes
 from pydantic import Field, JsonValue, ValidationError
 
+from engine import expressions
 from engine.plan import MAX_STEPS, Refused, Step
 from skills.period import Period
 from skills.settings import Section
@@ -86,16 +87,20 @@ def _load(path: Path) -> Workflow:
     if path.stat().st_size > MAX_BYTES:
         raise WorkflowError(f"{path}：文件不能超过 {MAX_BYTES // 1000} KB。")
     text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best()
+    if text is None:
+        raise WorkflowError(f"{path}：这不是文本文件，请用 UTF-8 保存。")
     try:
         file = _File.model_validate(yaml.load(str(text), _Loader))
         steps = _steps(file.steps)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise WorkflowError(f"{path}：不是有效的 YAML：{error}") from None
     except ValidationError as error:
         problem = error.errors()[0]
-        raise WorkflowError(f"{path}：{'.'.join(map(str, problem['loc']))}：{problem['msg']}") from None
+        raise WorkflowError(f"{path}：{'.'.join(map(str, problem['loc'])) or '内容'}：{problem['msg']}") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise WorkflowError(f"{path}：不是有效的 YAML：{error}") from None
     except Refused as refusal:
         raise WorkflowError(f"{path}：{refusal}") from None
+    if unknown := set(re.findall(r"\{(\w+)\}", " ".join(file.says))) - file.params.keys():
+        raise WorkflowError(f"{path}：says 里的 {{{unknown.pop()}}} 不是它的参数。")
     optional = {name: each.default for name, each in file.params.items() if "default" in each.model_fields_set}
     params, schema = describe_params({name: each.hint() for name, each in file.params.items()}, optional)
     # Each step of it is checked on its own. As a whole it counts as having an effect, so it is never guessed at.
@@ -121,6 +126,7 @@ def _steps(written: list[dict[str, Any]]) -> list[Step]:
         computed = {name: _as_cel(value) for name, value in step.params.items() if _is_computed(value)}
         literal = {name: value for name, value in step.params.items() if name not in computed}
         steps.append(step.model_copy(update={"params": literal, "expressions": step.expressions | computed}))
+        expressions.check(steps[-1])
     return steps
 
 

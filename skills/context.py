@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from skills.errors import NotDone
+from skills.settings import Secret, expand
 from skills.values import File
 from skills.workspace import Workspace
 
@@ -81,7 +82,24 @@ class Context:
 
     def settings(self, section: str, model: type[Section]) -> Section:
         """A section of zhaoban.toml that the skill listed in `needs`."""
+        hint = f"请管理员在 zhaoban.toml 里填好 [{section}] 后重启。"
         if self.sections.get(section) is None:
-            hint = f"请管理员在 zhaoban.toml 里填好 [{section}] 后重启。"
             raise NotDone(f"还没有配置 [{section}]。", code="not_configured", hint=hint, passing=False)
-        return model.model_validate(self.sections[section])
+        try:
+            return model.model_validate(_filled_in(self.sections[section], model))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            message = f"[{section}] 的 {'.'.join(map(str, problem['loc']))} 不对：{problem['msg']}"
+            raise NotDone(message, code="not_configured", hint=hint, passing=False) from None
+
+
+def _filled_in(written: Any, declared: Any) -> Any:
+    """With each `${ENV}` read on this node. A `Secret` waits until it is revealed."""
+    if Secret in (declared, *get_args(declared)):
+        return written
+    if isinstance(written, dict):
+        types = {name: each.annotation for name, each in getattr(declared, "model_fields", {}).items()}
+        return {key: _filled_in(value, types.get(key)) for key, value in written.items()}
+    if isinstance(written, list):
+        return [_filled_in(value, None) for value in written]
+    return expand(written) if isinstance(written, str) else written

@@ -19,7 +19,7 @@ class Skill(Generic[P, R]):
     """A function that plans can call. It stays callable as the plain function."""
 
     def __init__(self, function: Callable[Concatenate[Context, P], R], **declared: Any) -> None:
-        self.function = function
+        self.function = _runs_when_called(function)
         self.verifier: Callable[..., Any] | None = None
         self.undoer: Callable[..., Any] | None = None
         self.signature = read_signature(function)
@@ -48,7 +48,7 @@ class Skill(Generic[P, R]):
             inspect.signature(function).bind(None, **dict.fromkeys(names))
         except TypeError:
             raise TypeError(f"{function.__name__} 的参数要和技能一样：ctx, {', '.join(names)}") from None
-        return function
+        return _runs_when_called(function)
 
     @cached_property
     def spec(self) -> SkillSpec:
@@ -61,6 +61,12 @@ class Skill(Generic[P, R]):
             can_undo=self.undoer is not None,
             **self._declared,
         )
+
+
+def _runs_when_called(function: Hook) -> Hook:
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError(f"{function.__name__} 里不能用 yield，请用 return 返回结果")
+    return function
 
 
 def skill(

@@ -36,4 +36,5 @@ def advance(run: Run, happened: Iterable[events.Event], rules: Rules, now: float
             tries.happened(turn, event)
     if not run.ended:
         flow.settle(turn)
+    turn.file_changes()
     return turn

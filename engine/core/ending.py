@@ -6,6 +6,9 @@ from engine.core.tries import is_claimed, succeed
 from engine.core.turn import Turn
 from engine.events import Ended, Stop
 from engine.run import StepRun
+from skills.errors import Diagnosis
+
+_UNDO_STOPPED = Diagnosis(code="stopped", message="撤销被取消了。")
 
 
 def end(turn: Turn, state: Literal["failed", "cancelled"], reason: str = "", *, undo: bool = False) -> None:
@@ -33,10 +36,23 @@ def _stop(turn: Turn, step: StepRun) -> None:
         turn.move_step(step, "cancelled")
 
 
+def stop_undoing(turn: Turn) -> None:
+    """Leaves in place whatever no node has started to undo. It can be undone later."""
+    for step in filter(is_undoable, turn.run.steps):
+        action = step.live
+        if action and action.state == "running":
+            continue
+        if action:
+            turn.move_action(step, action, "invalidated", _UNDO_STOPPED.message)
+        step.undo, step.diagnosis, step.wake_at = "failed", _UNDO_STOPPED, None
+        turn.touch(step)
+
+
 def wind_down(turn: Turn) -> None:
     run = turn.run
     assert run.ending
-    if any(step.live for step in run.steps):
+    turn.file_changes()
+    if run.index.working or run.index.stalled:
         return
     if run.undoing and (step := max(filter(is_undoable, run.steps), key=lambda step: step.finished, default=None)):
         if not step.wake_at or step.wake_at <= turn.now:

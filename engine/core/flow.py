@@ -6,55 +6,70 @@ from engine.core.turn import MAX_EXPANDED_STEPS, Clearance, Turn
 from engine.events import Ended
 from engine.plan import Ref, Refused
 from engine.run import StepRun
+from engine.states import DONE
 from skills.errors import Diagnosis
 
 MAX_REPLANS = 2
 REPLAN_SECONDS = 90
 
-_DONE = frozenset({"succeeded", "skipped"})
-
 
 def settle(turn: Turn) -> None:
     run = turn.run
-    while not run.ending and _sweep(turn):
-        pass
     if not run.ending:
+        _sweep(turn)
         _escalate(turn)
     if run.ending:
         ending.wind_down(turn)
-    elif all(step.state in _DONE for step in run.steps):
+    elif not run.index.unfinished:
         turn.move_run("completed")
         run.ended_at = turn.now
         turn.notices.append(Ended())
+    turn.file_changes()
     if not run.ended:
-        state = "waiting" if run.open_holds and not _is_busy(turn) else "running"
+        state = "waiting" if not _is_busy(turn) and run.open_holds else "running"
         if state != run.state:
             turn.move_run("waiting" if state == "waiting" else "running")
 
 
-def _sweep(turn: Turn) -> bool:
-    """One pass over the steps. Says whether one has finished, which may have made an earlier one due."""
-    finished = False
-    for step in turn.run.steps:
-        state = step.state
-        if state in _DONE:
+def _sweep(turn: Turn) -> None:
+    """Looks at each step that has changed or whose time has come, and at those that were waiting for it."""
+    run, index = turn.run, turn.run.index
+    turn.unsettled.extend(step for step in run.at(index.timed) if step.wake_at and step.wake_at <= turn.now)
+    turn.unsettled.extend(run.at(index.borrowing))
+    while turn.unsettled:
+        step = turn.unsettled.popleft()
+        index.file(step)
+        if step.state not in DONE:
+            _nudge(turn, step)
             continue
-        if step.wake_at and step.wake_at <= turn.now:
-            if state == "retrying":
-                turn.move_step(step, "pending")
-            else:
-                turn.queue(step, "verify")
-        if step.state == "pending" and _is_due(turn, step):
+        for position in index.followers.get(step.id, ()):
+            _nudge(turn, run.steps[position])
+        if step.parent:
+            _nudge(turn, run.by_id[step.parent])
+
+
+def _nudge(turn: Turn, step: StepRun) -> None:
+    if step.state == "pending":
+        if _is_due(turn, step):
             _begin(turn, step)
-        if step.state == "executing" and step.children is not None and not step.hold:
+    elif step.state == "executing":
+        if step.children is not None and not step.hold and _are_done(turn, step.children):
             _gather(turn, step)
-        finished |= step.state in _DONE
-    return finished
+    elif step.wake_at and step.wake_at <= turn.now:
+        if step.state == "retrying":
+            turn.move_step(step, "pending")
+        elif step.state == "verifying":
+            turn.queue(step, "verify")
+
+
+def _are_done(turn: Turn, names: list[str]) -> bool:
+    """From the back, since the last to start is usually the last to finish."""
+    by_id = turn.run.by_id
+    return all(by_id[name].state in DONE for name in reversed(names))
 
 
 def _is_due(turn: Turn, step: StepRun) -> bool:
-    by_id = turn.run.by_id
-    if step.hold or not all(by_id[earlier].state in _DONE for earlier in step.plan.after):
+    if step.hold or not _are_done(turn, step.plan.after):
         return False
     outside = (turn.rules.earlier(ref) for refs in step.plan.inputs.values() for ref in refs if ref.run)
     return not any(source and source.state in ("pending", "executing", "verifying", "retrying") for source in outside)
@@ -123,20 +138,19 @@ def _launch(turn: Turn, step: StepRun, clearance: Clearance) -> None:
 
 def _gather(turn: Turn, step: StepRun) -> None:
     children = [turn.run.by_id[child] for child in step.children or ()]
-    if all(child.state in _DONE for child in children):
-        outputs = [child.output for child in children if child.state == "succeeded"]
-        step.limits = sorted({*step.limits, *(limit for child in children for limit in child.limits)})
-        succeed(turn, step, outputs if step.plan.for_each else outputs[-1] if outputs else None)
+    outputs = [child.output for child in children if child.state == "succeeded"]
+    step.limits = sorted({*step.limits, *(limit for child in children for limit in child.limits)})
+    succeed(turn, step, outputs if step.plan.for_each else outputs[-1] if outputs else None)
 
 
 def _is_busy(turn: Turn) -> bool:
-    return any(step.wake_at or (step.live and not step.stalled) for step in turn.run.steps)
+    return bool(turn.run.index.timed or turn.run.index.working)
 
 
 def _escalate(turn: Turn) -> None:
     """The ladder above retries. It is climbed once nothing else can move, so that one question covers every failure."""
     run = turn.run
-    failed = [step for step in run.steps if step.state == "failed"]
+    failed = run.at(run.index.failed)
     ids = [step.id for step in failed]
     if run.hold and run.hold.steps != ids:
         turn.close(run, "settled")

@@ -5,6 +5,7 @@ had no effect.
 """
 
 import zlib
+from dataclasses import replace
 from typing import Any
 
 from engine.core.turn import Turn
@@ -63,9 +64,11 @@ def happened(turn: Turn, event: Assigned | Reported | Claimed | Progressed | Los
     elif isinstance(event, Outdated):
         _block(turn, step, action, "技能的版本变了")
     elif not step.stalled:
+        if not turn.run.index.stalled:
+            turn.notices.append(Stalled(step, event.why))
         step.stalled = True
         turn.touch(step)
-        turn.notices.append(Stalled(step, event.why))
+        turn.run.index.file(step)
 
 
 def succeed(turn: Turn, step: StepRun, output: Any, why: str = "") -> None:
@@ -97,7 +100,11 @@ def _is_still_cleared(turn: Turn, step: StepRun) -> bool:
         clearance = turn.rules.clear(turn.run, step)
     except Refused:
         return False
-    return clearance.terms == step.terms and all(each.digest in step.granted for each in clearance.consents)
+    if not clearance.terms or not step.terms:
+        return False
+    # No setting can change the parameters, but CEL may list a map's keys in another order each time.
+    is_same = replace(clearance.terms, params=step.terms.params) == step.terms
+    return is_same and all(each.digest in step.granted for each in clearance.consents)
 
 
 def _block(turn: Turn, step: StepRun, action: Action, why: str) -> None:

@@ -1,5 +1,6 @@
 """One pass over a run, and the one entry point through which its states change."""
 
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -72,6 +73,8 @@ class Turn:
         self.now = now
         self.run_changed = False
         self.changed: dict[int, StepRun] = {}
+        self.unsettled: deque[StepRun] = deque()
+        """The steps that have changed since they were last filed and looked at."""
         self.audit: list[tuple[str, str, str]] = []
         """Subject, event and detail."""
         self.notices: list[Notice] = []
@@ -112,6 +115,12 @@ class Turn:
 
     def touch(self, step: StepRun) -> None:
         self.changed[step.position] = step
+        if not self.unsettled or self.unsettled[-1] is not step:
+            self.unsettled.append(step)
+
+    def file_changes(self) -> None:
+        while self.unsettled:
+            self.run.index.file(self.unsettled.pop())
 
     def add(self, plan: Step, key: str | None = None, **fields: Any) -> StepRun:
         position = len(self.run.steps)
@@ -122,7 +131,7 @@ class Turn:
 
     def queue(self, step: StepRun, kind: ActionKind) -> None:
         step.actions.append(Action(f"{self.run.id}.{step.position}.{len(step.actions)}", kind, self.now))
-        step.wake_at = None
+        step.wake_at, step.stalled = None, False
         self.touch(step)
 
     def fail(self, step: StepRun, diagnosis: Diagnosis) -> None:

@@ -1,5 +1,7 @@
 """The process that skills run in. It holds no state that matters, so its node may kill it at any time."""
 
+import asyncio
+import inspect
 import json
 import logging
 import multiprocessing
@@ -10,6 +12,7 @@ import threading
 import time
 import traceback
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from multiprocessing.connection import Connection
@@ -18,9 +21,10 @@ from typing import Any
 
 from filelock import FileLock
 from pydantic import ValidationError
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic_core import to_json
 
 from engine.events import Outcome
+from engine.plan import storable
 from engine.protocol import MAX_OUTPUT_BYTES
 from engine.run import run_of
 from engine.worker.transfer import Transfer
@@ -104,7 +108,6 @@ class _Performer:
         self._tail = _Tail()
         logging.getLogger().addHandler(self._tail)
         logging.getLogger().setLevel(logging.INFO)
-        self._scratch.mkdir(exist_ok=True)
         self._tidy()
 
     def send(self, message: bytes) -> None:
@@ -120,9 +123,11 @@ class _Performer:
     def _tidy(self) -> None:
         self._tail.lines.clear()
         self._transfer.forget()
-        if os.listdir(self._scratch):  # noqa: PTH208 - several times quicker, on every step
-            shutil.rmtree(self._scratch, ignore_errors=True)
-            self._scratch.mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):
+            if not os.listdir(self._scratch):  # noqa: PTH208 - several times quicker, on every step
+                return
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.mkdir(exist_ok=True)
 
     def perform(self, order: dict[str, Any], brief: dict[str, Any] | None) -> bytes:
         outcome = Outcome(order["id"], "succeeded")
@@ -182,6 +187,8 @@ class _Performer:
         if function is None:
             raise NotDone(f"这个技能现在没有 {order['kind']} 了。", code="version", passing=False)
         value = function(context, **arguments)
+        if inspect.iscoroutine(value):
+            value = asyncio.run(value)
         return bool(value) if order["kind"] == "verify" else value
 
 
@@ -197,11 +204,11 @@ def _unexpected(error: BaseException) -> Diagnosis:
 
 def _encoded(outcome: Outcome, has_effect: bool) -> bytes:
     try:
-        encoded = to_json(outcome, inf_nan_mode="null")
+        encoded = storable(outcome)
         if len(encoded) <= MAX_OUTPUT_BYTES:
             return encoded
         problem = f"这一步的结果超过了 {MAX_OUTPUT_BYTES // 10**6} MB，大的结果要用 ctx.save 存成文件。"
-    except PydanticSerializationError:
+    except ValueError:
         problem = "这一步的结果不能写成 JSON。"
     if has_effect and outcome.status == "succeeded":
         return to_json(Outcome(outcome.action, "succeeded", f"已经办好，但{problem}"))

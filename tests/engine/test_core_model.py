@@ -19,7 +19,7 @@ from engine.clearance import Clearing
 from engine.events import NEVER_STARTED, Outcome
 from engine.gate import Gate
 from engine.plan import Origin, Plan, Step
-from engine.run import Run, StepRun
+from engine.run import DERIVED, Run, StepRun
 from skills.errors import Diagnosis
 from skills.spec import SkillSpec
 from skills.workspace import Workspace
@@ -83,7 +83,7 @@ class World(RuleBasedStateMachine):
     def commit(self, turn):
         """Only what the turn marked as changed is stored, and the run goes on from storage."""
         if turn.run_changed:
-            self.row = RUN.dump_json(turn.run, exclude={"steps", "by_id"}, exclude_defaults=True)
+            self.row = RUN.dump_json(turn.run, exclude=DERIVED, exclude_defaults=True)
         self.rows |= {position: STEP.dump_json(step, exclude_defaults=True) for position, step in turn.changed.items()}
         self.run = RUN.validate_json(self.row)
         for position in sorted(self.rows):
