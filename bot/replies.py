@@ -158,7 +158,7 @@ class Replies:
         if run.state == "completed":
             skipped = [step for step in run.steps if step.state == "skipped" and not step.parent and not run.replans]
             left = f"没有执行：{wording.titles(self._catalog, skipped)}" if skipped else ""
-            paragraphs = [made or ("" if files or skipped else "办好了。"), left, request.note]
+            paragraphs = [made or ("" if files or skipped else "办好了。"), left, run.opinion, request.note]
             if chat == run.origin.chat and request.context == memories.recall_thread(tx, run.origin).digest:
                 options = [Option(label=choice.label, says=choice.says) for choice in request.choices]
             elif request.choices and chat != run.origin.chat:
