@@ -3,7 +3,7 @@
 import re
 import secrets
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from pydantic import BaseModel
@@ -30,6 +30,8 @@ class Option(BaseModel):
     choice: Choice | None = None
     """or a decision about a run. With neither, it asks how to change parameters."""
     run: str | None = None
+    verdict: Literal["member", "approver", "link", "ignore"] | None = None
+    """On a card about a newcomer, in place of all those."""
 
 
 class _Body(BaseModel):

@@ -1,7 +1,5 @@
 """Turns one message into its answer: a run, a question, or a reply."""
 
-import re
-import time
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,6 +9,7 @@ from bot import memories
 from bot.cards import Answer, Cards, Option
 from bot.channels.base import Incoming, Outgoing
 from bot.controls import NO_SCHEDULES, Controls, Reply
+from bot.doorman.door import Doorman
 from bot.ears import Ears
 from bot.followups import new_steps
 from bot.inbox import Handled, Overtaken, Response
@@ -28,17 +27,12 @@ from engine.store import Tx
 from nlu.reading import Memory
 from skills.addresses import is_direct
 
-STRANGER_REST_SECONDS = 600
-
-_SWITCH = re.compile(r"\s*(启用|停用)(本群|这个群)[\s。！!]*")
-
 
 @dataclass(frozen=True)
 class _Scene:
     """What is stored about the moment at which a message arrives."""
 
     origin: Origin
-    is_served: bool
     answer: Answer | None
     quoted: Quoted | None
     thread: Thread
@@ -56,6 +50,7 @@ class Conversation:
         replies: Replies,
         shelf: Shelf,
         intake: Intake,
+        doorman: Doorman,
     ) -> None:
         self._engine = engine
         self._cluster = cluster
@@ -66,15 +61,13 @@ class Conversation:
         self._shelf = shelf
         self._intake = intake
         self._controls = Controls(engine, cluster, people, replies)
-        self._strangers: dict[tuple[str, str], float] = {}
+        self._doorman = doorman
 
     async def handle(self, message: Incoming, received_at: float) -> Response:
         scene = await self._engine.store.write(partial(self._look, message))
         origin, answer = scene.origin, scene.answer
-        if (switch := _SWITCH.fullmatch(message.text)) and not is_direct(message.chat):
-            return partial(self._switch, origin, switch[1] == "启用")
-        if not scene.is_served:
-            return self._turn_away(message)
+        if response := self._doorman.screen(message, origin, answer):
+            return response
         if message.problem or (message.click and not answer):
             return partial(self._reply, origin, Reply(message.problem or "这个按钮已经失效了。"))
         if answer and answer.option.says is None:
@@ -103,43 +96,12 @@ class Conversation:
         if answer and message.click:
             text = answer.option.says or answer.option.label
         origin = self._people.origin(message.sender, chat, text)
-        return _Scene(
-            origin, self._people.is_served(tx, message.sender, chat), answer, quoted, *memories.recall(tx, origin)
-        )
+        return _Scene(origin, answer, quoted, *memories.recall(tx, origin))
 
     def _reply(self, origin: Origin, reply: Reply, tx: Tx, context: str = "") -> None:
         assert origin.chat
         message = Outgoing(chat=origin.chat, text=reply.text, mentions=[origin.account] if origin.account else [])
         self._cards.post(tx, message, reply.options, person=origin.person, context=context)
-
-    def _turn_away(self, message: Incoming) -> Response:
-        """Says so now and then, since each message costs quota."""
-        now, key = time.monotonic(), (message.chat, message.sender)
-        self._strangers = {each: at for each, at in self._strangers.items() if now - at < STRANGER_REST_SECONDS}
-        if key in self._strangers:
-            return lambda _: None
-        if is_direct(message.chat):
-            text = f"我还不认识你，不能为你办事。请管理员把账号 {message.sender} 加到 zhaoban.toml 的联系人里。"
-        else:
-            text = f"这个群（{message.chat}）还没有启用。请管理员在群里对我说“启用本群”，或者把它加到 zhaoban.toml 里。"
-
-        def respond(tx: Tx) -> None:
-            self._reply(Origin(chat=message.chat), Reply(f"{message.problem or ''}{text}"), tx)
-            tx.after(lambda: self._strangers.update({key: now}))
-
-        return respond
-
-    def _switch(self, origin: Origin, is_enabled: bool, tx: Tx) -> None:
-        assert origin.chat
-        assert origin.person
-        if not self._people.access.is_admin(origin.person):
-            text = f"只有管理员可以启用或停用一个群。你的账号是 {origin.account}。"
-        elif self._people.workspace.group_of(origin.chat):
-            text = "这个群写在 zhaoban.toml 里，一直是启用的；要停用请从那里删掉。"
-        else:
-            self._people.set_enabled(tx, origin.chat, origin.person, is_enabled)
-            text = "好的，这个群已经启用。说“帮助”可以看看我会什么。" if is_enabled else "好的，这个群已经停用。"
-        self._reply(origin, Reply(text), tx)
 
     def _decide(self, origin: Origin, answer: Answer, tx: Tx) -> Handled:
         try:

@@ -25,21 +25,25 @@ class Ears:
         self._sources = sources
         self._planner = planner
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="nlu")
-        self._built_from: tuple[object, ...] = (None, None)
+        self._built_from: tuple[object, ...] = (None, None, None)
         self._for_uploads: dict[str, Understander] = {}
 
     async def use(self, work: Callable[[Understander], T], upload: Upload | None = None) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, lambda: work(self._current(upload)))
 
     def _current(self, upload: Upload | None) -> Understander:
-        specs, learned = self._engine.catalog.specs, self._sources.learned
+        specs, learned, workspace = now = (
+            self._engine.catalog.specs,
+            self._sources.learned,
+            self._engine.access.workspace,
+        )
 
         def build(upload: Upload | None) -> Understander:
             spoken = [spec for spec in specs.values() if spec.name not in UNSPOKEN]
-            return Understander(as_known(self._engine.access.workspace, learned, upload), spoken)
+            return Understander(as_known(workspace, learned, upload), spoken)
 
-        if specs is not self._built_from[0] or learned is not self._built_from[1]:
-            self._understander, self._built_from, self._for_uploads = build(None), (specs, learned), {}
+        if any(new is not old for new, old in zip(now, self._built_from, strict=True)):
+            self._understander, self._built_from, self._for_uploads = build(None), now, {}
         if upload is None:
             return self._understander
         key = upload.file.sha256 + upload.file.name
@@ -81,7 +85,7 @@ class Ears:
         speaker = self.speaker(origin, nodes)
         await self._sources.learn_missing(origin.text)
         reading = await self.use(lambda ear: ear.read(origin.text, now=now, memory=memory, speaker=speaker), upload)
-        if reading.unsure and self._planner and upload is None:
+        if self._planner and upload is None:
             return await self._planner.reconsider(reading, self._understander, origin, now, memory, speaker)
         return reading
 

@@ -18,7 +18,6 @@ from skills.values import Receipt, Result
 class Posts:
     def __init__(self, engine: Engine, outbox: Outbox) -> None:
         self._engine = engine
-        self._groups = engine.access.workspace.groups
         self._outbox = outbox
         engine.local_skills["chat.post"] = self._start
         outbox.on_settled.append(self._settled)
@@ -44,7 +43,8 @@ class Posts:
 
     def _chats(self, step: StepRun) -> dict[str, str]:
         assert step.terms
-        return {self._groups[name].chat: name for name in step.terms.params["to"] if name in self._groups}
+        groups = self._engine.access.workspace.groups
+        return {groups[name].chat: name for name in step.terms.params["to"] if name in groups}
 
     def _rows(self, tx: Tx, run_id: str, step: StepRun) -> list[sa.Row[Any]]:
         query = sa.select(tables.outbox).filter_by(run=run_id, tag=_tag(step))

@@ -82,11 +82,11 @@ run_keys = sa.Table(
     sa.Column("run", sa.Text, nullable=False),
 )
 
-enabled_groups = sa.Table(
-    "enabled_groups",
+admissions = sa.Table(
+    "admissions",
     metadata,
     sa.Column("chat", Words, primary_key=True),
-    sa.Column("enabled_by", Words, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
 )
 
 learned_values = sa.Table(
@@ -134,4 +134,12 @@ web_messages = sa.Table(
     sa.Column("body", sa.Text, nullable=False),
     sa.UniqueConstraint("chat", "key", name="web_messages_once"),
     sa.Index("web_messages_by_chat", "chat", "id"),
+)
+
+listeners = sa.Table(
+    "listeners",
+    metadata,
+    sa.Column("node", Words, primary_key=True),
+    sa.Column("token", sa.Text, nullable=False, index=True),
+    sa.Column("body", sa.Text, nullable=False),
 )

@@ -121,7 +121,7 @@ class Workspace(Section):
 
     def with_people(self, contacts: dict[str, ContactConfig], groups: dict[str, GroupConfig]) -> "Workspace":
         """Unlike `model_copy`, this leaves behind what was worked out from the old ones."""
-        return Workspace.model_construct(**dict(self) | {"contacts": contacts, "groups": groups})
+        return Workspace.model_validate(dict(self) | {"contacts": contacts, "groups": groups})
 
     def role_of(self, name: str) -> Role:
         """The highest of a contact's own role and those of the departments that it is in."""

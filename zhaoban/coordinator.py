@@ -21,6 +21,7 @@ from bot.allowance import Allowances
 from bot.api.app import make_app
 from bot.bot import Bot
 from bot.channels.base import Channel
+from bot.doorman import api as door_api
 from engine.catalog import Catalog
 from engine.cluster import Cluster
 from engine.database import DatabaseError, open_database
@@ -36,6 +37,7 @@ from skills.builtin.signatures import PLAN_REST
 from skills.llm import Llm
 from skills.registry import PluginError, load_specs
 from skills.settings import scrubbed
+from zhaoban.contacts.admitted import show_codes
 from zhaoban.environment import Environment, address_file, admin_token, state_folder
 from zhaoban.errors import StartError
 from zhaoban.processes import Child, LocalWorker, start_valkey
@@ -111,7 +113,7 @@ class Coordinator:
         await bot.start()
 
         app = make_app(bot, token, lambda: self._is_ready and cluster.link.is_up)
-        app.add_routes(options.routes)
+        app.add_routes([*options.routes, *door_api.routes(store, bot.doorman)])
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
@@ -124,6 +126,7 @@ class Coordinator:
         gc.freeze()
         self._is_ready = True
         options.announce(url, token)
+        show_codes(bot.doorman.issue_codes())
         async with asyncio.TaskGroup() as tasks:
             listening = tasks.create_task(bot.listen())
             while not store.deposed.is_set():

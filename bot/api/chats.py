@@ -18,6 +18,7 @@ from engine.plan import Origin, Refused
 from engine.store import Tx
 from skills.addresses import channel_of, local_id
 from skills.values import File, portable_name
+from skills.workspace import Workspace
 
 MAX_MESSAGE_CHARACTERS = 100_000
 
@@ -61,7 +62,10 @@ class ChatApi:
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         self._store = bot.engine.store
-        self._workspace = bot.people.workspace
+
+    @property
+    def _workspace(self) -> Workspace:
+        return self._bot.people.workspace
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -152,7 +156,7 @@ class ChatApi:
         """Who and what the chat page can offer."""
         workspace, ears = self._workspace, self._bot.ears
         people = [
-            {"id": local_id(account), "name": name, "role": contact.role}
+            {"id": local_id(account), "name": name, "role": workspace.role_of(name)}
             for name, contact in workspace.contacts.items()
             for account in contact.accounts
             if channel_of(account) == "web"

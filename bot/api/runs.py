@@ -92,12 +92,12 @@ class RunApi:
             web.post("/api/runs/{id}/decisions", self._decide),
         ]
 
-    def _origin(self, tx: Tx, sender: str | None, chat: str | None = None, goal: str = "") -> Origin:
+    def _origin(self, sender: str | None, chat: str | None = None, goal: str = "") -> Origin:
         people = self._bot.people
         chat = chat and web_chat(people.workspace, chat)
         if sender is None:
             return Origin(chat=chat, text=goal)
-        if not people.is_served(tx, f"web:{sender}", chat):
+        if not people.is_served(f"web:{sender}", chat):
             raise Refused(f"web:{sender} 不是联系人的账号，或者这个群还没有启用。", "forbidden")
         return people.origin(f"web:{sender}", chat, goal)
 
@@ -113,7 +113,7 @@ class RunApi:
         def submit(tx: Tx) -> str:
             if key and (known := tx.sql.scalar(sa.select(tables.run_keys.c.run).filter_by(key=key))):
                 return str(known)
-            run = self._engine.submit(tx, plan, self._origin(tx, plan.sender, plan.chat, plan.goal), acknowledge)
+            run = self._engine.submit(tx, plan, self._origin(plan.sender, plan.chat, plan.goal), acknowledge)
             if key:
                 tx.sql.execute(sa.insert(tables.run_keys), {"key": key, "run": run.id})
             return run.id
@@ -157,7 +157,7 @@ class RunApi:
         said, run_id = _Decision.model_validate_json(await request.read()), request.match_info["id"]
 
         def decide(tx: Tx) -> bytes:
-            decision = Decided(said.choice, self._origin(tx, said.sender).person, said.hold, said.step, said.params)
+            decision = Decided(said.choice, self._origin(said.sender).person, said.hold, said.step, said.params)
             return to_json(_view(self._engine.decide(tx, run_id, decision)))
 
         return web.Response(body=await self._store.write(decide), content_type="application/json", charset="utf-8")

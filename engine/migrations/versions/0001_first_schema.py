@@ -9,6 +9,12 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "admissions",
+        sa.Column("chat", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("chat"),
+    )
+    op.create_table(
         "allowances",
         sa.Column("channel", sa.Text(), nullable=False),
         sa.Column("pool", sa.Text(), nullable=False),
@@ -49,12 +55,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("chat", "person"),
     )
     op.create_table(
-        "enabled_groups",
-        sa.Column("chat", sa.Text(), nullable=False),
-        sa.Column("enabled_by", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("chat"),
-    )
-    op.create_table(
         "inbox",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("chat", sa.Text(), nullable=False),
@@ -78,6 +78,14 @@ def upgrade() -> None:
         sa.Column("body", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("dataset"),
     )
+    op.create_table(
+        "listeners",
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("node"),
+    )
+    op.create_index("ix_listeners_token", "listeners", ["token"])
     op.create_table(
         "nodes",
         sa.Column("name", sa.Text(), nullable=False),

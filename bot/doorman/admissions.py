@@ -1,0 +1,128 @@
+"""What admins have decided about people and groups. It is kept in SQL and lies over zhaoban.toml."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from bot import tables
+from bot.doorman.names import numbered
+from engine.access import Access
+from engine.store import Tx
+from skills.addresses import account_of, is_direct
+from skills.workspace import ContactConfig, GroupConfig, Role, Workspace, highest
+
+_rows = tables.admissions
+
+
+class Entry(BaseModel, frozen=True):
+    chat: str
+    """A group, or a person's 1:1 chat."""
+    state: Literal["seen", "asked", "admitted", "ignored"]
+    """`seen` has only sent something unusable, which is not worth a card."""
+    label: str = ""
+    """What the platform calls them."""
+    caller: str = ""
+    """Who spoke in a group."""
+    met_in: str | None = None
+    hold: str | None = None
+    """Names the admins' cards."""
+    name: str = ""
+    link: str | None = None
+    """Instead of a name of their own: a contact in zhaoban.toml, or the account of someone admitted."""
+    role: Role = "member"
+    decided_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Register:
+    """The entries at one moment, and the workspace that they make."""
+
+    entries: Mapping[str, Entry]
+    workspace: Workspace
+
+    def name_of(self, chat: str) -> str | None:
+        return self.workspace.person_of(account_of(chat)) if is_direct(chat) else self.workspace.group_of(chat)
+
+
+class Admissions:
+    """One of the store's caches, so that runs are resumed with everyone in place."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self.written = access.workspace
+        self.committed = Register({}, self.written)
+
+    def load(self, tx: Tx) -> None:
+        register = self.read(tx)
+        self._publish(register)
+        tx.after(partial(self._publish, register))  # An older one may still be on its way to the event loop.
+
+    def flush(self, tx: Tx) -> None: ...
+
+    def read(self, tx: Tx) -> Register:
+        """With this transaction's changes, which decisions must go by."""
+        bodies = tx.sql.scalars(sa.select(_rows.c.body).order_by(_rows.c.chat))
+        entries = {entry.chat: entry for entry in map(Entry.model_validate_json, bodies)}
+        admitted, committed = _admitted(entries), self.committed
+        # A new workspace makes the parser learn every name again.
+        is_same = admitted == _admitted(committed.entries)
+        return Register(entries, committed.workspace if is_same else _laid_over(self.written, admitted))
+
+    def keep(self, tx: Tx, entry: Entry) -> Register:
+        tx.put(_rows, chat=entry.chat, body=entry.model_dump_json())
+        return self._changed(tx)
+
+    def drop(self, tx: Tx, chats: list[str]) -> None:
+        tx.sql.execute(sa.delete(_rows).where(_rows.c.chat.in_(chats)))
+        self._changed(tx)
+
+    def link_to(self, register: Register, name: str) -> str:
+        """An admitted person's name may have to give way to zhaoban.toml one day. Their account stays."""
+        return name if name in self.written.contacts else register.workspace.contacts[name].accounts[0]
+
+    def _changed(self, tx: Tx) -> Register:
+        register = self.read(tx)
+        tx.after(partial(self._publish, register))
+        return register
+
+    def _publish(self, register: Register) -> None:
+        self.committed, self._access.workspace = register, register.workspace
+
+
+def _admitted(entries: Mapping[str, Entry]) -> list[Entry]:
+    return [entry for entry in entries.values() if entry.state == "admitted"]
+
+
+def _laid_over(written: Workspace, entries: list[Entry]) -> Workspace:
+    """zhaoban.toml decides who an account is and what a name means. Of two roles, the higher one counts."""
+    contacts, groups = dict(written.contacts), dict(written.groups)
+    taken = {word for section in (contacts, groups) for name, each in section.items() for word in (name, *each.aliases)}
+    owners: dict[str, str] = {}
+
+    def free(name: str) -> str:
+        name = numbered(name, taken | {entry.name for entry in entries}) if name in taken else name
+        taken.add(name)
+        return name
+
+    for entry in sorted(entries, key=lambda entry: entry.link is not None):
+        if not is_direct(entry.chat):
+            if written.group_of(entry.chat) is None:
+                groups[free(entry.name)] = GroupConfig(chat=entry.chat)
+            continue
+        account = account_of(entry.chat)
+        name = written.person_of(account)
+        if name is None and entry.link is None:
+            name = free(entry.name)
+        elif name is None and entry.link:
+            name = entry.link if entry.link in written.contacts else owners.get(entry.link)
+        if name:
+            owners[account], contact = name, contacts.get(name, ContactConfig())
+            accounts = list(dict.fromkeys([*contact.accounts, account]))
+            contacts[name] = contact.model_copy(
+                update={"accounts": accounts, "role": highest(contact.role, entry.role)}
+            )
+    return written.with_people(contacts, groups)

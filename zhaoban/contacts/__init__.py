@@ -1,0 +1,1 @@
+"""`zhaoban contacts` and `zhaoban pair`."""
