@@ -186,10 +186,10 @@ def _with_bare_totals(kinds: pl.DataFrame, frame: pl.DataFrame, config: DatasetC
 
 def _check_repeated_headers(remarks: pl.DataFrame, parts: list[Part], names: list[str]) -> None:
     """Exports that were pasted under each other must have their columns in the same order."""
-    wanted = {plain(name) for name in names}
+    wanted, header = {plain(name) for name in names}, {name: plain(name) for name in visible(remarks)}
     for row in remarks.unique(visible(remarks), maintain_order=True).head(1000).iter_rows(named=True):
-        spelt = {name: plain(row[name]) for name in visible(remarks)}
-        moved = [name for name, cell in spelt.items() if cell != plain(name) and cell in map(plain, spelt)]
+        spelt = {name: plain(row[name]) for name in header}
+        moved = [name for name, cell in spelt.items() if cell != header[name] and cell in header.values()]
         if wanted <= set(spelt.values()) and len(moved) > 1:
             message = f"{parts[row[PART]].name} 第 {row[ROW]} 行又出现了表头，列的顺序和上面不一样。"
             raise Failure(message, code="changed_columns", hint="这是另一张表吗？请把它单独存成一个文件。")

@@ -24,29 +24,34 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {
 
 def fill(skeleton: io.BytesIO, sheets: dict[int, pl.DataFrame], path: Path) -> None:
     """`sheets` holds the rows for each sheet by its number from 1. Text stays text; anything else is a number."""
-    members = {f"xl/worksheets/sheet{number}.xml": rows for number, rows in sheets.items()}
-    texts = [
-        column.unique(maintain_order=True) for rows in sheets.values() for column in rows if column.dtype == pl.String
-    ]
-    strings = pl.concat([pl.Series(dtype=pl.String), *texts]).drop_nulls().unique(maintain_order=True)
     with (
         zipfile.ZipFile(skeleton) as source,
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=2) as target,
     ):
         written = source.read(_STRINGS).decode()
-        numbering = pl.int_range(strings.len(), eager=True) + written.count("<si>")
+        strings = pl.Series(dtype=pl.String)
+        members = {f"xl/worksheets/sheet{number}.xml": rows for number, rows in sheets.items()}
         for member in source.namelist():
-            with target.open(member, "w") as stream:
-                if member == _STRINGS:
-                    _write_strings(stream, written, strings)
-                elif member in members:
-                    rows = members[member].with_columns(
-                        pl.col(pl.String).replace_strict(strings, numbering, default=None)
-                    )
-                    shared = [kind == pl.String for kind in members[member].dtypes]
+            if member in members:
+                rows = members[member]
+                shared = [kind == pl.String for kind in rows.dtypes]
+                for column in rows.select(pl.col(pl.String)):
+                    places, distinct = _numbered(column, written.count("<si>") + strings.len())
+                    rows, strings = rows.with_columns(places), pl.concat([strings, distinct])
+                with target.open(member, "w") as stream:
                     _write_sheet(stream, source.read(member).decode(), rows, shared)
-                else:
-                    stream.write(source.read(member))
+            elif member != _STRINGS:
+                target.writestr(member, source.read(member))
+        with target.open(_STRINGS, "w") as stream:
+            _write_strings(stream, written, strings)
+
+
+def _numbered(column: pl.Series, first: int) -> tuple[pl.Series, pl.Series]:
+    """Each cell's place in the workbook's list of strings, and the strings to add to that list from `first` on."""
+    cells = column.to_frame("text")
+    distinct = cells.drop_nulls().unique(maintain_order=True).with_row_index("place", first)
+    places = cells.join(distinct, on="text", how="left", maintain_order="left")["place"]
+    return places.alias(column.name), distinct["text"]
 
 
 def _write_strings(stream: IO[bytes], xml: str, strings: pl.Series) -> None:
