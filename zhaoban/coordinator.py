@@ -17,10 +17,8 @@ from aiohttp import web
 from redis import RedisError, ResponseError
 from redis.exceptions import AuthenticationError
 
-from bot.allowance import Allowances
 from bot.api.app import make_app
 from bot.bot import Bot
-from bot.channels.base import Channel
 from bot.doorman import api as door_api
 from engine.catalog import Catalog
 from engine.cluster import Cluster
@@ -40,6 +38,7 @@ from skills.settings import scrubbed
 from zhaoban.contacts.admitted import show_codes
 from zhaoban.environment import Environment, address_file, admin_token, state_folder
 from zhaoban.errors import StartError
+from zhaoban.platforms import build_platforms
 from zhaoban.processes import Child, LocalWorker, start_valkey
 from zhaoban.sections import Settings, load_settings
 
@@ -99,8 +98,8 @@ class Coordinator:
         planner = self._use_llm(settings, engine)
         listener = await self._bind(was_standby=await self._lead(store))
         cluster = Cluster(engine, await self._open_redis(state), settings.for_skills)
-        allowances = Allowances(engine, {})
-        bot = Bot(engine, cluster, files, state, _platforms(settings, files), allowances, planner)
+        platforms = build_platforms(settings, engine, files)
+        bot = Bot(engine, cluster, files, state, platforms.channels, platforms.allowances, planner)
         url = _url(options.host, listener)
         workers = [
             worker.start(url, await store.write(partial(cluster.invite, name=worker.name)))
@@ -113,7 +112,7 @@ class Coordinator:
         await bot.start()
 
         app = make_app(bot, token, lambda: self._is_ready and cluster.link.is_up)
-        app.add_routes([*options.routes, *door_api.routes(store, bot.doorman)])
+        app.add_routes([*options.routes, *platforms.routes, *door_api.routes(store, bot.doorman)])
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
@@ -208,14 +207,6 @@ class Coordinator:
 
 async def _stop_all(children: list[Child], *graces: float) -> None:
     await asyncio.gather(*(child.stop(*graces) for child in children))
-
-
-def _platforms(settings: Settings, files: FileStore) -> list[Channel]:
-    if settings.dingtalk is None:
-        return []
-    from bot.channels.dingtalk.channel import DingTalkChannel
-
-    return [DingTalkChannel(settings.dingtalk, files.path)]
 
 
 def _url(host: str, listener: socket.socket) -> str:

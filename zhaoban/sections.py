@@ -7,17 +7,18 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from bot.channels.dingtalk.settings import DingTalkSettings
+from bot.channels.wecom.settings import WeComSettings
 from skills.builtin.mail import MailSettings
 from skills.builtin.speech.settings import SpeechSettings
 from skills.llm import LlmSettings
 from skills.settings import MissingVariable, Secret
 from skills.workspace import Workspace
 from zhaoban.errors import StartError
-from zhaoban.settings import load_workspace, read_file, suggestion, validated, wrong
+from zhaoban.settings import load_workspace, read_file, suggestion, unset, validated, wrong
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_KNOWN = [*Workspace.model_fields, "mail", "llm", "speech", "dingtalk", "plugins"]
+_KNOWN = [*Workspace.model_fields, "mail", "llm", "speech", "dingtalk", "wecom", "plugins"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Settings:
     workspace: Workspace
     llm: LlmSettings | None
     dingtalk: DingTalkSettings | None
+    wecom: WeComSettings | None
     for_skills: dict[str, Any]
     """What a skill may name in `needs`, with its secrets as they were written."""
 
@@ -34,21 +36,27 @@ def load_section(folder: Path, name: str, model: type[Model], *, is_used_here: b
     if raw is None:
         return None
     section = validated(folder, model, raw, (name,))
-    for key, value in section if is_used_here else ():
-        try:
-            if isinstance(value, Secret):
-                value.reveal()
-        except MissingVariable as error:
-            raise StartError(wrong(folder, (name, key), f"环境变量 {error.name} 没有设置，请设置后再启动")) from None
+    if is_used_here:
+        _check_secrets(folder, section, (name,))
     return section
+
+
+def _check_secrets(folder: Path, value: object, key: tuple[str, ...]) -> None:
+    if isinstance(value, BaseModel | dict):
+        for name, item in dict(value).items():
+            _check_secrets(folder, item, (*key, name))
+    elif isinstance(value, Secret):
+        try:
+            value.reveal()
+        except MissingVariable as error:
+            raise StartError(wrong(folder, key, unset(error.name))) from None
 
 
 def load_settings(folder: Path, *, has_workers: bool) -> Settings:
     """A secret that only nodes use need not be set on a coordinator without any."""
     raw = read_file(folder)
     for key in raw.keys() - _KNOWN:
-        fix = "还不支持企业微信，请先删掉这一节" if key == "wecom" else "没有这个设置项，" + suggestion(key, _KNOWN)
-        raise StartError(wrong(folder, (key,), fix))
+        raise StartError(wrong(folder, (key,), "没有这个设置项，" + suggestion(key, _KNOWN)))
     plugins = raw.get("plugins", {})
     if not isinstance(plugins, dict) or not all(isinstance(section, dict) for section in plugins.values()):
         raise StartError(wrong(folder, ("plugins",), "每个插件的设置要单独写成一节，比如 [plugins.crm]"))
@@ -58,5 +66,6 @@ def load_settings(folder: Path, *, has_workers: bool) -> Settings:
         load_workspace(folder),
         load_section(folder, "llm", LlmSettings),
         load_section(folder, "dingtalk", DingTalkSettings),
+        load_section(folder, "wecom", WeComSettings),
         plugins | {"mail": mail and mail.model_dump(mode="json"), "speech": speech and speech.model_dump(mode="json")},
     )

@@ -9,6 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
+from bot.api import listeners, microphone
 from bot.api.chats import ChatApi
 from bot.api.nodes import NodeAdminApi
 from bot.api.runs import RunApi
@@ -20,6 +21,7 @@ from engine.plan import Refused
 MAX_BODY_BYTES = 4_000_000
 
 _PAGE = Path(__file__).parent.with_name("page")
+_SELF_GUARDED = (node_api.PREFIX, listeners.PREFIX, microphone.PATH, "/callbacks/")
 _STATUS = {
     "unauthorized": 401,
     "forbidden": 403,
@@ -52,8 +54,8 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        # Nodes' routes check their own credentials.
-        is_open = request.match_info.handler in (health, page) or request.path.startswith(node_api.PREFIX)
+        # The routes of nodes, listeners and the microphone check their own credentials.
+        is_open = request.match_info.handler in (health, page) or request.path.startswith(_SELF_GUARDED)
         if not is_open and not node_api.has_token(request, token):
             return _error(401, "unauthorized", "需要管理员令牌：Authorization: Bearer 令牌")
         try:
@@ -76,5 +78,6 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
         [web.get("/healthz", health), web.get("/", page), web.get(r"/page/{name:\w+\.(?:css|js|svg)}", page)]
     )
     app.add_routes([*RunApi(bot).routes(), *ChatApi(bot).routes(), *NodeAdminApi(bot).routes()])
+    app.add_routes([*microphone.MicrophoneApi(bot, token).routes(), *listeners.ListenerApi(bot).routes()])
     app.add_routes(node_api.NodeApi(bot.engine.store, bot.cluster, bot.files, token).routes())
     return app
