@@ -32,7 +32,7 @@ class Llm:
         from openai import AsyncOpenAI
 
         self.settings = settings
-        key = settings.api_key.reveal() if settings.api_key else "none"
+        key = (settings.api_key and settings.api_key.reveal()) or "none"
         self._client = AsyncOpenAI(
             base_url=str(settings.base_url), api_key=key, max_retries=0, timeout=settings.timeout
         )
@@ -46,7 +46,9 @@ class Llm:
             answer = await self._completions.create(
                 model=self.settings.model, messages=messages, extra_body=self.settings.extra_body, **form
             )
-            return str(answer.choices[0].message.content or "")[:MAX_ANSWER_CHARACTERS]
+            return (
+                str(answer.choices[0].message.content or "")[:MAX_ANSWER_CHARACTERS].encode(errors="replace").decode()
+            )
         except OpenAIError as error:
             raise LlmDown(f"{type(error).__name__} {getattr(error, 'status_code', '')}".strip()) from None
         except (AttributeError, LookupError, TypeError, ValueError):
@@ -60,6 +62,8 @@ def json_in(answer: str) -> Any:
     """The object in an answer, also behind a model's thoughts or inside a code fence. Raises `ValueError`."""
     text = answer.rpartition("</think>")[2]
     try:
-        return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+        found = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+        json.dumps(found, ensure_ascii=False, allow_nan=False).encode()  # NaN and lone surrogates cannot be stored.
+        return found
     except RecursionError:
         raise ValueError("nested too deeply") from None

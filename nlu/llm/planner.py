@@ -2,14 +2,21 @@
 
 import asyncio
 import json
-from datetime import datetime
+from dataclasses import replace
+from datetime import date, datetime
 
 from engine.plan import Origin, Refused, Step
-from nlu.llm.drafts import Drafter
+from nlu.dialogue.context import Context
+from nlu.dialogue.describing import MAX_STEPS, MAX_VALUE, describe
+from nlu.dialogue.suggestions import MAX_SUGGESTIONS
+from nlu.llm.discretion import is_limited, masked
+from nlu.llm.drafts import Drafter, shown
 from nlu.llm.tools import RULES, inventory
-from nlu.reading import Memory, Reading, Speaker
-from nlu.times import find_times
+from nlu.reading import Choice, Memory, Reading, Speaker
+from nlu.times import TimeSpan, find_times
 from nlu.understander import Understander
+from skills.period import Period
+from skills.spec import Param, SkillSpec
 
 _TASK = """\
 你是办公助手“照办”的规划器，把用户的一句话变成要执行的步骤。闲聊、评论、提问或“不要做”都不是指令，steps 为空。
@@ -17,7 +24,8 @@ _TASK = """\
 {"steps": [{"id": "a", "skill": "data.fetch", "params": {"dataset": "销售", "period": "上周"}, "after": []}, \
 {"id": "b", "skill": "report.build", "params": {}, "after": ["a"]}, \
 {"id": "c", "skill": "mail.send", "params": {"to": ["张三"]}, "after": ["b"]}]}"""
-_CHAIN = "刚做过的步骤（要接着用就在 after 里写它的 id，不要重复列出）："
+_CHAIN = "刚才的步骤（要接着用就在 after 里写它的 id，不要重复列出）："
+_LABELS = {"where": "只看", "exclude": "不含", "subject": "标题", "text": "正文", "per": "每段", "how": "算法"}
 
 
 class Planner:
@@ -34,31 +42,96 @@ class Planner:
         memory: Memory,
         speaker: Speaker,
     ) -> Reading:
-        """The LLM's plan if it has one that passes the gate, or else the first reading."""
-        spans = find_times(origin.text, now, self._drafter.calendar)
-        if first.fires or any(span.period is None for span in spans):
-            return first  # A schedule or a vague time is for our grammar to settle or to ask about.
+        """The LLM's plan if the templates were unsure and it has one that passes the gate, or else their reading."""
+        if not _is_open(first, memory, now):
+            return first
         chain = understander.chain(memory, now)
-        request = origin.text
-        if chain:
-            shown = [step.model_dump(include={"id", "skill", "params", "after"}) for step in chain]
-            request = f"{_CHAIN}{json.dumps(shown, ensure_ascii=False)}\n用户说：{request}"
+        if any(is_limited(self._gate, step) for step in chain):
+            chain = []
+        steps = await self._plan(origin, now, chain)
+        if not steps:
+            examples = [Choice(each, each) for each in understander.examples(speaker)[:MAX_SUGGESTIONS]]
+            return replace(first, choices=first.choices or examples or [Choice("帮助", "帮助")])
+        reuse = frozenset(step.id for step in steps if step in chain)
+        reading = understander.propose(steps, now=now, memory=memory, speaker=speaker, reuse=reuse)
+        if reading.decision == "run":
+            reading = replace(reading, text=f"我是这样理解的：{understander.describe(steps).strip()}。")
+        return self._spelled_out(reading, now)
+
+    async def _plan(self, origin: Origin, now: datetime, chain: list[Step]) -> list[Step]:
+        """In order, with the steps of `chain` that they build on."""
+        spans = find_times(origin.text, now, self._drafter.calendar)
+        if not all(isinstance(span.value, date | Period) for span in spans):
+            return []  # A recurrence or a vague time is for our grammar to settle or to ask about.
+        spans_ahead = find_times(origin.text, now, self._drafter.calendar, prefer="future")
+
+        def whole(steps: list[Step]) -> list[Step]:
+            steps = [*_built_on(steps, chain), *steps]
+            if len(steps) > MAX_STEPS:
+                raise Refused(f"最多 {MAX_STEPS} 步。")  # A confirmation spells out no more.
+            by_id = {step.id: step for step in steps}
+            return [by_id[step.id] for step in self._gate.admit_steps(steps, origin) if step.id in by_id]
 
         def check(steps: list[Step]) -> None:
-            whole = [*_built_on(steps, chain), *steps]
-            self._gate.admit_steps(whole, origin)
-            used = json.dumps([step.params for step in whole], ensure_ascii=False)
+            used = json.dumps([step.params for step in whole(steps)], ensure_ascii=False)
             for span in spans:
-                if str(span.period) not in used and (words := origin.text[span.start : span.end]) not in used:
+                words = origin.text[span.start : span.end]
+                readings = [span, *(each for each in spans_ahead if each.start == span.start)]
+                if words not in used and not any(f'"{form}"' in used for each in readings for form in _forms(each)):
                     raise Refused(f"原话里的时间“{words}”没有用上。")
 
-        known = await asyncio.to_thread(inventory, self._gate, origin, origin.text)
-        steps, _ = await self._drafter.draft(f"{_TASK}\n{RULES}\n{known}", request, now, check)
-        if not steps:
-            return first
-        earlier = _built_on(steps, chain)
-        reuse = frozenset(step.id for step in earlier)
-        return understander.propose([*earlier, *steps], now=now, memory=memory, speaker=speaker, reuse=reuse)
+        def prompt() -> tuple[str, str]:
+            earlier = json.dumps(masked([shown(step) for step in chain]), ensure_ascii=False)
+            preface = f"{_CHAIN}{earlier}\n用户说：" if chain else ""
+            return f"{_TASK}\n{RULES}\n{inventory(self._gate, origin, origin.text)}", preface + masked(origin.text)
+
+        steps, _ = await self._drafter.draft(*await asyncio.to_thread(prompt), now, check)
+        return whole(steps) if steps else []
+
+    def _spelled_out(self, reading: Reading, now: datetime) -> Reading:
+        """With the parameters that the usual description leaves out or cuts short."""
+        specs = self._gate.catalog.specs
+        given = [
+            (step, each) for step in reading.steps for each in specs[step.skill].params if each.name in step.params
+        ]
+        unsaid = [(step, each) for step, each in given if _is_unsaid(step, each, specs[step.skill])]
+        details = [
+            f"\n{each.label or _LABELS.get(each.name, each.name)}：{_spelled(step.params[each.name])}"
+            for step, each in given
+            if (step, each) in unsaid or len(_spelled(step.params[each.name])) > MAX_VALUE
+        ]
+        memory = reading.memory
+        if unsaid:
+            # The templates would plan a follow-up anew without them, and so send other data than was seen.
+            context = Context.of(memory, now).but(facts=[])
+            memory = replace(memory, context=context.model_dump(mode="json", exclude_defaults=True))
+        return replace(reading, text=reading.text + "".join(details), memory=memory)
+
+
+def _is_open(first: Reading, memory: Memory, now: datetime) -> bool:
+    if first.fires or first.answers:
+        return False
+    if first.decision == "ask" and not first.unsure:
+        context = Context.of(memory, now)
+        return context.adopted and not context.facts  # It may be about a plan that the templates cannot follow.
+    return first.unsure
+
+
+def _forms(span: TimeSpan) -> list[str]:
+    return [str(span.period), *([span.value.isoformat()] if isinstance(span.value, date) else ())]
+
+
+def _is_unsaid(step: Step, param: Param, spec: SkillSpec) -> bool:
+    if step.params[param.name] == spec.json_schema.get("properties", {}).get(param.name, {}).get("default"):
+        return False
+    without = step.model_copy(update={"params": {key: step.params[key] for key in step.params if key != param.name}})
+    return describe([without], {spec.name: spec}) == describe([step], {spec.name: spec})
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, dict):
+        return "；".join(f"{name}是{_spelled(each)}" for name, each in value.items())
+    return "、".join(map(_spelled, value)) if isinstance(value, list) else "是" if value is True else str(value)
 
 
 def _built_on(steps: list[Step], chain: list[Step]) -> list[Step]:

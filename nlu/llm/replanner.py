@@ -7,9 +7,12 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from engine.engine import Situation
+from engine.gate import sources
 from engine.plan import Step
-from nlu.llm.drafts import Drafter
+from nlu.llm.discretion import is_limited, masked
+from nlu.llm.drafts import MAX_STEPS, Drafter, shown
 from nlu.llm.tools import RULES, inventory
+from skills.builtin.signatures import UNSPOKEN
 from skills.values import Result
 
 MAX_SHOWN = 20
@@ -22,8 +25,10 @@ _TASK = """\
 {"steps": [{"id": "x", "skill": "report.build", "params": {}, "after": ["fetch"]}], "opinion": "直接做报表即可。"}"""
 
 
-def _shown(step: Step) -> dict[str, Any]:
-    return step.model_dump(include={"id", "skill", "params", "after"})
+def _is_plain(step: Step) -> bool:
+    """Whether the LLM could write it again. If not, a replan would lose its condition or what it works on."""
+    is_computed = step.when or step.for_each or step.expressions
+    return not is_computed and step.skill not in UNSPOKEN and not any(ref.run for ref in sources(step))
 
 
 class LlmReplanner:
@@ -32,21 +37,24 @@ class LlmReplanner:
         self._gate = drafter.gate
 
     async def replan(self, situation: Situation) -> tuple[list[Step], str]:
-        done = situation.done[-MAX_SHOWN:]
+        replaced = [*(step for step, _ in situation.failed), *situation.remaining]
+        if len(replaced) > MAX_STEPS or any(is_limited(self._gate, step) or not _is_plain(step) for step in replaced):
+            return [], ""
+        asked_at = datetime.fromtimestamp(situation.asked_at, ZoneInfo(self._gate.access.workspace.timezone))
+        prompt = await asyncio.to_thread(self._prompt, situation)
+        return await self._drafter.draft(*prompt, asked_at.replace(tzinfo=None), situation.check)
+
+    def _prompt(self, situation: Situation) -> tuple[str, str]:
         request = {
             "目标": situation.goal,
-            "已完成": [
-                _shown(step) | {"结果": Result.model_validate(output).text[:MAX_RESULT_CHARACTERS]}
-                for step, output in done
-            ],
-            "失败": [_shown(step) | {"诊断": why.model_dump()} for step, why in situation.failed[:MAX_SHOWN]],
-            "还没做": [_shown(step) for step in situation.remaining],
+            "已完成": [shown(step) | {"结果": _excerpt(output)} for step, output in situation.done[-MAX_SHOWN:]],
+            "失败": [shown(step) | {"诊断": why.model_dump()} for step, why in situation.failed],
+            "还没做": [shown(step) for step in situation.remaining],
         }
-        known = await asyncio.to_thread(inventory, self._gate, situation.origin, situation.goal)
-        asked_at = datetime.fromtimestamp(situation.asked_at, ZoneInfo(self._gate.access.workspace.timezone))
-        return await self._drafter.draft(
-            f"{_TASK}\n{RULES}\n{known}",
-            json.dumps(request, ensure_ascii=False),
-            asked_at.replace(tzinfo=None),
-            situation.check,
-        )
+        known = inventory(self._gate, situation.origin, situation.goal)
+        return f"{_TASK}\n{RULES}\n{known}", json.dumps(masked(request), ensure_ascii=False)
+
+
+def _excerpt(output: Any) -> str:
+    # Masked before the last cut, which could leave the half of a number or a secret that is no longer recognised.
+    return str(masked(Result.model_validate(output).text[: 2 * MAX_RESULT_CHARACTERS]))[:MAX_RESULT_CHARACTERS]
