@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,22 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field, ValidationError
 
+from engine.catalog import Catalog
+from engine.workflows import WorkflowError, load_workflows
 from nlu.reading import Memory, Reading, Speaker
 from nlu.times import Calendar, time_value
 from nlu.understander import MAX_LENGTH, Understander
-from skills.registry import load_specs
+from skills.builtin.signatures import PLAN_REST, UNSPOKEN
+from skills.llm import LlmSettings
+from skills.registry import PluginError, load_specs
 from skills.workspace import Workspace
 from zhaoban.errors import StartError
+from zhaoban.sections import load_section
 from zhaoban.settings import FILE, load_workspace
 
 _DECISIONS = {"run": "执行", "confirm": "先确认", "ask": "追问", "control": "控制", "none": "不执行"}
+
+_Reconsider = Callable[[Reading, str, datetime, Memory], Reading]
 
 
 class _Conversation(BaseModel):
@@ -48,11 +56,50 @@ def parse(folder: Path, turns: list[str], *, jsonl: bool, time: bool) -> None:
         for text in () if jsonl else turns:
             print(time_value(text[:MAX_LENGTH], local(None), calendar) or "没有读出确定的时间")
         return
-    understander = Understander(workspace, load_specs(folder))
-    if jsonl:
-        _each_line(_Conversation, lambda asked: _as_json(_last_reading(understander, asked.turns, local(asked.now))))
-    else:
-        print(_readable(_last_reading(understander, turns, local(None)), understander))
+    try:
+        catalog = Catalog([*load_specs(folder), PLAN_REST], load_workflows(folder))
+    except (PluginError, WorkflowError) as error:
+        raise StartError(str(error)) from None
+    understander = Understander(workspace, [spec for spec in catalog.specs.values() if spec.name not in UNSPOKEN])
+    with _second_opinion(load_section(folder, "llm", LlmSettings), workspace, catalog, understander) as reconsider:
+
+        def read(turns: list[str], now: datetime | None) -> Reading:
+            return _last_reading(understander, reconsider, turns, local(now))
+
+        if jsonl:
+            _each_line(_Conversation, lambda asked: _as_json(read(asked.turns, asked.now)))
+        else:
+            print(_readable(read(turns, None), understander))
+
+
+@contextmanager
+def _second_opinion(
+    settings: LlmSettings | None, workspace: Workspace, catalog: Catalog, understander: Understander
+) -> Iterator[_Reconsider]:
+    if settings is None:
+        yield lambda first, *_: first
+        return
+    # Imported here, so that a workspace without an LLM does not wait for them.
+    import asyncio
+
+    from engine.access import Access
+    from engine.gate import Gate
+    from engine.plan import Origin
+    from nlu.llm.drafts import Drafter
+    from nlu.llm.planner import Planner
+    from skills.llm import Llm
+    from zhaoban.logs import set_up_logs
+
+    set_up_logs()
+    llm = Llm(settings)
+    planner = Planner(Drafter(llm, Gate(catalog, Access(workspace), lambda _: None)))
+    with asyncio.Runner() as runner:
+        try:
+            yield lambda first, text, now, memory: runner.run(
+                planner.reconsider(first, understander, Origin(text=text), now, memory, Speaker())
+            )
+        finally:
+            runner.run(llm.close())
 
 
 def _each_line(model: type[BaseModel], answer: Callable[[Any], dict[str, Any]]) -> None:
@@ -69,18 +116,20 @@ def _each_line(model: type[BaseModel], answer: Callable[[Any], dict[str, Any]]) 
         sys.stdout.buffer.flush()
 
 
-def _last_reading(understander: Understander, turns: list[str], now: datetime) -> Reading:
+def _last_reading(understander: Understander, reconsider: _Reconsider, turns: list[str], now: datetime) -> Reading:
     """Earlier turns count as accepted: a confirmation gets a yes, unless the next turn answers or corrects it."""
 
     def read(text: str, memory: Memory) -> Reading:
         return understander.read(text, now=now, memory=memory, speaker=Speaker())
 
-    reading = read(turns[0], Memory())
-    for turn in turns[1:]:
-        following = read(turn, reading.memory)
-        if reading.decision == "confirm" and not following.answers:
-            following = read(turn, read(reading.choices[0].says, reading.memory).memory)
-        reading = following
+    reading = Reading("none", Memory())
+    for turn in turns:
+        memory = reading.memory
+        first = read(turn, memory)
+        if reading.decision == "confirm" and not first.answers:
+            memory = read(reading.choices[0].says, memory).memory
+            first = read(turn, memory)
+        reading = reconsider(first, turn, now, memory)
     return reading
 
 
