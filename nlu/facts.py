@@ -1,9 +1,9 @@
 """A request is a list of facts: which skills are wanted, and what was said for their parameters."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 Mode = Literal["set", "add", "drop"]
 
@@ -31,6 +31,8 @@ URL, FEED_NAME = Slot(READ, "url"), Slot(FEED, "feed")
 
 TIME = Slot("", "time")
 """When to run. The fact's words are the schedule."""
+TODAY, HABIT = "today", "habit"
+"""The options of a `TIME` fact that says only 今天, or only that it repeats (以后固定)."""
 TEXT = Slot("", "text")
 """What a reminder, a post or a mail says."""
 EMPLOYEE, NODE = Slot("", "employee"), Slot("", "node")
@@ -51,9 +53,14 @@ SOURCES = (DATASET, URL, FEED_NAME)
 RECIPIENTS = (TO, CC, GROUP, WHO)
 
 
+def _as_tuple(option: Any) -> Any:
+    """A column comes back from JSON as a list, and must still equal itself."""
+    return tuple(option) if isinstance(option, list) else option
+
+
 class Fact(BaseModel, frozen=True):
     slot: Slot
-    options: tuple[Any, ...] = ()
+    options: tuple[Annotated[Any, AfterValidator(_as_tuple)], ...] = ()
     """What the words may stand for. One is settled, several are ambiguous, and none is unknown."""
     words: str = ""
     doubt: str = ""
@@ -134,7 +141,9 @@ def _replaces(new: Fact, fact: Fact) -> bool:
     if new.slot == fact.slot == WHERE:
         return not fact.options or bool(_dimensions(new) & _dimensions(fact))
     if new.slot in (TO, GROUP):
-        return fact.slot in (TO, GROUP, Slot(MAIL), Slot(POST)) or (new.slot == GROUP and fact.slot.skill == MAIL)
+        return fact.slot in (TO, GROUP, PERSON, Slot(MAIL), Slot(POST)) or (
+            new.slot == GROUP and fact.slot.skill == MAIL
+        )
     # A later time may change only the clock of an earlier one, so the schedule is worked out from both.
     return new.slot == fact.slot and new.slot not in (TIME, UNCLEAR, ASIDE)
 

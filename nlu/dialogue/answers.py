@@ -53,6 +53,18 @@ def picked(gap: Gap, tokens: list[Token]) -> str | None:
     return labels.get(found["word"][0].text) if found else None
 
 
+def singled_out(gap: Gap, tokens: list[Token]) -> str | None:
+    """The one option that some talk names, as in 哦，有两个小王啊，王芳."""
+    if any(token.has("dont", "not", "no", "asks", "except") for token in tokens):
+        return None
+    meant = {
+        each[0] for token in tokens for each in token.senses.values() if len(each) == 1 and isinstance(each[0], str)
+    }
+    parts = [token.text for token in tokens if not token.senses and len(tokens) <= 2]
+    labels = [label for label in gap.options if label in meant or any(part in label for part in parts)]
+    return labels[0] if len(labels) == 1 and gap.options[labels[0]] is not None else None
+
+
 def given(gap: Gap, tokens: list[Token], scene: Scene) -> list[Fact]:
     """The whole message as the value that was asked for, where the built-in grammar has no words for that."""
     found = Phrase(tokens, with_soft=True).find("^ space/filler* (is (?= .))? (?P<value> .*?) stop/space* $")

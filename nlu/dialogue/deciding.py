@@ -10,7 +10,7 @@ from nlu.dialogue.draft import Draft
 from nlu.dialogue.drafting import drafted
 from nlu.dialogue.preferences import Preferences
 from nlu.dialogue.wiring import Chain, wire
-from nlu.facts import ASIDE, DELIVERIES, HOLD, INSTEAD, PERSON, ROOM, TIME, UNCLEAR, Fact
+from nlu.facts import ASIDE, DELIVERIES, HOLD, INSTEAD, PERSON, ROOM, TIME, TODAY, UNCLEAR, Fact
 from nlu.reading import Choice, Decision, Memory, Reading
 from nlu.scene import Scene
 
@@ -76,7 +76,7 @@ class Decider:
     def started(self, context: Context) -> Context:
         """The context once its steps run: its doubts are settled, and its outputs can be built on."""
         facts = [_settled(fact) for fact in context.facts if fact.slot not in (UNCLEAR, INSTEAD, ASIDE, PERSON, ROOM)]
-        facts = [fact for fact in facts if not (fact.slot == TIME and fact.options)]
+        facts = [fact for fact in facts if not (fact.slot == TIME and TODAY in fact.options)]
         fresh = [step for step in context.steps if step not in context.started]
         done = sorted({*context.done, *(step.skill for step in context.steps)})
         return context.but(state="started", facts=facts, done=done, started=[*fresh, *context.started][:50], ticket="")

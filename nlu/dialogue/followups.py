@@ -40,7 +40,8 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
     acts = phrase.has(f"{VERB}/amount")
     if _starts_its_own(facts, context, scene):
         return heard.corrects and not about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND)
-    if heard.corrects or (context.gap and (not acts or _gives_only(context.gap, heard))):
+    whole = of(facts, *SOURCES) and of(facts, PERIOD) and acts and context.state == "started"
+    if (heard.corrects and not whole) or (context.gap and (not acts or _gives_only(context.gap, heard))):
         return True
     if not of(context.facts, *SOURCES, MEASURE) and not context.waiting:
         # There is no data to carry on with, only a reminder's time or a plugin's parameters to change.
@@ -48,7 +49,8 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
     named, current = datasets_in(facts), datasets_in(context.facts)
     if of(facts, *SOURCES) or (named and named != current):
         same = named and named == current and not _differs(facts, context.facts)
-        return phrase.has("ne $ | instead | de also | also also | ^ then? also") or bool(same and _builds_on(heard))
+        likewise = phrase.has("ne $ | also also | ^ then? also") or (phrase.has("de also") and not of(facts, PERIOD))
+        return likewise or bool(same and _builds_on(heard))
     if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh"):
         return True
     whole = of(facts, PERIOD) and acts and phrase.has("measure/data/report")
@@ -66,7 +68,9 @@ def _starts_its_own(facts: list[Fact], context: Context, scene: Scene) -> bool:
 def _gives_only(gap: Gap, heard: Heard) -> bool:
     """我要看业绩 and 销售的，顺便发给李总 answer the question; 查一下库存 is a request of its own."""
     whole = any(token.has("ba", "bit", "time") for token in heard.orders)
-    return bool(of(heard.facts, gap.slot)) and (not whole or heard.phrase.has("dataset de | ^ via"))
+    return bool(of(heard.facts, gap.slot, *([MEASURE] if gap.slot == DATASET else []))) and (
+        not whole or heard.phrase.has("dataset de | ^ via")
+    )
 
 
 def _differs(facts: list[Fact], before: list[Fact]) -> bool:
@@ -138,12 +142,16 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
 def _answered(gap: Gap, old: list[Fact], new: list[Fact]) -> tuple[list[Fact], list[Fact]]:
     """An answer takes the place of what was asked about, and leaves the other names in its slot."""
     roles = (gap.slot, PERSON, ROOM, slots.TO) if gap.slot in RECIPIENTS else (gap.slot,)
+    if gap.slot in RECIPIENTS:
+        new = [fact for fact in new if fact.mode != "drop" or any(fact.options == each.options for each in old)]
     if gap.slot == TIME:
         new = [fact.but(slot=TIME, options=()) if fact.slot == PERIOD and len(new) == 1 else fact for fact in new]
     if not of(new, *roles) and not (gap.slot in RECIPIENTS and of(new, slots.GROUP)):
         return old, new
 
     def answering(fact: Fact) -> Fact:
+        if fact.mode == "drop":
+            return fact
         if fact.slot == ROOM:
             return fact.but(slot=slots.GROUP, mode="add")
         slot = slots.TO if gap.slot == slots.GROUP else gap.slot

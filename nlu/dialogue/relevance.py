@@ -32,8 +32,11 @@ def is_request(heard: Heard, *, follows: bool) -> bool:
     if follows:
         if unclear:
             return unclear <= 6 and any(fact.slot not in _SAYS_LITTLE for fact in facts)
+        if heard.phrase.has("^ time then fetch $") and not heard.phrase.has("clock"):
+            return False  # 下周再看
         meant = any(fact.slot not in (slots.ASIDE, Slot(slots.FETCH)) for fact in facts)
-        return meant or heard.asks or heard.phrase.has("redo/refresh/again/send/hand/that/detail")
+        again = heard.phrase.has("fetch") and (heard.asks or heard.phrase.has("that"))
+        return meant or again or heard.phrase.has("redo/refresh/again/send/hand/detail")
     if any(fact.options for fact in of(facts, *SOURCES, MEASURE)):
         return _is_about_the_source(heard, facts, unclear)
     return heard.acts and _wants_some_data(heard, facts, unclear)

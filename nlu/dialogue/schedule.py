@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from nlu.dialogue.context import Gap
 from nlu.dialogue.draft import Draft
-from nlu.facts import FETCH, MAIL, PERIOD, POST, REMIND, TIME, Fact, about, of
+from nlu.facts import FETCH, HABIT, MAIL, PERIOD, POST, REMIND, TIME, TODAY, Fact, about, of
 from nlu.scene import Scene
 from nlu.times import TimeSpan, find_times
 from skills.period import Period
@@ -23,12 +23,19 @@ _PERIODS = dict.fromkeys(("今天", "昨天", "本周", "上周", "本月", "上
 
 def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
     said = of(facts, TIME)
-    if all(fact.options for fact in said) and not about(facts, REMIND):
+    if all(TODAY in fact.options for fact in said) and not about(facts, REMIND):
         return  # A bare 今天 means now.
     words = ""
     for fact in (said := [fact for fact in said if fact.words and fact.mode != "drop"]):
         words = _amended(words, fact.words, fact.mode == "add", scene)
     span = _read(words, scene)
+    if span and isinstance(span.value, datetime) and any(HABIT in fact.options for fact in of(facts, TIME)):
+        # 以后固定周一早上8点
+        spans = (_read(every + words, scene) for every in ("每", "每月", "每天"))
+        span = next(
+            (each for each in spans if each and isinstance(each.value, Recurrence) and each.value.clock_known), span
+        )
+        draft.guesses.append("我理解成了要重复执行")
     value = span.value if span else None
     if isinstance(value, Recurrence) and value.clock_known:
         draft.fires = value.next_fires(scene.now, SHOWN_FIRES, scene.calendar.is_workday)
@@ -37,6 +44,8 @@ def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
         draft.fires, draft.schedule = [value], f"{value:%Y-%m-%d %H:%M}"
     if not draft.fires:
         draft.gaps.append(_time_gap(words, value))
+    elif len(said) > 2:
+        draft.guesses.append("你说了好几个时间")
     elif len({fact.job for fact in facts}) > 1 or (about(facts, REMIND) and about(facts, FETCH, MAIL, POST)):
         draft.guesses.append("不确定哪些事要等到这个时间再做")
 
@@ -60,7 +69,7 @@ def _read(words: str, scene: Scene) -> TimeSpan | None:
 def _amended(old: str, new: str, beside: bool, scene: Scene) -> str:
     """明天上午九点 and 十点 give 明天上午十点; 每天 and 早上八点 give 每天早上八点."""
     before, after = _PARTS.fullmatch(old), _PARTS.fullmatch(new)
-    if not before or not after or not _read(old, scene):
+    if not before or not after or not _read(old, scene) or new.startswith(old):
         return new
     if beside and before["clock"] and after["clock"]:
         return f"{old}和{new}"

@@ -45,7 +45,9 @@ class Turn:
         if control := self._control(tokens, heard):
             closes = control in ("cancel", "unschedule")
             return self.decider.reading("control", self.context.cleared() if closes else self.context, control=control)
-        return self._value(tokens, heard) or self._request(heard) or self._no_request(tokens, heard)
+        return (
+            self._value(tokens, heard) or self._request(heard) or self._aside(tokens) or self._no_request(tokens, heard)
+        )
 
     def _nothing(self, text: str, context: Context | None = None) -> Reading:
         return self.decider.reading("none", context or self.context, text=text)
@@ -95,6 +97,14 @@ class Turn:
             facts = [fact.but(doubt=f"我把“{fact.words}”当成了你的回答") for fact in facts]
         return replace(self._filled(facts), answers=True)
 
+    def _aside(self, tokens: list[Token]) -> Reading | None:
+        """An answer that is wrapped in talk."""
+        gap = self.context.gap
+        if not gap or not (label := answers.singled_out(gap, tokens)):
+            return None
+        fact = Fact(slot=gap.slot, options=(gap.options[label],), words=label, doubt=f"我猜你选的是{label}")
+        return replace(self._filled([fact]), answers=True)
+
     def _filled(self, facts: list[Fact]) -> Reading:
         gap = self.context.gap
         assert gap
@@ -125,6 +135,8 @@ class Turn:
         carries_on = follows(heard, context, self.scene)
         if not is_request(heard, follows=carries_on):
             return None
+        if all(fact.slot == HOLD for fact in heard.facts) and heard.facts and not context.waiting:
+            return None  # 我先看看, when nothing is about to be sent
         asked_for = {fact.slot.skill for fact in heard.facts if fact.slot != slots.CC and fact.mode != "drop"}
         if not carries_on:
             return self._decided(

@@ -8,14 +8,32 @@ from nlu.words.tagging import Token
 
 # A pause after one of these is hesitation, not the end of a clause.
 _OPEN = ("ba", "to", "by", "and", "cc", "addressee", "assign", "via", "instead", "only", "each")
-_OPEN_BEFORE_SPACE = (*_OPEN, "send", "dont", "already", "top", "except", "is", "at", "nudge", "remind", "url")
-_LIST_ITEM = (*PERSON.split("/"), *PLACE.split("/"), "value", "dimension")
+_OPEN_BEFORE_SPACE = (*_OPEN, "already", "top", "at", "nudge", "remind", "url")
+_NAME = f"{PERSON}/{PLACE}/value/dimension/measure/dataset/time"
+
+# Speech has no commas, so a clause also begins at a word that can only begin one.
+_STARTS = (
+    "(?P<start> restart/sorry/preview) (?! de)",
+    "(^ | !value/de/filler) filler* (?P<start> nevermind) (?! change/order)",
+    f"{VERB}/{THING}/{PERSON} done/filler* (?P<start> not) (?! opinion)",
+    f"{VERB} done/away/bit* (?P<start> dont) {VERB}",
+    f"{PERSON}/{PLACE}/away filler/wait* (?P<start> dont) to/{VERB}",
+    f"dont {VERB} report? le? (?P<start> rather/only)",
+    f"dont !le{{1,4}} le (?P<start> to/by/instead/{VERB})",
+    "le/opinion/purpose (?P<start> please/ba/then/instead) (?= !filler)",
+    "opinion/purpose (?P<start> time) please/ba/you",
+    f"!assign/to/send/hand/says/via/please/with/dont (?P<start> you) filler/then/also* (please/ba/{VERB} | to me)",
+    f"^ {PERSON}/{PLACE} !{VERB}{{0,9}} wants !{VERB}{{0,9}} {THING}/le/ne filler* (?P<start> {VERB}/to) (?! unknown)",
+    f"^ {PERSON} !{VERB}/ba/assign/says/already/earlier{{0,3}} unknown/ne filler* (?P<start> please)",
+)
 
 
 @dataclass
 class Clause:
     tokens: list[Token] = field(default_factory=list)
     corrects: bool = False
+    runs_on: bool = False
+    """No pause sets it off from the clause before."""
 
     @property
     def words(self) -> list[Token]:
@@ -27,15 +45,31 @@ class Clause:
 
 def split(tokens: list[Token]) -> list[Clause]:
     clauses = [Clause()]
-    for piece, mark in _pieces(tokens):
-        for part in _parts(piece):
-            _append(clauses, part)
+    for piece, mark in _pieces(_with_slips_marked(tokens)):
+        for index, part in enumerate(_parts(piece)):
+            _append(clauses, part, runs_on=index > 0)
         # A pause of 等一下 in mid-sentence takes something back, as 不对 does.
         if clauses[-1].words and all(word.has("wait") for word in clauses[-1].words):
             clauses[-1] = Clause(corrects=any(clause.words for clause in clauses[:-1]))
-        if not _left_open(clauses[-1], mark) and clauses[-1].tokens:
+        if clauses[-1].tokens and not _left_open(clauses[-1], mark):
             clauses.append(Clause(corrects=clauses[-1].corrects and not clauses[-1].words))
     return _with_lists_joined([clause for clause in clauses if clause.tokens or clause.corrects])
+
+
+def _with_slips_marked(tokens: list[Token]) -> list[Token]:
+    """In 按地区啊不是按品类 and 发给老刘哎不是他, 不是 means 不对: it does not deny what follows."""
+    phrase = Phrase(tokens, with_soft=True)
+    if not phrase.has("not/wait"):
+        return tokens
+    dropped = {found.tokens[0] for found in phrase.scan("wait filler* sorry/not/nevermind/dont")}
+    for found in phrase.scan(
+        f"{_NAME} de/filler/wait/stop/space* filler not by/send/to* (?P<name> {_NAME}) (?! .* is)"
+    ):
+        name = found["name"][0]
+        if not any(token.text == name.text for token in tokens if token.start < name.start):
+            next(token for token in found.tokens if token.has("not")).senses = {"sorry": ()}
+            dropped.update(token for token in found["name"] if token.has("them"))
+    return [token for token in tokens if token not in dropped]
 
 
 def _pieces(tokens: list[Token]) -> list[tuple[list[Token], Token | None]]:
@@ -52,20 +86,8 @@ def _pieces(tokens: list[Token]) -> list[tuple[list[Token], Token | None]]:
 
 
 def _parts(piece: list[Token]) -> list[list[Token]]:
-    """Speech has no commas, so a new clause also begins at a word that can only begin one."""
     phrase = Phrase(piece, with_soft=True)
-    starts = {
-        match["start"][0]
-        for pattern in (
-            "(?P<start> restart/sorry/preview) (?! de)",
-            "(^ | !value/de/filler) filler* (?P<start> nevermind) (?! change/order)",
-            f"dont {VERB} report? le? (?P<start> rather/only)",
-            f"{VERB}/{THING}/{PERSON} done? (?P<start> not) (?! opinion)",
-            f"{VERB} done/away/bit* (?P<start> dont) {VERB}",
-            "le/opinion (?P<start> please/ba/then) (?= !filler)",
-        )
-        for match in phrase.scan(pattern)
-    }
+    starts = {found["start"][0] for pattern in _STARTS for found in phrase.scan(pattern)}
     parts: list[list[Token]] = [[]]
     for token in piece:
         if token in starts:
@@ -74,15 +96,16 @@ def _parts(piece: list[Token]) -> list[list[Token]]:
     return [part for part in parts if part]
 
 
-def _append(clauses: list[Clause], part: list[Token]) -> None:
+def _append(clauses: list[Clause], part: list[Token], *, runs_on: bool) -> None:
     phrase = Phrase(part)
     marker = phrase.find("^ sorry/nevermind+ | ^ not (?= is | $) | ^ no $")
-    if marker or phrase.has("^ not") or phrase.has("^ restart/preview"):
-        clauses.append(Clause(corrects=marker is not None or phrase.has("^ not")))
-    elif clauses[-1].words and clauses[-1].words[-1].end == part[0].start:
-        clauses.append(Clause())
+    corrects = marker is not None or phrase.has("^ not")
+    if corrects or phrase.has("^ restart/preview"):
+        clauses.append(Clause(corrects=corrects))
+    elif runs_on and clauses[-1].words:
+        clauses.append(Clause(runs_on=True))
     clauses[-1].tokens += [token for token in part if not marker or token not in marker.tokens]
-    clauses[-1].corrects |= phrase.has("instead")
+    clauses[-1].corrects |= phrase.has("instead (!unknown/task | unknown $ | $)")
 
 
 def _left_open(clause: Clause, mark: Token | None) -> bool:
@@ -90,6 +113,9 @@ def _left_open(clause: Clause, mark: Token | None) -> bool:
         return False
     if words[-1].has(*THING.split("/"), "yes") and not words[-1].has("assign"):
         return mark.has("colon") and words[-1].has("dimension")
+    if mark.has("space") and clause.tokens[-1].has("send", "dont", "except", "is"):
+        # 发 财务 and 别 发了 go on, while 先不发 and 延误的不要 are complete.
+        return not Phrase(words).has("de/all/also/dont/value send/dont/except/is $ | dont filler/unknown* send $")
     return words[-1].has(*(_OPEN_BEFORE_SPACE if mark.has("space") else _OPEN))
 
 
@@ -97,20 +123,12 @@ def _with_lists_joined(clauses: list[Clause]) -> list[Clause]:
     """发给李总，还有张总 and 不是王磊，是王芳 are one clause each."""
     found: list[Clause] = []
     for clause in clauses:
-        before = found[-1].words if found else []
-        phrase = Phrase(clause.tokens)
-        continues = (
-            before
-            and before[-1].has(*_LIST_ITEM)
-            and not before[-1].has("value", "dimension", "me")
-            and not clause.corrects
-            and phrase.has(f"^ (and? {PERSON}/{PLACE} mailbox?)+ $")
-        )
-        if continues and before[0].has("not"):
-            found[-1].tokens += [Token("是", "是", clause.tokens[0].start, {"is": ()}), *clause.tokens]
-        elif continues:
-            found[-1].tokens += [Token("、", "、", clause.tokens[0].start, {"and": ()}), *clause.tokens]
-        elif before and before[0].has("not") and phrase.has("^ is"):
+        before, phrase = Phrase(found[-1].tokens if found else []), Phrase(clause.tokens)
+        lists = before.has(f"{PERSON}/{PLACE}&!me $") and phrase.has(f"^ (and? {PERSON}/{PLACE} mailbox?)+ $")
+        if lists and not clause.corrects:
+            joint = "is" if before.has("^ not") else "and"
+            found[-1].tokens += [Token("、", "、", clause.tokens[0].start, {joint: ()}), *clause.tokens]
+        elif before.has("^ not") and phrase.has("^ is"):
             found[-1].tokens += clause.tokens
         else:
             found.append(clause)

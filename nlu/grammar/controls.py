@@ -53,7 +53,7 @@ _RULES = (
     _Rule(
         "cancel", "cancel&!value | ^ cancel $", 0, f"{_NEGATED} | {SOURCE} cancel | cancel {SOURCE} $ | delete/archive"
     ),
-    _Rule("cancel", "cancel .* task/that/earlier | task/that/earlier .* cancel", 2, f"{_NEGATED} | foreign"),
+    _Rule("cancel", "cancel .* task/that/earlier | task/that/earlier .* cancel", 2, f"{_NEGATED} | foreign/delete"),
     _Rule("cancel", "^ that/earlier task/report/data? dont le $", 0),
     _Rule("cancel", f"^ nevermind/wait/stop/sorry* dont {VERB} le $", 0),
     _Rule("retry", f"(redo | again/then {VERB}/task) .{{0,4}} failed", 1, SOURCE),
@@ -68,7 +68,7 @@ _RULES = (
 )
 _WAS_IT_DONE = f"^ !who* {VERB} to? {PERSON}/group? done/away? (asks | le? dont) $"
 _ABILITIES = "can/will/yes !stop{0,5} task/make/fetch filler/bit* which/what task/data? (stop/filler/ne* $ | stop)"
-_ABOUT_SOMEONE = f"^ time* {PERSON}&!me/value/dataset (?! de) !stop* $"
+_ABOUT_SOMEONE = f"^ time* {PERSON}&!me/value/dataset (?! de) (!stop* $ | stop)"
 
 
 def control_in(tokens: list[Token], *, after_request: bool) -> Control | None:

@@ -62,6 +62,8 @@ def _unknown_sources(phrase: Phrase) -> Iterator[Fact]:
 
 
 def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
+    for found in phrase.take("ungrouped (?P<dimension> dimension)"):
+        yield from (named(slot, found["dimension"][0], "dimension", mode="drop") for slot in (BY, WHERE))
     if phrase.take("dont only dimension/value*"):
         yield Fact(slot=WHERE, mode="drop")
     phrase.take("others dimension? de? all? dont")

@@ -28,7 +28,7 @@ from nlu.grammar.naming import doubt_of, named, wanted
 from nlu.grammar.patterns import Match, Phrase, said
 from nlu.scene import Scene
 from nlu.words.dictionary import dictionary
-from nlu.words.tagging import Token
+from nlu.words.tagging import Token, is_person
 
 ME, EVERYONE = "我", "大家"
 SOMEONE = "他"
@@ -126,7 +126,7 @@ def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> I
     if phrase.take("cc"):
         yield Fact(slot=CC)
     patterns = [
-        f"({_SEND} mail/message/away? to+ | addressee is/instead?) {_LIST} away?",
+        f"({_SEND} mail/message/away? to+ | addressee is/instead/make?) {_LIST} away?",
         f"{_SEND}/tell mail/that? {_NO_DATA} {_KNOWN_LIST}",
         f"{_SEND} mail? (?P<names> {_ROOM})",
     ]
@@ -137,6 +137,7 @@ def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> I
             f"at/and/to (?P<names> ({PLACE} room? and?)+ | {_ROOM})",
             f"to {_KNOWN_LIST}",
             f"{_KNOWN_LIST} (?= also/all/each also/all/each* {_SEND})",
+            f"(?P<names> group) (?= {_SEND} $)",
             "(?P<names> here/room)",
         ]
     for pattern in patterns:
@@ -163,8 +164,9 @@ def _recipients(found: Match, slot: Slot, scene: Scene, *, by_mail: bool = True)
                 yield Fact(slot=GROUP, words=said(name))
         elif slot == TO and first.has("me", "we", "everyone") and not first.has("contact") and not by_mail:
             continue
-        elif len(name) == 3 and first.has("contact") and last.has("contact"):
-            yield person(slot, [last], scene)
+        elif len(name) > 1 and first.has("contact") and last.has("contact", "stranger"):
+            fact = person(slot, [last], scene)
+            yield fact if name[1].has("de") else fact.but(doubt=f"我把“{said(name)}”当成了一个人")
         elif len(name) > 1 and first.has("contact", "me", "them") and _is_purpose(name[1]):
             yield person(slot, [first], scene).but(doubt=f"没听懂“{said(name[1:])}”")
         else:
@@ -187,7 +189,10 @@ def _split(tokens: list[Token]) -> list[list[Token]]:
         elif token.has("mailbox", "folk") or (token.has("room") and name and name[-1].has("group")):
             names[-1] = [each for each in name if not each.has("de")]
         elif name and name[-1].has(*_KNOWN.split("/")) and token.has("contact", "group", "stranger", "email"):
-            names.append([token])
+            # 财务王芳 is 王芳 of 财务, while 李总张总 is two people.
+            belongs = name[-1].has("contact") and not is_person(name[-1].text) and is_person(token.text)
+            names += [] if belongs else [[]]
+            names[-1].append(token)
         else:
             name.append(token)
     return [name for name in names if name]
@@ -208,4 +213,5 @@ def person(slot: Slot, name: list[Token], scene: Scene) -> Fact:
         options = (me,)
     elif token.has("everyone", "we") and slot in (WHO, PERSON):
         options = (EVERYONE,)
-    return Fact(slot=slot, options=options, words=words)
+    doubt = f"我把“{words}”理解成了群里所有人" if token.has("we") else ""
+    return Fact(slot=slot, options=options, words=words, doubt=doubt)

@@ -41,7 +41,9 @@ class Heard:
     @property
     def acts(self) -> bool:
         """It says to do something, and does not only name things."""
-        return self.phrase.has(f"{VERB}/{FIGURES}/preview/duplicate | to contact/them/group/me | ^ is&wants")
+        return self.phrase.has(
+            f"{VERB}/{FIGURES}/preview/duplicate | to contact/them/group/me | ^ me/we? !ba{{0,3}} wants/see"
+        )
 
     @property
     def asks(self) -> bool:
@@ -63,7 +65,7 @@ def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
             continue
         found = list(facts_in(clause, scene))
         mood = mood_of(clause, mood, last=clause is clauses[-1])
-        if mood is Mood.ORDER and _is_noise(found) and not clause.has("foreign"):
+        if mood is Mood.ORDER and _is_noise(found, last=clause is clauses[-1]) and not clause.has("foreign"):
             mood = Mood.REMARK
         if mood is Mood.ORDER:
             heard.corrects |= correcting and not any(fact.slot != ASIDE for fact in heard.facts)
@@ -81,7 +83,7 @@ def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
                 heard.facts.append(Fact(slot=ASIDE, doubt=f"你还说了“{said(clause.tokens)}”"))
         else:
             heard.chats = True
-            heard.facts += overheard(clause, found, heard.facts)
+            heard.facts += list(overheard(clause, found, heard.facts))
     if _is_for_someone_else(tokens, heard.facts):
         return Heard(chats=True)
     if correcting and heard.orders and not heard.corrects:
@@ -91,9 +93,9 @@ def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
     return heard
 
 
-def _is_noise(found: list[Fact]) -> bool:
+def _is_noise(found: list[Fact], *, last: bool) -> bool:
     """听得到吧 and 她们等着对账 have the form of an order, but nothing in them to act on."""
-    idle = (UNCLEAR, Slot(slots.FETCH), slots.PERSON, slots.MENTION)
+    idle = (UNCLEAR, Slot(slots.FETCH), slots.PERSON, slots.MENTION, *(() if last else (PERIOD, slots.TIME)))
     return bool(of(found, UNCLEAR)) and all(fact.slot in idle for fact in found)
 
 
@@ -101,7 +103,10 @@ def _is_for_someone_else(tokens: list[Token], facts: list[Fact]) -> bool:
     """王芳，把订单发给我 is said to 王芳."""
     if of(facts, Slot(slots.MAIL)) or not of(facts, *SOURCES, slots.MEASURE):
         return False
-    return Phrase(tokens).has(f"^ assign? contact/stranger&!dataset/value stop/colon/space !wants .* {VERB}")
+    addresses = Phrase(tokens, with_soft=True).has("^ filler* contact/stranger&!dataset/value filler* you")
+    return addresses or Phrase(tokens).has(
+        f"^ assign? contact/stranger&!dataset/value stop/colon/space !wants/sorry .* {VERB}"
+    )
 
 
 def _completed(heard: Heard, remarks: Remarks) -> list[Fact]:
@@ -127,9 +132,8 @@ def _folded(facts: list[Fact], found: list[Fact], *, correcting: bool, joined: b
 def _continued(facts: list[Fact], found: list[Fact], *, joined: bool) -> list[Fact]:
     """Someone who gives a second period, clock time or recipient without 和 or 也 has changed their mind."""
     drops = [fact for fact in found if fact.mode == "drop"]
-    facts, found = revised(facts, drops), [fact for fact in found if fact not in drops]
     added = []
-    for fact in found:
+    for fact in [fact for fact in found if fact not in drops]:
         repeated = any(old.options == fact.options for old in of(facts, fact.slot)) and fact.options
         clashes = [old for old in of(facts, fact.slot) if _clash(old, fact) and not joined and not repeated]
         if clashes and fact.slot != slots.TIME:
@@ -137,7 +141,7 @@ def _continued(facts: list[Fact], found: list[Fact], *, joined: bool) -> list[Fa
         if clashes:
             fact = fact.but(doubt=f"我用的是后说的“{fact.words}”，不是“{clashes[-1].words}”")
         added.append(fact.but(mode="add") if fact.slot == slots.TIME and not clashes else fact)
-    return facts + added
+    return revised(facts + added, drops)
 
 
 def _clash(old: Fact, new: Fact) -> bool:

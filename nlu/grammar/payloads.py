@@ -56,16 +56,23 @@ def _quoted(tokens: list[Token]) -> list[Token]:
 def _is_prose(tokens: list[Token]) -> bool:
     """Whether the words are more than a way to name some data."""
     phrase = Phrase(tokens)
-    names_data = phrase.has(SOURCE) and not phrase.has("unknown/already/le/everyone/opinion/dont/done")
+    names_data = phrase.has(SOURCE) and not phrase.has("unknown/already/le/everyone/opinion/dont/done/instead/change")
     return bool(phrase.tokens) and not names_data
 
 
 def _reminder(tokens: list[Token], rest: list[Token], verb: Token) -> list[Token]:
     head = tokens[: tokens.index(verb)]
+    if rest and rest[0].start == verb.end and (rest[0].kind == "noun" or rest[0].has("group", "value")):
+        # 提醒法务交材料 is for someone, though for no contact.
+        rest[0].senses = {"stranger": ()}
+        rest = rest[1:]
     if not any(token.has("clock") for token in head):
         when = Phrase(rest, with_soft=True).find(f"^ (at? time {_PAUSE}*)+ (?! de)")
         rest = rest[len(when.tokens) :] if when else rest
     if text := _trimmed(rest):
+        first = text[0]
+        if first.start == verb.end and first.text.startswith("我"):  # 我看看 was taken for one word.
+            first.text, first.said, first.start = first.text[1:], first.said[1:], first.start + 1
         return _replaced(tokens, text)
     # 明天三点开会，记得提醒我
     earlier = Phrase(head, with_soft=True).find(f"time de? (?P<text> !time/{BREAK}/to+) {BREAK}?")

@@ -19,9 +19,10 @@ _VALUES = "value unit/dimension? (and? value unit/dimension?){0,30}"
 _NAMES = f"(?P<names> {_VALUES} | {PERSON}/group (and? {PERSON}/group){{0,30}} | {_NAME} (?! value))"
 _LEFT_OUT = (
     f"except/dont by/ba? {_NAMES} besides/add?",
-    f"not by/send/hand/to* {_NAMES}",
+    f"not by/send/hand/to/is/fetch* {_NAMES}",
     f"{_NAMES} de? data? all/also/then? (besides | except/dont le? $)",
-    f"(?P<names> {_VALUES}) de? data? all/also/then* except/dont/nevermind (?! by? {_NAME} | send/hand/cc)",
+    f"(?P<names> {_VALUES}) de? data? all/also/then* (except/nevermind | dont (?! send/hand/cc)) (?! by? {_NAME})",
+    f"(?P<names> {_VALUES}) unknown/earlier{{1,4}} (except | dont add) $",
     f"(?P<names> value/contact/group) de? (?= instead {_NAME})",
 )
 _MISSED = NAMES | {"time", "number", "stranger", "email", "dont", "not", "no", "failed", "undo", "cancel"}
@@ -33,6 +34,8 @@ def facts_in(clause: Clause, scene: Scene) -> Iterator[Fact]:
     asked = clause.has("please", "urge", "bit", "ba")
     if phrase.has("^ !ba/me* delete le $ | yes send/hand .* le $") and not clause.has("please", "urge"):
         yield Fact(slot=ASIDE, doubt=f"“{said(clause.tokens)}”也可能只是告诉我一声")
+    for found in phrase.take(f"(^ | ba) me (?= time? de {THING}) | we/me dimension"):
+        yield Fact(slot=UNCLEAR, words=said(found.tokens).removeprefix("把"))  # We do not know which rows are theirs.
     _mark_modes(phrase)
     for found in phrase.scan("make/tidy as? (?P<looks> adjective/other/verb/opinion{1,2}) de report"):
         phrase.use(found["looks"])

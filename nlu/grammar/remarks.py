@@ -11,7 +11,8 @@ from nlu.grammar.delivery import SOMEONE
 from nlu.grammar.moods import Mood
 from nlu.grammar.patterns import Phrase, said
 
-_REASON = "wants/opinion/me/them/we/purpose"
+_REASON = "wants/opinion/me/them/we/purpose/via"
+_WHEN = "^ then* time !me/wants* then/top/later $ | ^ then* recurring&clock !me* $"
 _CONDITION = "condition | unknown/number/value de $"
 
 
@@ -80,11 +81,16 @@ def overheard(clause: Clause, found: list[Fact], before: list[Fact]) -> Iterator
     others = [fact for fact in of(found, MENTION, PERSON, *RECIPIENTS) if fact.options not in [*known, (SOMEONE,)]]
     narrows = of(found, slots.WHERE, slots.TOP, slots.BY) and not of(found, *SOURCES, slots.MEASURE)
     narrows = narrows and not phrase.has(f"{_REASON}/le/already/earlier")
-    if narrows or phrase.has("^ condition | except/besides/only") or (after_order and phrase.has(_CONDITION)):
+    if (
+        narrows
+        or phrase.has("value .* dont")
+        or phrase.has("^ condition | except/besides/only")
+        or (after_order and phrase.has(_CONDITION))
+    ):
         yield Fact(slot=UNCLEAR, words=words)
-    elif phrase.has("^ then* clock !me/wants* then $ | ^ then* recurring&clock !me* $"):
+    elif phrase.has(_WHEN) and of(found, TIME):
         yield from (fact.but(doubt=f"我把“{words}”当成了执行时间") for fact in of(found, TIME))
-    elif (phrase.has("clock/recurring") or (after_order and phrase.has("later"))) and not phrase.has(_REASON):
+    elif (of(found, TIME) and (after_order or phrase.has("time"))) and not phrase.has(_REASON):
         yield Fact(slot=ASIDE, doubt=f"没有把“{words}”当成执行时间")
     elif after_order and (not phrase.has(_REASON) or phrase.has(f"{EFFECT}/later") or (others and phrase.has("also"))):
         yield Fact(slot=ASIDE, doubt=f"没听懂“{words}”")

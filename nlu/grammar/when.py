@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nlu.facts import COMPARE, PERIOD, TIME, Fact
+from nlu.facts import COMPARE, HABIT, PERIOD, TIME, TODAY, Fact
 from nlu.grammar.classes import THING
 from nlu.grammar.patterns import Phrase
 from nlu.scene import Scene
@@ -19,13 +19,18 @@ def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
         yield Fact(slot=TIME, words=token.text)
     if phrase.take("schedule/sometime"):
         yield Fact(slot=TIME, mode="add")
+    if phrase.take("habit | ^ then (?= clock all)"):
+        yield Fact(slot=TIME, options=(HABIT,), mode="add")
     if not phrase.has("time"):
+        if phrase.take("change nevermind change | change (?= amount)") and not phrase.has("compare"):
+            yield Fact(slot=COMPARE, options=("previous",), note="是和上一期比的")
         phrase.take("change")
         return
     yield from _comparison(phrase)
     adverbial = {found["time"][0] for found in phrase.scan(_ADVERBIAL)}
     adverbial |= {found.tokens[0] for found in Phrase(clause, with_soft=True).scan("time please (?! $)")}
     attributive = {found.tokens[0] for found in phrase.scan(f"time (?= de | {THING})")}
+    adverbial |= {found.tokens[0] for found in phrase.scan("time and? clock")}
     reminds = phrase.has("remind/text")
     # In 今天补一下上周的报表 and 今天也麻烦你, 今天 names no rows.
     if phrase.has(f"time .* time de? {THING}"):
@@ -62,7 +67,7 @@ def _role(token: Token, scene: Scene, adverbial: bool, attributive: bool) -> Fac
             return schedule
         today = Period.of_days(scene.now.date(), scene.now.date())
         if adverbial and ahead == today:
-            return schedule.but(options=("today",))
+            return schedule.but(options=(TODAY,))
     return Fact(slot=PERIOD, options=(str(span.period),), words=token.text)
 
 

@@ -14,9 +14,6 @@ Senses = dict[str, tuple[Any, ...]]
 
 NAMES = frozenset({"contact", "group", "employee", "feed", "dataset", "measure", "dimension", "value"})
 
-# Only words that carry a request are worth repairing by their sound.
-_REPAIRED = NAMES | {"report", "summarize", "clean", "cc", "remind", "archive", "compare", "digest"}
-_ALSO_REPAIRED = ("导出", "整理", "生成", "发送", "邮件", "邮箱", "明细", "删除", "数据")
 _KIND = re.compile(
     r"(?<=..)(仓库|门店|校区|院区|大区|地区|车间|中心|部门|分公司|[仓店部区类组厂市省科室费群])$|^已(?=..)"
 )
@@ -49,13 +46,9 @@ class Lexicon:
         self._prefixes = {word[:end] for word in (*self.words, *self.shortened) for end in range(1, len(word) + 1)}
         self._by_sound: dict[Sound, list[str]] = {}
         self._sound_prefixes: set[Sound] = set()
+        misheard = vocabulary().misheard
         for word, senses in self.words.items():
-            if (
-                len(word) > 1
-                and not word.isascii()
-                and word[-1] != "的"
-                and (word in _ALSO_REPAIRED or not _REPAIRED.isdisjoint(senses))
-            ):
+            if len(word) > 1 and not word.isascii() and (word in misheard or not NAMES.isdisjoint(senses)):
                 self._listen_for(word)
 
     def _listen_for(self, word: str) -> None:

@@ -17,23 +17,25 @@ from nlu.words.vocabulary import vocabulary
 from skills.recurrence import Recurrence
 
 # Costs are on jieba's scale, where 的 is 5, an everyday word 9 and a rare one 16.
-_SHAPE, _TIME, _NAME, _WORD, _CHARACTER, _SHORTENED, _REPAIR, _STRANGER = 1.0, 4.5, 5.0, 6.5, 7.5, 8.0, 10.5, 11.0
+_SHAPE, _TIME, _NAME, _WORD, _CHARACTER, _SHORTENED, _REPAIR, _STRANGER = 1.0, 3.5, 5.0, 6.5, 7.5, 8.0, 10.5, 11.0
 
 _RARE = 11.5
 _EFFECTS = frozenset({"send", "hand", "cc", "mail", "delete"})
+_LOOKING = frozenset({"fetch", "summarize", "tidy", "make", "clean", "rank"})
 _MASKED = NAMES | {"instead"}
 
 _SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石廖"
     "贾夏韦付傅方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严覃武戴莫孔汤康易乔赖文庞樊兰殷施洪翟安颜倪牛温季俞章鲁葛伍"
 )
-_TITLES = "总监|经理|主[任管]|老[师板]|[校院店厂部科处队组]长|会计|律师|医生|师傅|秘书|助理|先生|女士|[总姐哥工董叔姨]"
+_TITLES = "总监|经理|主[任管]|老[师板]|[校院店厂部科处队组]长|会计|律师|医生|师傅|先生|女士|[总姐哥工董叔姨]"
+_OWN_TITLE = re.compile(f"(?:{_TITLES})(?![结共计数作时单资])")
 _SHAPES = {
     "url": re.compile(r"(?:https?://|www\.)[a-z0-9\-._~:/?#@!$&*+=%]*[a-z0-9/=_#-]"),
     "email": re.compile(r"(?<![a-z0-9_%+.'-])[a-z0-9_%+.'-]{1,64}@[a-z0-9-]+(?:\.[a-z0-9-]+)+"),
     "item": re.compile(r"(?:^|(?<=[ ,;:]))(?:\(?[1-9][、)]|[1-9]\.(?!\d)|第[一二三四五]步)"),
 }
-_STRANGERS = re.compile(f"(?=([{_SURNAMES}](?:{_TITLES})|[小老阿][{_SURNAMES}]))")
+_STRANGERS = re.compile(f"(?=([{_SURNAMES}](?:{_TITLES}|秘书|助理)|[小老阿][{_SURNAMES}]))")
 NUMBER = re.compile(r"\d+(?:\.\d+)?[万千百]?|[零一二两三四五六七八九十][零一二两三四五六七八九十百千万]*|[俩仨]")
 _LATIN = re.compile(r"[a-z]+")
 _MARKS = {**dict.fromkeys(",.;!~()[]【】→⇒|", "stop"), "?": "stop", ":": "colon", '"': "quote", " ": "space"}
@@ -90,7 +92,7 @@ class _Option:
 def tag(message: str, lexicon: Lexicon, now: datetime, calendar: Calendar) -> list[Token]:
     text = clean(message)
     known = list(_known(text, lexicon))
-    guesses = [*_shapes(text), *_times(text, known, now, calendar), *_repairs(text, lexicon)]
+    guesses = [*_shapes(text), *_titled(text, known), *_times(text, known, now, calendar), *_repairs(text, lexicon)]
     return _tokens(message, text, known, guesses)
 
 
@@ -161,7 +163,8 @@ def _known(text: str, lexicon: Lexicon) -> Iterator[_Option]:
             word = text[start:end]
             if senses := lexicon.words.get(word):
                 cost = _NAME - len(word) / 2 if not NAMES.isdisjoint(senses) else _WORD if word[1:] else _CHARACTER
-                yield _Option(start, end, max(cost, _SHAPE), senses)
+                # Between two ways to cut our own words, the commoner wins: 分别·算, not 分·别算.
+                yield _Option(start, end, max(cost, _SHAPE) + dictionary().cost(word) / 200, senses)
             elif senses := lexicon.shortened.get(word):
                 yield _Option(start, end, _SHORTENED, senses, meant := _meant(senses), meant.startswith(word))
 
@@ -197,16 +200,35 @@ def number_of(text: str) -> float | None:
 
 
 def _times(text: str, known: list[_Option], now: datetime, calendar: Calendar) -> Iterator[_Option]:
-    """Read twice, as one of our words may own a character that a time could: 上周一车间, 改成本月."""
+    """Read twice, as one of our words may own a character that a time could: 上周一车间, 改成本月, 了解下5月."""
     masked = list(text)
+    softeners = {word.end for word in known if not _LOOKING.isdisjoint(word.senses) and text.startswith("下", word.end)}
+    for at in softeners:
+        masked[at] = "□"
     for word in known:
         if word.end - word.start > 1 and not _MASKED.isdisjoint(word.senses):
             masked[word.start : word.end] = "□" * (word.end - word.start)
     ours = {(word.start, word.end) for word in known}
     for each in dict.fromkeys((text, "".join(masked))):
         for span in find_times(each, now, calendar):
-            if span.value or (span.start, span.end) not in ours:
+            # Nobody looks up the rows of next month, so that 下 belongs to the verb.
+            ahead = span.start in softeners and span.period and span.period.whole_days
+            if (span.value or (span.start, span.end) not in ours) and not ahead:
                 yield _Option(span.start, span.end, _TIME, _timed(span))
+
+
+def _titled(text: str, known: list[_Option]) -> Iterator[_Option]:
+    """王芳经理 is 王芳."""
+    for word in known:
+        if "contact" in word.senses and is_person(text[word.start : word.end]) and not word.guessed:
+            title = _OWN_TITLE.match(text, word.end)
+            if title and not _OWN_TITLE.search(text, word.start + 1, word.end):
+                yield _Option(word.start, title.end(), word.cost, {"contact": word.senses["contact"]})
+
+
+def is_person(name: str) -> bool:
+    """Whether a contact's name looks like a person's rather than a department's."""
+    return name.isascii() or name[0] in f"{_SURNAMES}小老阿大" or name[-1] in "姐哥总"
 
 
 def _timed(span: TimeSpan) -> Senses:

@@ -14,6 +14,8 @@ _VALUED = ("compare", "order", "top")
 class Vocabulary:
     words: dict[str, dict[str, tuple[str, ...]]]
     """For each word its tags, each with the values that the word stands for."""
+    misheard: frozenset[str]
+    """The words that are also recognised by their sound."""
     soft: frozenset[str]
     """The tags that patterns do not see."""
     meaningful: frozenset[str]
@@ -23,6 +25,7 @@ class Vocabulary:
 @cache
 def vocabulary() -> Vocabulary:
     sections = tomllib.loads((files("nlu.words") / "vocabulary.toml").read_text(encoding="utf-8"))
+    misheard = frozenset(sections.pop("misheard")["words"].split())
     words: dict[str, dict[str, tuple[str, ...]]] = {}
     for section, entries in sections.items():
         for key, templates in entries.items():
@@ -32,6 +35,7 @@ def vocabulary() -> Vocabulary:
                     words.setdefault(word, {})[tag] = values
     return Vocabulary(
         words,
+        misheard=misheard,
         soft=frozenset(sections["soft"]),
         meaningful=frozenset([*sections["content"], "compare", "order"]),
     )
