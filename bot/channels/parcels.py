@@ -7,13 +7,16 @@ be nothing. Reading and zipping block, so they belong in a thread.
 
 import io
 import math
+import mmap
 import re
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import IO
 
 from bot.channels.base import Undelivered
 from skills.values import File
@@ -62,16 +65,16 @@ def pack(file: File, path: Path, limit: int, *, only_zip: bool = False) -> Parce
     if not is_ticket(file):
         return read(file, path)
     file, number = read_ticket(file)
-    size = _zipped_size(file.name, path, MAX_VOLUMES * limit)
-    if size <= limit:
-        return None if number else zipped(file, path)
-    count = _volumes(size, limit)
+    archive = _archive(file.name, path, MAX_VOLUMES * limit)
+    if len(archive) <= limit:
+        return None if number else Parcel(f"{file.name}.zip", archive[:])
+    count = _volumes(len(archive), limit)
     if number == 0:
         return _instructions(file.name, count, only_zip)
     if number > count or count > MAX_VOLUMES:
         return None
     room = limit - _WRAPPING_BYTES
-    volume = Parcel(f"{file.name}.zip.{number:03}", _zip(file.name, path, (number - 1) * room, number * room).kept)
+    volume = Parcel(f"{file.name}.zip.{number:03}", archive[(number - 1) * room : number * room])
     return _wrapped(volume) if only_zip else volume
 
 
@@ -81,7 +84,10 @@ def read(file: File, path: Path) -> Parcel:
 
 
 def zipped(file: File, path: Path) -> Parcel:
-    return Parcel(f"{file.name}.zip", _zip(file.name, path, 0, file.size * 2 + _WRAPPING_BYTES).kept)
+    packed = io.BytesIO()
+    with _reading(file.name):
+        _zip(file.name, path, packed, math.inf)
+    return Parcel(f"{file.name}.zip", packed.getvalue())
 
 
 def _instructions(name: str, count: int, only_zip: bool) -> str:
@@ -102,42 +108,24 @@ def _wrapped(volume: Parcel) -> Parcel:
     return Parcel(f"{volume.name}.zip", packed.getvalue())
 
 
-class _Window(io.RawIOBase):
-    """Counts what is written, and keeps one stretch of it."""
-
-    def __init__(self, start: int, stop: int) -> None:
-        self._start, self._stop = start, stop
-        self._kept = io.BytesIO()
-        self.size = 0
-
-    def write(self, data: bytes) -> int:  # type: ignore[override]
-        self._kept.write(data[max(self._start - self.size, 0) : max(self._stop - self.size, 0)])
-        self.size += len(data)
-        return len(data)
-
-    @property
-    def kept(self) -> bytes:
-        return self._kept.getvalue()
+@lru_cache(maxsize=4)
+def _archive(name: str, path: Path, enough: int) -> mmap.mmap:
+    """Made once for all of a file's tickets, in a nameless file. A stored file's path is its hash, so it stays true."""
+    with _reading(name), tempfile.TemporaryFile() as packed:
+        _zip(name, path, packed, enough)
+        packed.flush()
+        return mmap.mmap(packed.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-@lru_cache(maxsize=64)
-def _zipped_size(name: str, path: Path, enough: int) -> int:
-    """Asked for every ticket. A stored file's path is its hash, so the answer cannot go stale."""
-    return _zip(name, path, enough, enough).size
-
-
-def _zip(name: str, path: Path, start: int, stop: int) -> _Window:
+def _zip(name: str, path: Path, packed: IO[bytes], enough: float) -> None:
     """The zip has no date in it, so it is the same each time, and volumes made on either side of a restart join."""
-    window = _Window(start, stop)
     with (
-        _reading(name),
         path.open("rb") as source,
-        zipfile.ZipFile(window, "w", zipfile.ZIP_DEFLATED) as archive,
+        zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive,
         archive.open(name, "w", force_zip64=path.stat().st_size * _MOST_GROWTH > zipfile.ZIP64_LIMIT) as member,
     ):
-        while window.size <= stop and (chunk := source.read(_CHUNK_BYTES)):
+        while packed.tell() <= enough and (chunk := source.read(_CHUNK_BYTES)):
             member.write(chunk)
-    return window
 
 
 @contextmanager

@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from bot.channels.base import Button, NoAnswer, Undelivered
+from tests.emulators.dingtalk import PUBLIC_TEMPLATE
 from tests.emulators.dingtalk.harness import (  # noqa: F401
     BUTTONS,
     CHAT,
@@ -37,12 +38,15 @@ def test_a_card_is_clicked_and_closed_after_a_restart(ding, tmp_path, chat, wher
     assert [(message.text, message.buttons) for message in ding.messages(where)] == [("李总已拒绝", [])]
 
 
-def test_a_card_whose_answer_was_lost_is_shown_once(ding, bot):
+def test_a_card_whose_answer_was_lost_is_repeated_as_a_message(ding, bot):
     ding.lose_answer("card")
     with pytest.raises(NoAnswer):
         bot.send(**ASK)
-    bot.send(**ASK)
-    assert len(ding.messages(GROUP)) == 1
+    bot.send(**ASK | {"text": f"【补发】{QUESTION}"})
+    shown = [(message.via, message.text) for message in ding.messages(GROUP)]
+    assert shown == [("card", QUESTION), ("api", f"【补发】{QUESTION}")]
+    bot.send(closes="approval-41", text="已批准")
+    assert ding.messages(GROUP)[0].buttons == []
 
 
 def test_long_text_goes_ahead_of_a_short_card_and_is_never_cut(ding, bot):
@@ -90,13 +94,24 @@ def test_a_refused_card_with_three_buttons_and_no_webhook_still_gives_its_text(d
     assert [message.text for message in ding.messages(GROUP)] == [QUESTION]
 
 
-def test_a_card_that_exists_but_was_never_shown_does_not_count_as_delivered(ding, bot):
+def test_a_card_that_exists_but_was_never_shown_arrives_after_a_restart(ding, tmp_path):
     ding.switches.cards_delivered = False
     ding.refuse("group", "send.too.fast")
-    with pytest.raises(Undelivered):
-        bot.send(**ASK)
+    with RunningChannel(ding, tmp_path) as before, pytest.raises(Undelivered):
+        before.send(**ASK)
+    with RunningChannel(ding, tmp_path) as after:
+        after.send(**ASK)
+        after.send(closes="approval-41", text="已批准")
+    assert [message.text for message in ding.messages(GROUP)] == [QUESTION, "已批准"]
+
+
+@pytest.mark.parametrize("templates", [{PUBLIC_TEMPLATE}, set()], ids=["card", "link"])
+def test_a_typed_answer_arrives_where_buttons_do_nothing(ding, bot, templates):
+    vars(ding.switches).update(templates=templates, public_template_clicks=False, link_buttons_mention=False)
     bot.send(**ASK)
-    assert [message.text for message in ding.messages(GROUP)] == [QUESTION]
+    ding.click(ding.messages(GROUP)[0], "批准", "li")
+    ding.say(GROUP, "li", "批准 41")
+    assert [(incoming.text, incoming.click) for incoming in bot.stored] == [("批准 41", None)]
 
 
 def test_a_rate_limit_is_no_reason_to_give_up_on_the_card(ding, bot):

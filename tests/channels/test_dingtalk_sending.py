@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bot.channels.base import NoAnswer, Outgoing, Undelivered
-from bot.channels.dingtalk import transport
+from bot.channels.base import NoAnswer, Outgoing, OverQuota, Undelivered
+from bot.channels.dingtalk import files, transport
 from tests.emulators.dingtalk.harness import (  # noqa: F401
+    BUTTONS,
     CHAT,
     GROUP,
     RunningChannel,
@@ -103,7 +104,12 @@ def test_a_refusal_says_why_and_whether_to_retry(ding, bot, code, status, retrie
 
 def test_a_missing_permission_is_named(ding, bot):
     ding.switches.scopes.clear()
-    assert "qyapi_robot_sendmsg" in str(failure(bot, text="你好"))
+    for _ in range(2):
+        assert "qyapi_robot_sendmsg" in str(failure(bot, text="你好"))
+    assert "qyapi_base" in str(failure(bot, files=[bot.file("a.pdf", b"pdf")]))
+    sending, uploading = bot.host.alerts
+    assert "qyapi_robot_sendmsg" in sending
+    assert "qyapi_base" in uploading
 
 
 def test_the_lists_inside_a_successful_answer_are_checked(ding, bot):
@@ -160,8 +166,8 @@ def test_a_failed_connect_is_safe_to_retry(ding, tmp_path):
 
 
 def test_files_follow_the_text_in_a_form_that_dingtalk_takes(ding, bot):
-    files = [bot.file('销售 "周报".XLSX', b"workbook"), bot.file("趋势.png", b"image"), bot.file("明细.csv", b"a,b")]
-    bot.send(text="做好了", files=[*files, bot.file("空.pdf", b"")])
+    three = [bot.file('销售 "周报".XLSX', b"workbook"), bot.file("趋势.png", b"image"), bot.file("明细.csv", b"a,b")]
+    bot.send(text="做好了", files=[*three, bot.file("空.pdf", b"")])
     text, workbook, image, table, empty = ding.messages(GROUP)
     assert text.text == "做好了"
     assert workbook.files == [('销售 "周报".XLSX', b"workbook")]
@@ -176,12 +182,101 @@ def test_an_image_that_is_too_large_goes_as_a_file(ding, bot):
     assert unzipped(ding.messages(GROUP)[0].files[0][1]) == {"趋势.png": b"image"}
 
 
-def test_a_file_past_the_limit_is_zipped_or_refused_for_good(ding, bot):
-    bot.send(files=[bot.file("稀疏.pdf", bytes(21 * MEGABYTE))])
-    assert ding.messages(GROUP)[0].files[0][0] == "稀疏.pdf.zip"
-    error = failure(bot, files=[bot.file("大.xlsx", random.Random(1).randbytes(21 * MEGABYTE))])
-    assert (error.retry_after, ding.calls["upload"]) == (None, 1)
-    assert "20 MB" in str(error)
+@pytest.fixture
+def small_limits(ding, monkeypatch):
+    monkeypatch.setattr(files, "SURE_BYTES", 10_000)
+    monkeypatch.setattr(files, "LIKELY_BYTES", 20_000)
+    ding.switches.file_bytes = 20_000
+
+
+def test_the_real_limit_is_kept(ding, bot):
+    bot.send(files=[bot.file("稀疏.pdf", bytes(20 * MEGABYTE + 1))])
+    assert [message.files[0][0] for message in ding.messages(GROUP)] == ["稀疏.pdf.zip"]
+
+
+@pytest.mark.parametrize(("size", "limit", "volumes"), [(15_000, 20_000, 0), (15_000, 10_000, 2), (21_000, 20_000, 3)])
+@pytest.mark.usefixtures("small_limits")
+def test_a_large_file_arrives_under_either_limit_with_a_restart_after_each_part(ding, tmp_path, size, limit, volumes):
+    ding.switches.file_bytes, content = limit, random.Random(1).randbytes(size)
+    planner = RunningChannel(ding, tmp_path)
+    for part in planner.channel.split(Outgoing(chat=CHAT, files=[planner.file("大.xlsx", content)])):
+        with RunningChannel(ding, tmp_path) as bot:
+            bot.run(bot.channel.send("key", part))
+    first, *others = ding.messages(GROUP)
+    assert len(others) == volumes
+    if volumes:
+        assert f"{volumes} 卷" in first.text
+        joined = b"".join(piece for message in others for piece in unzipped(message.files[0][1]).values())
+        assert unzipped(joined) == {"大.xlsx": content}
+    else:
+        assert first.files == [("大.xlsx", content)]
+
+
+def test_a_repeated_file_is_marked_in_its_name(ding, bot):
+    for name in ("周报.xlsx", "趋势.png"):
+        bot.run(bot.channel.send("key", Outgoing(chat=CHAT, text="【补发】", files=[bot.file(name, b"x")])))
+    assert [message.files[0][0] for message in ding.messages(GROUP)] == ["【补发】周报.xlsx", "【补发】趋势.png.zip"]
+
+
+def test_people_are_mentioned_once_wherever_dingtalk_can(ding, bot):
+    people = ["dingtalk:li_01", "dingtalk:wang", "dingtalk:$:LWCP_v1:$x", "dingtalk:a](b)"]
+    bot.send(text="一", mentions=people)
+    ding.say(GROUP, "wang", "在吗")
+    bot.send(text="@li_01 " + "二" * 5000, mentions=people)
+    bot.send(text="三", mentions=people, buttons=BUTTONS, card="c")
+    shown = ding.messages(GROUP)
+    assert [message.mentions for message in shown] == [[], ["li_01", "wang"], [], ["li_01", "wang"]]
+    assert [message.markup for message in shown] == [[]] * 4
+
+
+@pytest.mark.parametrize(
+    "switch",
+    [{"webhook_lapses_after": 0}, {"webhook_per_minute": 1}, {"renders_tables": False}, {"takes_text_files": True}],
+    ids=str,
+)
+def test_everything_arrives_whichever_way_dingtalk_behaves(ding, bot, switch):
+    vars(ding.switches).update(switch)
+    ding.say(GROUP, "wang", "在吗")
+    bot.send(text="一")
+    bot.send(text="地区|金额\n-|-\n华东|1", files=[bot.file("明细.csv", b"a,b")])
+    one, table, file = ding.messages(GROUP)
+    assert (one.text, table.text, table.markup) == ("一", "地区|金额\n-|-\n华东|1", [])
+    assert unzipped(file.files[0][1]) == {"明细.csv": b"a,b"}
+
+
+@pytest.mark.parametrize("status", [400, 403, 429])
+def test_a_rate_limit_passes(ding, bot, status):
+    ding.switches.throttle_status = status
+    ding.rate_limit(1)
+    assert failure(bot, text="一").retry_after == 1
+    bot.send(text="一")
+    assert len(ding.messages(GROUP)) == 1
+
+
+def test_uses_are_counted_and_the_webhook_against_both_allowances(ding, bot):
+    before = bot.host.spent.copy()
+    ding.say(GROUP, "wang", "在吗")
+    bot.send(text="在", files=[bot.file("a.pdf", b"pdf")])
+    bot.send(text="吗", buttons=BUTTONS, card="c")
+    ding.click(ding.messages(GROUP)[-1], "批准", "li")
+    assert bot.host.spent - before == {("dingtalk", "messages"): 3, ("dingtalk", "calls"): 4}
+
+
+@pytest.mark.parametrize("webhook_pool", ["messages", "calls"])
+@pytest.mark.parametrize("pools", [("messages",), ("calls",), ("messages", "calls")], ids=str)
+def test_text_goes_while_any_way_has_allowance_left(ding, bot, webhook_pool, pools):
+    ding.switches.webhook_pool = webhook_pool
+    ding.say(GROUP, "wang", "在吗")
+    ding.exhaust(*pools)
+    if {"calls", webhook_pool} <= set(pools):
+        assert isinstance(failure(bot, text="在", buttons=BUTTONS, card="c"), OverQuota)
+        assert bot.host.used_up == {("dingtalk", pool) for pool in {"calls", webhook_pool}}
+    else:
+        bot.send(text="在")
+        bot.send(text="吗", buttons=BUTTONS, card="c")
+        assert [message.text for message in ding.messages(GROUP)] == ["在", "吗"]
+    if "calls" in pools:
+        assert isinstance(failure(bot, files=[bot.file("a.pdf", b"pdf")]), OverQuota)
 
 
 def test_a_missing_file_is_named(bot):

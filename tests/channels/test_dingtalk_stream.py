@@ -9,7 +9,7 @@ from structlog.testing import capture_logs
 from yarl import URL
 
 from bot.channels.base import NoAnswer, Outgoing, Undelivered
-from bot.channels.dingtalk import transport
+from bot.channels.dingtalk import stream, transport
 from bot.channels.dingtalk.channel import DingTalkChannel
 from bot.channels.dingtalk.settings import DingTalkSettings
 from bot.channels.dingtalk.stream import pause_after
@@ -52,18 +52,13 @@ def test_rich_text_loses_only_the_bots_mention(ding, bot, segments, mentioned, t
     assert (bot.stored[0].text, bot.stored[0].problem) == (text, None)
 
 
-def test_a_voice_memo_is_its_transcript(ding, bot):
-    ding.deliver(None, "li", msgtype="audio", content={"downloadCode": "c", "recognition": "看看库存"})
-    assert (bot.stored[0].text, bot.stored[0].problem) == ("看看库存", None)
-
-
 @pytest.mark.parametrize(
     ("msgtype", "content", "said"),
     [
-        ("audio", {"downloadCode": "c", "recognition": ""}, "语音"),
+        ("audio", {"recognition": ""}, "语音"),
         ("picture", {"downloadCode": "c"}, "图片"),
         ("richText", {"richText": [{"type": "picture", "downloadCode": "c"}]}, "图片"),
-        ("file", {"downloadCode": "c", "fileName": "a.xlsx"}, "文件"),
+        ("file", {"fileName": "a.xlsx"}, "文件"),
         ("unknownMsgType", {"unknownMsgType": "不支持"}, "这种消息"),
         ("somethingNew", "not an object", "这种消息"),
     ],
@@ -74,9 +69,10 @@ def test_other_content_is_a_problem_to_tell_the_sender(ding, bot, msgtype, conte
 
 
 def test_an_over_quota_stub_is_recognised(ding, bot):
-    ding.switches.over_quota = True
+    ding.exhaust("messages")
     ding.say(GROUP, "wang", "看看库存")
     assert "额度" in bot.stored[0].problem
+    assert bot.host.used_up == {("dingtalk", "messages")}
 
 
 def test_someone_without_a_staff_id_can_be_told_why_nothing_happens(ding, bot):
@@ -163,6 +159,39 @@ def test_a_silent_socket_is_replaced(ding, tmp_path, monkeypatch):
     assert len(bot.stored) == 1
 
 
+@pytest.mark.parametrize("most_sockets", [None, 1])
+def test_a_socket_that_answers_pings_and_brings_nothing_is_renewed(ding, tmp_path, monkeypatch, most_sockets):
+    monkeypatch.setattr(stream, "QUIET_SECONDS", 0.1)
+    vars(ding.switches).update(most_sockets=most_sockets, ping_seconds=0.02)
+    with RunningChannel(ding, tmp_path) as bot:
+        ding.wait_connected()
+        ding.go_deaf()
+        ding.wait_connected()
+        monkeypatch.setattr(stream, "QUIET_SECONDS", 60)
+        wait_until(lambda: ding.sockets == 1)
+        ding.say(GROUP, "wang", "还在吗")
+    assert len(bot.stored) == 1
+
+
+def test_a_quiet_socket_serves_on_while_no_other_can_be_had(ding, tmp_path, monkeypatch):
+    monkeypatch.setattr(stream, "QUIET_SECONDS", 0.1)
+    with RunningChannel(ding, tmp_path) as bot:
+        ding.wait_connected()
+        ding.answer("open", 503, "Service Unavailable", times=100)
+        wait_until(lambda: ding.calls["open"] >= 3)
+        ding.say(GROUP, "wang", "还在吗")
+    assert len(bot.stored) == 1
+
+
+def test_a_message_that_crosses_the_goodbye_of_a_renewed_socket_is_stored(ding, tmp_path, monkeypatch):
+    monkeypatch.setattr(stream, "QUIET_SECONDS", 0.1)
+    late = {"msgId": "late", "conversationId": GROUP, "conversationType": "2", "senderStaffId": "wang"}
+    ding.cross_goodbye(late | {"msgtype": "text", "text": {"content": "赶上了"}})
+    with RunningChannel(ding, tmp_path) as bot:
+        wait_until(lambda: bot.stored)
+    assert bot.stored[0].text == "赶上了"
+
+
 @pytest.mark.parametrize(("secret", "fix"), [("wrong", "client_secret"), ("${NO_SUCH_SECRET}", "NO_SUCH_SECRET")])
 def test_bad_credentials_are_logged_with_the_fix(ding, tmp_path, secret, fix):
     with capture_logs() as logs, RunningChannel(ding, tmp_path, client_secret=secret) as bot:
@@ -170,6 +199,7 @@ def test_bad_credentials_are_logged_with_the_fix(ding, tmp_path, secret, fix):
         with pytest.raises(Undelivered, match=fix):
             bot.send(text="你好")
     assert fix in logs[0]["reason"]
+    assert [fix in alert for alert in bot.host.alerts] == [True]
 
 
 @pytest.mark.parametrize("stuck_at", ["open", "store", "close", "send"])
@@ -202,7 +232,7 @@ def test_one_cancellation_ends_everything(ding, tmp_path, stuck_at):
 async def test_a_send_before_listening_can_be_retried(ding):
     settings = DingTalkSettings(client_id="a", client_secret="b", api_url=ding.url, oapi_url=ding.url)
     with pytest.raises(Undelivered) as early:
-        await DingTalkChannel(settings, path_of=None).send("key", Outgoing(chat=CHAT, text="你好"))
+        await DingTalkChannel(settings, path_of=None, host=None).send("key", Outgoing(chat=CHAT, text="你好"))
     assert early.value.retry_after
 
 

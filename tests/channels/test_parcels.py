@@ -53,6 +53,13 @@ def test_volumes_fit_and_join_up(sent, name, size, only_zip):
     assert unzipped(b"".join(content for _, content in opened)) == (name, content)
 
 
+def test_volumes_are_the_same_when_they_are_made_again(sent):
+    content = random.Random(1).randbytes(2 * LIMIT)
+    before = sent("大.xlsx", content)
+    parcels._archive.cache_clear()
+    assert sent("大.xlsx", content) == before
+
+
 def test_too_many_volumes_are_refused_for_good(sent):
     with pytest.raises(Undelivered, match="太大") as refused:
         sent("大.xlsx", random.Random(1).randbytes(13 * LIMIT))

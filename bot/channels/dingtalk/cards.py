@@ -23,7 +23,8 @@ def excerpt(text: str) -> str:
     return f"{start}……\n完整内容见机器人单独发出的消息。"
 
 
-def creation(part: Outgoing, template: str, robot_code: str) -> dict[str, Any]:
+def creation(part: Outgoing, template: str, robot_code: str, names: dict[str, str], aside: str) -> dict[str, Any]:
+    """`names` are the people to mention, by staff id."""
     space: dict[str, Any]
     if is_direct(part.chat):
         space = {
@@ -35,14 +36,14 @@ def creation(part: Outgoing, template: str, robot_code: str) -> dict[str, Any]:
         space = {
             "openSpaceId": f"dtv1.card//IM_GROUP.{local_id(part.chat)}",
             "imGroupOpenSpaceModel": {"supportForward": False},
-            "imGroupOpenDeliverModel": {"robotCode": robot_code},
+            "imGroupOpenDeliverModel": {"robotCode": robot_code, **({"atUserIds": names} if names else {})},
         }
     return {
         "cardTemplateId": template,
         "outTrackId": part.card,
         "callbackType": "STREAM",
         "userIdType": 1,
-        "cardData": _card_data(part.text, part.buttons),
+        "cardData": _card_data(part.text, part.buttons, aside),
         **space,
     }
 
@@ -66,7 +67,7 @@ def typed_click(text: str) -> str | None:
     return match[1] if match else None
 
 
-def _card_data(text: str, buttons: list[Button]) -> dict[str, Any]:
+def _card_data(text: str, buttons: list[Button], aside: str = "") -> dict[str, Any]:
     shown = 0
     while shown < len(buttons) and len(_button_list(buttons[: shown + 1]).encode()) <= _PARAMETER_BYTES:
         shown += 1
@@ -74,7 +75,7 @@ def _card_data(text: str, buttons: list[Button]) -> dict[str, Any]:
         "cardParamMap": {
             "title": "照办",
             "markdown": markup.markdown(text),
-            "tips": "按钮放不下了，其余选项请直接回复。" if shown < len(buttons) else "",
+            "tips": aside + ("按钮放不下了，其余选项请直接回复。" if shown < len(buttons) else ""),
             "sys_full_json_obj": _button_list(buttons[:shown]),
         }
     }

@@ -5,14 +5,38 @@ import re
 from collections.abc import Iterator
 
 from bot.channels import plain
+from skills.addresses import channel_of, local_id
+
+PICTURE_ASIDE = "（刚才消息里的图片我看不了，只看了文字。）"
 
 _LINE_BREAK = "  \n  "
 _TITLE_CHARACTERS = 20
 _NOT_IN_TITLE = re.compile(r"[^\w ，。、：；？！（）“”.,%-]|_")
+_STAFF_ID = re.compile(r"[\w.-]{1,64}")
+_MENTION_LINE = re.compile(r"\n *@\w.*\Z")
 
 
 def markdown(text: str) -> str:
     return plain.escape(text, _LINE_BREAK)
+
+
+def mentionable(accounts: list[str]) -> list[str]:
+    """An id stands in the markdown unescaped, and someone from outside the company has none."""
+    return [
+        each
+        for each in dict.fromkeys(accounts)
+        if channel_of(each) == "dingtalk" and _STAFF_ID.fullmatch(local_id(each))
+    ]
+
+
+def mention_line(accounts: list[str]) -> str:
+    """Follows the text. The client shows each id as a name."""
+    return _LINE_BREAK + " ".join(f"@{local_id(account)}" for account in accounts) if accounts else ""
+
+
+def original(quoted: str) -> str:
+    """The text that a quoted message of ours was made from."""
+    return plain.unescape(_MENTION_LINE.sub("", quoted.rstrip())).removesuffix(PICTURE_ASIDE).strip()
 
 
 def title(text: str) -> str:

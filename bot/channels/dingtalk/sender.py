@@ -1,110 +1,124 @@
 """Which way a part goes out, and which way next when DingTalk refuses that one."""
 
-import asyncio
 import time
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import structlog
 from yarl import URL
 
-from bot.channels.base import Button, Outgoing, Undelivered
-from bot.channels.dingtalk import cards, files, markup
-from bot.channels.dingtalk.refusals import FILE_TOO_LARGE, Refused
-from bot.channels.dingtalk.rest import CardNotShown, Rest
+from bot.channels.base import Button, Outgoing, OverQuota, Undelivered
+from bot.channels.dingtalk import cards, markup
+from bot.channels.dingtalk.files import Upload, Uploader
+from bot.channels.dingtalk.parsing import Arrival
+from bot.channels.dingtalk.rest import Rest
 from bot.channels.dingtalk.settings import DingTalkSettings
-from skills.values import File
+from skills.addresses import local_id
 
 log = structlog.get_logger()
 
 
 class Sender:
-    def __init__(self, settings: DingTalkSettings, rest: Rest, path_of: Callable[[File], Path]) -> None:
+    def __init__(self, settings: DingTalkSettings, rest: Rest, uploader: Uploader) -> None:
         self._settings = settings
         self._rest = rest
-        self._path_of = path_of
+        self._uploader = uploader
         self._webhooks: dict[str, tuple[URL, float]] = {}
-        self._cards_not_shown: set[str | None] = set()
-        """For these, "already exists" on another try would not mean delivered."""
+        self._names: dict[str, str] = {}
+        self._unseen_pictures: set[str] = set()
+        """Chats whose next message says so, which costs no message of its own."""
+        self._stand_ins: set[str | None] = set()
+        """Cards that went as a message. Nobody may be able to see them close."""
 
-    def note_webhook(self, chat: str, payload: dict[str, Any]) -> None:
-        match payload:
-            case {"sessionWebhook": str(url), "sessionWebhookExpiredTime": int(expires_ms)} if url.startswith(
-                (f"{self._settings.oapi_url}/", f"{self._settings.api_url}/")
-            ):
-                self._webhooks[chat] = URL(url, encoded=True), expires_ms / 1000
+    def note(self, arrival: Arrival) -> None:
+        incoming = arrival.incoming
+        if arrival.webhook.startswith((f"{self._settings.oapi_url}/", f"{self._settings.api_url}/")):
+            self._webhooks[incoming.chat] = URL(arrival.webhook, encoded=True), arrival.webhook_expires
+        self._names[incoming.sender] = incoming.sender_name
+        if arrival.has_unseen_picture:
+            self._unseen_pictures.add(incoming.chat)
 
-    async def send(self, part: Outgoing) -> None:
+    async def send(self, part: Outgoing) -> str | None:
         if part.files:
-            await self._file(part.chat, part.files[0])
-        elif not (part.closes or part.buttons) or not await self._card(part):
-            await self._message(part)
+            return await self._file(part)
+        if part.closes:
+            return await self._close(part)
+        aside = markup.PICTURE_ASIDE if part.chat in self._unseen_pictures else ""
+        receipt = await (self._card(part, aside) if part.buttons else self._message(part, aside))
+        if aside:
+            self._unseen_pictures.discard(part.chat)
+        return receipt
 
-    async def _card(self, part: Outgoing) -> bool:
-        """Creates or closes a card. False if DingTalk never will, so that the text has to go as a message."""
-        name = part.closes or part.card
-        if name in self._cards_not_shown:
-            return False
+    async def _card(self, part: Outgoing, aside: str) -> str | None:
+        """That a card already exists does not tell whether it was shown, so it too is followed by a message."""
+        template = self._settings.card_template_id or cards.PUBLIC_TEMPLATE
+        names = {local_id(account): self._names.get(account) or local_id(account) for account in part.mentions}
         try:
-            if part.closes:
-                await self._rest.update_card(cards.closing(part))
-            else:
-                template = self._settings.card_template_id or cards.PUBLIC_TEMPLATE
-                await self._rest.create_card(cards.creation(part, template, self._settings.client_id))
+            return await self._rest.create_card(cards.creation(part, template, self._settings.client_id, names, aside))
         except Undelivered as error:
-            if error.retry_after is not None:
-                raise
-            if isinstance(error, CardNotShown):
-                self._cards_not_shown.add(name)
-            log.warning("dingtalk.card_refused", card=name, reason=str(error))
-            return False
-        return True
+            _give_up_on_card(part.card, error)
+        self._stand_ins.add(part.card)
+        return await self._message(part, aside)
 
-    async def _message(self, part: Outgoing) -> None:
+    async def _close(self, part: Outgoing) -> str | None:
+        try:
+            await self._rest.update_card(cards.closing(part))
+        except Undelivered as error:
+            _give_up_on_card(part.closes, error)
+        else:
+            if part.closes not in self._stand_ins:
+                return None
+        receipt = await self._message(part)
+        self._stand_ins.discard(part.closes)
+        return receipt
+
+    async def _message(self, part: Outgoing, aside: str = "") -> str | None:
         title = markup.title(part.text)
-        content = {"title": title, "text": markup.markdown(part.text) or title}
+        content = {"title": title, "text": markup.markdown(f"{part.text}\n{aside}") if part.text else title}
         webhook, expires = self._webhooks.get(part.chat, (None, 0))
-        passing: Undelivered | None = None
+        weightier: Undelivered | None = None
         if webhook and time.time() < expires:
             try:
-                return await self._rest.reply(webhook, _webhook_message(content, part.buttons))
+                await self._rest.reply(webhook, _webhook_message(content, part))
             except Undelivered as error:
                 log.info("dingtalk.webhook_refused", chat=part.chat, reason=str(error))
-                if error.retry_after is None:
-                    self._webhooks.pop(part.chat, None)
-                else:
-                    passing = error
+                if error.retry_after is not None or isinstance(error, OverQuota):
+                    weightier = error
+                # A newer message may have brought another webhook meanwhile.
+                elif self._webhooks.get(part.chat) == (webhook, expires):
+                    del self._webhooks[part.chat]
+            else:
+                return None
         try:
-            await self._rest.post(part.chat, *_api_message(content, part.buttons))
+            return await self._rest.post(part.chat, *_api_message(content, part.buttons))
         except Undelivered as error:
             # The webhook needs no permission, so it may yet work where the API never will.
-            if passing and error.retry_after is None:
-                raise passing from None
+            if weightier and error.retry_after is None:
+                raise weightier from None
             raise
 
-    async def _file(self, chat: str, file: File) -> None:
-        media = await asyncio.to_thread(files.prepare, file.name, self._path_of(file))
-        try:
-            media_id = await self._rest.upload(media)
-        except Refused as refused:
-            # DingTalk's pages disagree on whether an image may have 1 MB or 20 MB.
-            if media.kind != "image" or refused.code != FILE_TOO_LARGE:
-                raise
-            media = await asyncio.to_thread(files.prepare, file.name, self._path_of(file), zipped=True)
-            media_id = await self._rest.upload(media)
-        if media.kind == "image":
-            await self._rest.post(chat, "sampleImageMsg", {"photoURL": media_id})
-        else:
-            parameters = {"mediaId": media_id, "fileName": media.name, "fileType": media.extension}
-            await self._rest.post(chat, "sampleFile", parameters)
+    async def _file(self, part: Outgoing) -> str | None:
+        """A file's part has text only when it is repeated, and that mark goes in front of its name."""
+        match await self._uploader.prepare(part.files[0], named=bool(part.text)):
+            case Upload() as upload:
+                return await self._rest.post(part.chat, *upload.message(part.text))
+            case str(line):
+                return await self._message(Outgoing(chat=part.chat, text=part.text + line))
+        return None
 
 
-def _webhook_message(content: dict[str, str], buttons: list[Button]) -> dict[str, Any]:
-    if not buttons:
-        return {"msgtype": "markdown", "markdown": content}
-    links = [{"title": button.label, "actionURL": cards.typing_link(button)} for button in buttons]
-    return {"msgtype": "actionCard", "actionCard": {**content, "btns": links}}
+def _give_up_on_card(name: str | None, error: Undelivered) -> None:
+    if error.retry_after is not None:
+        raise error
+    log.warning("dingtalk.card_refused", card=name, reason=str(error))
+
+
+def _webhook_message(content: dict[str, str], part: Outgoing) -> dict[str, Any]:
+    content = content | {"text": content["text"] + markup.mention_line(part.mentions)}
+    at = {"at": {"atUserIds": [local_id(account) for account in part.mentions]}} if part.mentions else {}
+    if not part.buttons:
+        return {"msgtype": "markdown", "markdown": content, **at}
+    links = [{"title": button.label, "actionURL": cards.typing_link(button)} for button in part.buttons]
+    return {"msgtype": "actionCard", "actionCard": {**content, "btns": links}, **at}
 
 
 def _api_message(content: dict[str, str], buttons: list[Button]) -> tuple[str, dict[str, str]]:

@@ -24,3 +24,7 @@ class DingTalkSettings(Section):
     oapi_url: BaseUrl = "https://oapi.dingtalk.com"
     card_template_id: str | None = None
     """The company's own card template, in place of DingTalk's public one."""
+    monthly_messages: int = Field(3000, gt=0)
+    """The company's allowance of Webhook and Stream messages. The default is the free edition's."""
+    monthly_calls: int = Field(5000, gt=0)
+    """Its allowance of API calls."""

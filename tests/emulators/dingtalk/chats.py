@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from markdown_it import MarkdownIt
 
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_WITHOUT_TABLES = MarkdownIt("commonmark").enable("strikethrough")
 _BARE_LINK = re.compile(r"[a-z]://\S|www\.\S", re.IGNORECASE)
 
 
@@ -24,16 +25,22 @@ class Message:
     """Buttons, each with `text` and either `id` or `url`."""
     card: str | None = None
     forwardable: bool = True
+    mentions: list[str] = field(default_factory=list)
+    """The staff ids that were really @-mentioned. They are left out of `text`."""
+    source: str = ""
+    """The markdown as it was sent."""
+    receipt: str | None = None
+    """Its `processQueryKey` or `carrierId`. The webhook gives none."""
 
     @property
     def buttons(self):
         return [action["text"] for action in self.actions]
 
 
-def render(markdown):
+def render(markdown, tables=True):
     """The `text` and `markup` of a message. As in DingTalk, a bare newline does not break the line."""
     paragraphs, markup = [], []
-    for block in _MARKDOWN.parse(markdown):
+    for block in (_MARKDOWN if tables else _WITHOUT_TABLES).parse(markdown):
         if block.type == "inline":
             shown = ""
             for token in block.children:
@@ -46,4 +53,4 @@ def render(markdown):
     text = "\n\n".join(paragraphs)
     if _BARE_LINK.search(text):
         markup.append("bare_link")
-    return {"text": text.replace("\u200b", "").replace("\u00a0", " "), "markup": markup}
+    return {"text": text.replace("\u200b", "").replace("\u00a0", " "), "markup": markup, "source": markdown}

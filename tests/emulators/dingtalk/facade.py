@@ -1,6 +1,7 @@
 """The emulator for synchronous tests: it runs in a thread, and each method blocks.
 
-Endpoints are named open, connect, token, webhook, group, direct, upload, card and update.
+Endpoints are named open, connect, token, webhook, group, direct, upload, download, fetch, card, update,
+departments and users.
 """
 
 import asyncio
@@ -12,15 +13,16 @@ from urllib.parse import parse_qs, urlsplit
 
 from aiohttp import web
 
+from tests.emulators.dingtalk import quotes
+from tests.emulators.dingtalk.contacts import Contacts
 from tests.emulators.dingtalk.gateway import CLICKS, MESSAGES, Gateway
 from tests.emulators.dingtalk.rest import Rest
 from tests.emulators.dingtalk.server import application
-from tests.emulators.dingtalk.state import PUBLIC_TEMPLATE, Fault, State
+from tests.emulators.dingtalk.state import BOT, PUBLIC_TEMPLATE, Fault, State
 
 _ACK_SECONDS = 20
 _CLICK_SECONDS = 2
 _CORP = "dingcorp"
-_BOT = "$:LWCP_v1:$bot"
 
 
 class DingTalkEmulator:
@@ -28,7 +30,7 @@ class DingTalkEmulator:
 
     def __init__(self):
         self._state = state = State()
-        self._gateway, self._rest = Gateway(state), Rest(state)
+        self._gateway, self._rest, self._contacts = Gateway(state), Rest(state), Contacts(state)
         self.client_id, self.client_secret = state.client_id, state.client_secret
         self.switches, self.calls, self.violations = state.switches, state.calls, state.violations
         self.secrets = state.secrets
@@ -48,7 +50,7 @@ class DingTalkEmulator:
 
     async def _serve(self, ready):
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
-        app = application(self._state, self._gateway, self._rest)
+        app = application(self._state, self._gateway, self._rest, self._contacts)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True)
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", 0).start()
@@ -63,6 +65,10 @@ class DingTalkEmulator:
 
     # What people do and see
 
+    @property
+    def sockets(self):
+        return len(self._gateway.links)
+
     def wait_connected(self, timeout=30):
         deadline = time.monotonic() + timeout
         while not self._gateway.serving():
@@ -71,9 +77,38 @@ class DingTalkEmulator:
 
     def say(self, conversation_id, staff_id, text, msg_id=None):
         """Returns the message's id once it is acknowledged. In a group, the bot's @ leaves a space."""
-        msg_id = msg_id or f"msg{uuid.uuid4().hex}"
+        return self._say(conversation_id, staff_id, text, msg_id)
+
+    def say_voice(self, staff_id, data, recognition=""):
+        content = {"downloadCode": self._state.download_code(data), "recognition": recognition, "duration": 3000}
+        return self._send(None, staff_id, msgtype="audio", content=content)
+
+    def say_file(self, staff_id, name, data):
+        content = {"downloadCode": self._state.download_code(data), "fileName": name, "spaceId": "1", "fileId": "2"}
+        return self._send(None, staff_id, msgtype="file", content=content)
+
+    def quote_text(self, conversation_id, staff_id, quoted, text):
+        return self._say(conversation_id, staff_id, text, **quotes.of_text(self._state, quoted))
+
+    def quote_voice(self, conversation_id, staff_id, data, text, recognition=""):
+        return self._say(conversation_id, staff_id, text, **quotes.of_voice(self._state, data, recognition))
+
+    def quote_file(self, conversation_id, staff_id, name, data, text):
+        return self._say(conversation_id, staff_id, text, **quotes.of_file(self._state, name, data))
+
+    def quote(self, conversation_id, staff_id, bot_message, text):
+        """`bot_message` is from `messages`."""
+        return self._say(conversation_id, staff_id, text, **quotes.of_bot_message(self._state, bot_message))
+
+    def _say(self, conversation_id, staff_id, text, msg_id=None, **quoting):
         content = {"content": f" {text}" if conversation_id else text}
-        _expect_ok(self.deliver(conversation_id, staff_id, msgtype="text", text=content, msgId=msg_id))
+        if quoting:
+            content |= {"isReplyMsg": True, "repliedMsg": quoting.pop("repliedMsg")}
+        return self._send(conversation_id, staff_id, msg_id, msgtype="text", text=content, **quoting)
+
+    def _send(self, conversation_id, staff_id, msg_id=None, **fields):
+        msg_id = msg_id or f"msg{uuid.uuid4().hex}"
+        _expect_ok(self.deliver(conversation_id, staff_id, msgId=msg_id, **fields))
         return msg_id
 
     def deliver(self, conversation_id, staff_id, **fields):
@@ -81,7 +116,11 @@ class DingTalkEmulator:
         session, now = self._state.new_secret(), time.time()
         expires = now + self.switches.webhook_seconds
         sender_id = f"$:LWCP_v1:${uuid.uuid5(uuid.NAMESPACE_OID, str(staff_id)).hex}"
-        self._state.webhooks[session] = conversation_id or staff_id or sender_id, expires
+        lapse = self.switches.webhook_lapses_after
+        self._state.webhooks[session] = (
+            conversation_id or staff_id or sender_id,
+            expires if lapse is None else now + lapse,
+        )
         payload = {
             "msgId": f"msg{uuid.uuid4().hex}",
             "createAt": int(now * 1000),
@@ -91,7 +130,7 @@ class DingTalkEmulator:
             "senderNick": f"昵称{staff_id or ''}",
             "senderCorpId": _CORP,
             "isAdmin": False,
-            "chatbotUserId": _BOT,
+            "chatbotUserId": BOT,
             "chatbotCorpId": _CORP,
             "robotCode": self.client_id,
             "sessionWebhook": f"{self.url}/robot/sendBySession?session={session}",
@@ -101,11 +140,13 @@ class DingTalkEmulator:
             payload["senderStaffId"] = staff_id
         if conversation_id:
             assert fields["msgtype"] not in ("audio", "file", "video"), "a group never passes this type on"
-            payload |= {"conversationTitle": "测试群", "isInAtList": True, "atUsers": [{"dingtalkId": _BOT}]}
+            payload |= {"conversationTitle": "测试群", "isInAtList": True, "atUsers": [{"dingtalkId": BOT}]}
         payload |= fields
-        if self.switches.over_quota:
+        if "messages" in self.switches.used_up:
             payload = {key: value for key, value in payload.items() if key not in ("text", "content")}
             payload |= {"errorCode": 20001, "errorMessage": "调用量已超出额度"}
+        if self.switches.redelivers:
+            self._run(self._gateway.push("CALLBACK", MESSAGES, payload, _ACK_SECONDS))
         return self._run(self._gateway.push("CALLBACK", MESSAGES, payload, _ACK_SECONDS))
 
     def click(self, card, label, staff_id):
@@ -115,7 +156,8 @@ class DingTalkEmulator:
         if "url" in action:
             link = urlsplit(action["url"])
             assert link[:3] == ("dtmd", "dingtalkclient", "/sendMessage"), "this button only opens a page"
-            self.say(None if card.chat == staff_id else card.chat, staff_id, parse_qs(link.query)["content"][0])
+            if card.chat == staff_id or self.switches.link_buttons_mention:
+                self.say(None if card.chat == staff_id else card.chat, staff_id, parse_qs(link.query)["content"][0])
         else:
             self._run(self._call_back(card.card, action["id"], staff_id))
 
@@ -123,6 +165,8 @@ class DingTalkEmulator:
         card = self._state.cards[name]
         assert card.get("callbackType") == "STREAM", "this card's clicks do not go to the stream"
         if card["cardTemplateId"] == PUBLIC_TEMPLATE:
+            if not self.switches.public_template_clicks:
+                return
             action = {"actionIds": [button_id], "params": {}}
         else:  # A template made as the set-up guide says.
             action = {"actionIds": ["node_1"], "params": {"zhaoban": button_id}}
@@ -140,6 +184,10 @@ class DingTalkEmulator:
     def messages(self, chat):
         """What the bot has put in a group (by conversation id) or a 1:1 chat (by staff id), oldest first."""
         return list(self._state.chats[chat])
+
+    def employ(self, staff_id, name, email="", departments=()):
+        """Adds someone to the directory. A department inside another is written `华东/销售部`."""
+        self._contacts.add(staff_id, name, email, departments)
 
     # What the platform does, and how it fails
 
@@ -160,6 +208,24 @@ class DingTalkEmulator:
     def go_silent(self):
         """Each socket stays open and answers nothing, not even a ping or a close."""
         self._run(self._gateway.go_silent())
+
+    def cross_goodbye(self, payload):
+        """This message is already on its way when the client next closes a socket."""
+        self._gateway.crossing.append(payload)
+
+    def go_deaf(self):
+        """Each socket answers pings, and is given no more messages."""
+        self._run(self._gateway.go_deaf())
+
+    def rate_limit(self, times=1):
+        """The next calls that have a rate limit, whichever they are, are told to slow down."""
+        self._state.throttled += times
+
+    def exhaust(self, *pools):
+        """Uses up the month's `messages` or `calls`. Clearing `switches.used_up` begins a new month."""
+        assert pools
+        assert set(pools) <= {"messages", "calls"}
+        self.switches.used_up.update(pools)
 
     def expire_token(self):
         self._state.token_expires = 0

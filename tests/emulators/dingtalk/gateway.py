@@ -5,6 +5,7 @@ import json
 import random
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from aiohttp import WSMsgType, web
@@ -32,6 +33,7 @@ class Gateway:
         self.state = state
         self.tickets = {}
         self.links = []
+        self.crossing = []
 
     def serving(self):
         return [link for link in self.links if link.serving]
@@ -56,24 +58,40 @@ class Gateway:
         if time.monotonic() > expires:
             self.state.violations.append("a ticket was unknown, used or expired")
             raise Answer(401, "invalid ticket")
+        most = self.state.switches.most_sockets
+        if most is not None and len(self.links) >= most:
+            raise Answer(429, "too many connections")
         socket = web.WebSocketResponse(autoping=False, autoclose=False)
         await socket.prepare(request)
         link = Link(socket, request.transport, topics)
         self.links.append(link)
+        pinging = asyncio.create_task(self._keep_pinging(link))
         try:
             async for received in socket:
                 if received.type is WSMsgType.PING and not link.silent:
                     await socket.pong(received.data)
                 elif received.type is WSMsgType.TEXT:
                     self._acknowledged(link, received.data)
+            link.serving = False
+            if self.crossing:
+                await socket.send_json(_frame("CALLBACK", MESSAGES, self.crossing.pop(), messageId=uuid.uuid4().hex))
             if link.silent:
                 await asyncio.sleep(_FAREWELL_SECONDS)
         finally:
+            pinging.cancel()
             self.links.remove(link)
             for waiter in link.awaited.values():
                 if not waiter.done():
                     waiter.set_exception(ConnectionError("the socket closed before the ACK"))
         return socket
+
+    async def _keep_pinging(self, link):
+        while (seconds := self.state.switches.ping_seconds) and not link.silent:
+            await asyncio.sleep(seconds)
+            opaque = {"opaque": uuid.uuid4().hex}
+            with suppress(ConnectionError):
+                if (await self._ask(link, "SYSTEM", "ping", opaque))["data"] != opaque:
+                    self.state.violations.append("a ping was not echoed")
 
     def _acknowledged(self, link, text):
         try:
@@ -98,10 +116,14 @@ class Gateway:
         links = [link for link in self.serving() if not subscribed_only or topic in link.topics]
         if not links:
             raise ConnectionError(f"no socket takes {topic}, so the message is lost")
-        link, message_id = random.choice(links), uuid.uuid4().hex
+        async with asyncio.timeout(seconds):
+            return await self._ask(random.choice(links), kind, topic, data)
+
+    async def _ask(self, link, kind, topic, data):
+        message_id = uuid.uuid4().hex
         waiter = link.awaited[message_id] = asyncio.get_running_loop().create_future()
         await link.socket.send_json(_frame(kind, topic, data, messageId=message_id))
-        return await asyncio.wait_for(waiter, seconds)
+        return await waiter
 
     async def send_raw(self, text):
         await random.choice(self.serving()).socket.send_str(text)
@@ -116,6 +138,10 @@ class Gateway:
         for link in self.links:
             link.serving = False
             link.transport.abort()
+
+    async def go_deaf(self):
+        for link in self.links:
+            link.serving = False
 
     async def go_silent(self):
         for link in self.links:

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 
 import pytest
@@ -26,12 +27,30 @@ def wait_until(condition):
         time.sleep(0.005)
 
 
+def settings_for(ding, **settings):
+    defaults = {"client_id": ding.client_id, "client_secret": ding.client_secret}
+    return DingTalkSettings(**defaults | {"api_url": ding.url, "oapi_url": ding.url} | settings)
+
+
+class RecordingHost:
+    def __init__(self):
+        self.alerts, self.spent, self.used_up = [], Counter(), set()
+
+    def alert(self, text):
+        self.alerts.append(text)
+
+    def spend(self, channel, pool):
+        self.spent[channel, pool] += 1
+
+    def exhausted(self, channel, pool):
+        self.used_up.add((channel, pool))
+
+
 class RunningChannel:
     def __init__(self, ding, folder, **settings):
-        defaults = {"client_id": ding.client_id, "client_secret": ding.client_secret}
-        defaults |= {"api_url": ding.url, "oapi_url": ding.url}
         self.folder = folder
-        self.channel = DingTalkChannel(DingTalkSettings(**defaults | settings), lambda file: folder / file.sha256)
+        self.host = RecordingHost()
+        self.channel = DingTalkChannel(settings_for(ding, **settings), lambda file: folder / file.sha256, self.host)
         self.received = []
         self.stored = []
         self.may_store = threading.Event()
@@ -78,8 +97,12 @@ class RunningChannel:
         return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(30)
 
     def send(self, chat=CHAT, **fields):
-        for part in self.channel.split(Outgoing(chat=chat, **fields)):
-            self.run(self.channel.send("key", part))
+        """Gives each part's receipt."""
+        return [self.run(self.channel.send("key", part)) for part in self.channel.split(Outgoing(chat=chat, **fields))]
+
+    def download(self):
+        """The last message's attachment."""
+        return self.run(self.channel.download(self.stored[-1].attachment))
 
     def file(self, name, content):
         file = File(sha256=hashlib.sha256(content).hexdigest(), name=name, size=len(content))

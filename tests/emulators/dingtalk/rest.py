@@ -1,5 +1,6 @@
-"""The HTTP endpoints for tokens, messages, uploads and cards."""
+"""The HTTP endpoints for tokens, messages, files and cards."""
 
+import re
 import time
 import uuid
 from dataclasses import replace
@@ -7,7 +8,7 @@ from dataclasses import replace
 from aiohttp import web
 
 from tests.emulators.dingtalk.chats import Message, render
-from tests.emulators.dingtalk.state import api_error, oapi_error
+from tests.emulators.dingtalk.state import Answer, api_error, oapi_error
 
 _MESSAGE_BYTES = 15_000
 _CARD_PARAMETER_BYTES = 1024
@@ -23,7 +24,9 @@ _UPLOAD_FORMATS = {
     "file": {"doc", "docx", "xls", "xlsx", "ppt", "pptx", "zip", "pdf", "rar"},
 }
 _FILE_MESSAGE_FORMATS = {"xlsx", "pdf", "zip", "rar", "doc", "docx"}
+_TEXT_FORMATS = {"csv", "txt", "md"}
 _BAD_FORM = 40035
+_SIGNATURE = "Signature=a%2Bb%2Fc%3D%7E"
 
 
 class Rest:
@@ -36,7 +39,7 @@ class Rest:
         state.require_strings(body, ["appKey", "appSecret"])
         if (body["appKey"], body["appSecret"]) != (state.client_id, state.client_secret):
             raise api_error("invalidClientIdOrSecret", "无效的clientId或者clientSecret")
-        if not self._is_live(state.token):
+        if not self.state.is_live(state.token):
             state.token = state.new_secret()
         state.token_expires = time.monotonic() + state.switches.token_seconds
         return {"accessToken": state.token, "expireIn": state.switches.token_seconds}
@@ -51,15 +54,18 @@ class Rest:
         state.require(kind in ("text", "markdown", "actionCard"), _BAD_FORM, f"msgtype {kind}")
         content = body.get(kind)
         state.require_strings(content, ["content"] if kind == "text" else ["title", "text"], _BAD_FORM)
-        shown = {"text": content["content"], "markup": []} if kind == "text" else render(content["text"])
+        shown = {"text": content["content"], "markup": []} if kind == "text" else self._render(content["text"])
         state.require(len(shown["text"].encode()) <= _MESSAGE_BYTES, _BAD_FORM, "the text is too long")
-        if body.get("at"):
+        mentions = [each for each in body.get("at", {}).get("atUserIds", []) if f"@{each}" in shown["text"]]
+        for staff_id in mentions:
+            shown["text"] = re.sub(rf"\s*@{re.escape(staff_id)}(?!\S)", "", shown["text"])
+        if body.get("at", {}).get("isAtAll"):
             shown["markup"].append("mention")
         buttons = content.get("btns", [])
         for button in buttons:
             state.require_strings(button, ["title", "actionURL"], _BAD_FORM)
         actions = [{"text": button["title"], "url": button["actionURL"]} for button in buttons]
-        state.chats[chat].append(Message(chat, "webhook", actions=actions, **shown))
+        state.chats[chat].append(Message(chat, "webhook", actions=actions, mentions=mentions, **shown))
         return {"errcode": 0, "errmsg": "ok"}
 
     async def group(self, request):
@@ -68,18 +74,19 @@ class Rest:
         chat, shown = body["openConversationId"], self._shown(body)
         if chat in self.state.switches.unknown_chats:
             raise api_error("invalid.openConversationId")
-        self.state.chats[chat].append(Message(chat, "api", **shown))
-        return {"processQueryKey": uuid.uuid4().hex}
+        receipt = uuid.uuid4().hex
+        self.state.chats[chat].append(Message(chat, "api", receipt=receipt, **shown))
+        return {"processQueryKey": receipt}
 
     async def direct(self, request):
         body = await self._authorised(request, "qyapi_robot_sendmsg")
         people, switches = body.get("userIds"), self.state.switches
         self.state.require(isinstance(people, list) and 0 < len(people) <= 20, "invalidParameter.userIds", "1 to 20")
-        shown = self._shown(body)
+        shown, receipt = self._shown(body), uuid.uuid4().hex
         for person in set(people) - switches.unknown_chats - switches.throttled_staff:
-            self.state.chats[person].append(Message(person, "api", **shown))
+            self.state.chats[person].append(Message(person, "api", receipt=receipt, **shown))
         return {
-            "processQueryKey": uuid.uuid4().hex,
+            "processQueryKey": receipt,
             "invalidStaffIdList": [person for person in people if person in switches.unknown_chats],
             "flowControlledStaffIdList": [person for person in people if person in switches.throttled_staff],
         }
@@ -91,17 +98,34 @@ class Rest:
         state.require(isinstance(media, web.FileField), _BAD_FORM, "media must be a file")
         with media.file:
             content = media.file.read()
-        if not self._is_live(request.query.get("access_token")):
+        if not self.state.is_live(request.query.get("access_token")):
             raise oapi_error(40014, "不合法的access_token")
         if "qyapi_base" not in state.switches.scopes:
             raise oapi_error(60011, "没有调用该接口的权限")
         state.require(kind in _UPLOAD_FORMATS, 40004, f"type {kind}")
-        state.require(media.filename.rpartition(".")[2].lower() in _UPLOAD_FORMATS[kind], 40005, media.filename)
+        state.require(
+            media.filename.rpartition(".")[2].lower() in self._with_text(_UPLOAD_FORMATS[kind]), 40005, media.filename
+        )
         if not 0 < len(content) <= (state.switches.image_bytes if kind == "image" else state.switches.file_bytes):
             raise oapi_error(40006, "不合法的文件大小")
         media_id = "@" + uuid.uuid4().hex
         state.media[media_id] = kind, media.filename, content
         return {"errcode": 0, "errmsg": "ok", "media_id": media_id, "type": kind, "created_at": int(time.time() * 1000)}
+
+    async def download(self, request):
+        state = self.state
+        body = await self._authorised(request, "qyapi_robot_sendmsg")
+        state.require_strings(body, ["downloadCode", "robotCode"])
+        state.require(body["robotCode"] == state.client_id, "invalidParameter.robotCode", body["robotCode"])
+        if time.monotonic() >= state.downloads.get(body["downloadCode"], (None, 0))[1]:
+            raise api_error("invalidParameter.robotCode.downloadCode")
+        return {"downloadUrl": f"{state.url}/files/{body['downloadCode']}.file?{_SIGNATURE}"}
+
+    async def fetch(self, request):
+        if "Content-Type" in request.headers or not request.raw_path.endswith(f"?{_SIGNATURE}"):
+            self.state.violations.append("a download's signature was broken")
+            raise Answer(403, "SignatureDoesNotMatch")
+        return web.Response(body=self.state.downloads[request.match_info["code"]][0])
 
     async def create_card(self, request):
         state = self.state
@@ -122,10 +146,13 @@ class Rest:
         shown = self._card_face(parameters)
         state.cards[name] = {**body, "chat": chat, "parameters": parameters}
         delivered = state.switches.cards_delivered and chat not in state.switches.unknown_chats
+        receipt, mentions = uuid.uuid4().hex, delivery.get("atUserIds", {})
+        state.require(isinstance(mentions, dict), "param.deliverModel", "atUserIds must map ids to names")
         if delivered:
+            shown |= {"receipt": receipt, "mentions": list(mentions)}
             forwardable = space_model.get("supportForward", True)
             state.chats[chat].append(Message(chat, "card", card=name, forwardable=forwardable, **shown))
-        result = {"spaceType": space, "spaceId": chat, "success": delivered, "carrierId": uuid.uuid4().hex}
+        result = {"spaceType": space, "spaceId": chat, "success": delivered, "carrierId": receipt}
         result["errorMsg"] = "" if delivered else "deliver failed"
         return {"success": True, "result": {"outTrackId": name, "deliverResults": [result]}}
 
@@ -147,11 +174,14 @@ class Rest:
         shown, chat = self._card_face(card["parameters"]), self.state.chats[card["chat"]]
         chat[:] = [replace(message, **shown) if message.card == name else message for message in chat]
 
-    def _is_live(self, token):
-        return token is not None and token == self.state.token and time.monotonic() < self.state.token_expires
+    def _render(self, markdown):
+        return render(markdown, self.state.switches.renders_tables)
+
+    def _with_text(self, formats):
+        return formats | _TEXT_FORMATS if self.state.switches.takes_text_files else formats
 
     async def _authorised(self, request, scope):
-        if not self._is_live(request.headers.get("x-acs-dingtalk-access-token")):
+        if not self.state.is_live(request.headers.get("x-acs-dingtalk-access-token")):
             raise api_error("InvalidAuthentication", "不合法的access_token")
         if scope not in self.state.switches.scopes:
             code = "Forbidden.AccessDenied.AccessTokenPermissionDenied"
@@ -170,15 +200,15 @@ class Rest:
             case "sampleText":
                 return {"text": parameters["content"]}
             case "sampleMarkdown":
-                return render(parameters["text"])
+                return self._render(parameters["text"])
             case "sampleImageMsg":
                 return {"files": [self._media(parameters["photoURL"], "image")], "is_image": True}
             case "sampleFile":
-                known = parameters["fileType"] in _FILE_MESSAGE_FORMATS
+                known = parameters["fileType"] in self._with_text(_FILE_MESSAGE_FORMATS)
                 state.require(known, "invalidParameter.msgParam.invalid", "fileType")
                 return {"files": [(parameters["fileName"], self._media(parameters["mediaId"], "file")[1])]}
         actions = [{"text": parameters[f"actionTitle{n}"], "url": parameters[f"actionURL{n}"]} for n in (1, 2)]
-        return {**render(parameters["text"]), "actions": actions}
+        return {**self._render(parameters["text"]), "actions": actions}
 
     def _media(self, media_id, wanted):
         kind, name, content = self.state.media.get(media_id, (None, "", b""))
@@ -198,7 +228,7 @@ class Rest:
         buttons = extra.get("msgButtons", [])
         for button in buttons:
             self.state.require_strings(button, ["text", "id" if button.get("request") is True else "url"])
-        shown = render(parameters.get("markdown", ""))
+        shown = self._render(parameters.get("markdown", ""))
         if parameters.get("tips"):
             shown["text"] += "\n" + parameters["tips"]
         return {**shown, "actions": buttons}

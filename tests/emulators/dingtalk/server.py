@@ -1,4 +1,4 @@
-"""The routes, and what stands in front of each: injected faults and the rate limit."""
+"""The routes, and what stands in front of each: injected faults, allowances and rate limits."""
 
 import asyncio
 import time
@@ -8,20 +8,39 @@ from aiohttp import web
 
 from tests.emulators.dingtalk.state import MEGABYTE, Answer, api_error, oapi_error
 
-_RATE_LIMITED = ("group", "direct", "upload", "card", "update")
+_COUNTED = ("group", "direct", "upload", "download", "card", "update")
+_CONTACTS = ("departments", "users")
+_OLD_STYLE = ("webhook", "upload", *_CONTACTS)
 
 
-def application(state, gateway, rest):
-    recent = defaultdict(deque)
+def application(state, gateway, rest, contacts):
+    recent, switches = defaultdict(deque), state.switches
 
-    def limit_rate(name):
+    def denial(name, code, errcode):
+        if name in _OLD_STYLE:
+            return oapi_error(errcode)
+        return api_error(f"Forbidden.AccessDenied.{code}", status=switches.throttle_status)
+
+    def is_within(name, most, seconds):
         now, times = time.monotonic(), recent[name]
-        while times and times[0] <= now - 1:
+        while times and times[0] <= now - seconds:
             times.popleft()
-        if len(times) >= state.switches.calls_per_second:
-            code = "Forbidden.AccessDenied.QpsLimitForAppkeyAndApi"
-            raise oapi_error(90018) if name == "upload" else api_error(code, status=403)
+        if most is not None and len(times) >= most:
+            return False
         times.append(now)
+        return True
+
+    def limit(name):
+        pool = switches.webhook_pool if name == "webhook" else "calls" if name in _COUNTED else None
+        if pool in switches.used_up:
+            raise denial(name, "ApiCountLimitForOrg", 90020) if pool == "calls" else oapi_error(20001)
+        if state.throttled and (pool or name in _CONTACTS):
+            state.throttled -= 1
+            raise denial(name, "QpsLimitForAppkeyAndApi", 90018)
+        if name == "webhook" and not is_within(name, switches.webhook_per_minute, 60):
+            raise oapi_error(410100, "send too fast")
+        if name in _COUNTED + _CONTACTS and not is_within(name, switches.calls_per_second, 1):
+            raise denial(name, "QpsLimitForAppkeyAndApi", 90018)
 
     def endpoint(name, handler):
         async def handle(request):
@@ -30,8 +49,7 @@ def application(state, gateway, rest):
             try:
                 if fault and fault.kind == "answer":
                     raise Answer(fault.status, fault.body)
-                if name in _RATE_LIMITED:
-                    limit_rate(name)
+                limit(name)
                 result = await handler(request)
             except Answer as answer:
                 return answer.response
@@ -52,6 +70,10 @@ def application(state, gateway, rest):
         ("group", "POST", "/v1.0/robot/groupMessages/send", rest.group),
         ("direct", "POST", "/v1.0/robot/oToMessages/batchSend", rest.direct),
         ("upload", "POST", "/media/upload", rest.upload),
+        ("download", "POST", "/v1.0/robot/messageFiles/download", rest.download),
+        ("fetch", "GET", "/files/{code}.file", rest.fetch),
+        ("departments", "POST", "/topapi/v2/department/listsub", contacts.departments),
+        ("users", "POST", "/topapi/v2/user/list", contacts.users),
         ("card", "POST", "/v1.0/card/instances/createAndDeliver", rest.create_card),
         ("update", "PUT", "/v1.0/card/instances", rest.update_card),
     ]:

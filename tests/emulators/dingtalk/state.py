@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import time
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
@@ -9,23 +10,54 @@ from aiohttp import web
 
 PUBLIC_TEMPLATE = "1366a1eb-bc54-4859-ac88-517c56a9acb1.schema"
 MEGABYTE = 1024 * 1024
+BOT = "$:LWCP_v1:$bot"
+SCOPES = {"qyapi_base", "qyapi_robot_sendmsg", "Card.Instance.Write"}
+CONTACTS_SCOPES = {"qyapi_get_department_list", "qyapi_get_department_member", "fieldEmail"}
 
 
 @dataclass
 class Switches:
-    scopes: set[str] = field(default_factory=lambda: {"qyapi_base", "qyapi_robot_sendmsg", "Card.Instance.Write"})
+    scopes: set[str] = field(default_factory=lambda: SCOPES | CONTACTS_SCOPES)
     templates: set[str] = field(default_factory=lambda: {PUBLIC_TEMPLATE})
     token_seconds: float = 7200
     webhook_seconds: float = 90 * 60
     calls_per_second: int = 20
-    image_bytes: int = 20 * MEGABYTE
-    file_bytes: int = 20 * MEGABYTE
     cards_delivered: bool = True
     """Off: a card is created, and its inner `success` is false."""
-    over_quota: bool = False
-    """On: messages arrive without their content."""
+    used_up: set[str] = field(default_factory=set)
+    """Allowances. Without `messages`, messages arrive without their content; without `calls`, calls are refused."""
+    sees_everyone: bool = True
     unknown_chats: set[str] = field(default_factory=set)
     throttled_staff: set[str] = field(default_factory=set)
+
+    # What DingTalk's documents leave open, or contradict themselves on
+
+    ping_seconds: float | None = None
+    """For sockets opened from now on."""
+    redelivers: bool = False
+    """On: each message comes twice, in different frames."""
+    most_sockets: int | None = None
+    webhook_lapses_after: float | None = None
+    """Seconds, whatever expiry the message gave."""
+    webhook_pool: str = "messages"
+    webhook_per_minute: int | None = None
+    throttle_status: int = 403
+    image_bytes: int = 20 * MEGABYTE
+    file_bytes: int = 20 * MEGABYTE
+    takes_text_files: bool = False
+    renders_tables: bool = True
+    download_code_seconds: float = 3600
+    quoted_text_key: str = "text"
+    """Or `content`."""
+    quoted_voice: str = "recognition"
+    """A code and any transcript. `code`: never a transcript. `unknown`: as `unknownMsgType`, without a code."""
+    quoted_file: str = "code"
+    """Or `unknown`."""
+    quoted_markdown: str = "source"
+    """How the bot's own text comes back. `tree`: as a card's elements. `nothing`: as a card without content."""
+    public_template_clicks: bool = True
+    link_buttons_mention: bool = True
+    """Off: in a group the bot does not hear such a button."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +81,23 @@ class State:
         self.token, self.token_expires = None, 0
         self.webhooks = {}
         self.media = {}
+        self.downloads = {}
         self.cards = {}
+        self.throttled = 0
         self.open_callbacks = Counter()
         self.chats = defaultdict(list)
 
     def new_secret(self):
         self.secrets.append(secrets.token_hex(16))
         return self.secrets[-1]
+
+    def is_live(self, token):
+        return token is not None and token == self.token and time.monotonic() < self.token_expires
+
+    def download_code(self, content):
+        code = secrets.token_urlsafe(24)
+        self.downloads[code] = content, time.monotonic() + self.switches.download_code_seconds
+        return code
 
     def require(self, condition, code, what):
         """Refuses a request that breaks the protocol, and keeps a note of it for the test."""
