@@ -21,11 +21,26 @@ app = typer.Typer(
 runs = typer.Typer(invoke_without_command=True)
 node = typer.Typer(help="发放或作废节点的加入令牌。", no_args_is_help=True)
 dataset = typer.Typer(help="管理数据。", no_args_is_help=True)
+contacts = typer.Typer(help="导入通讯录，管理在聊天里加入的人和群。", no_args_is_help=True)
+app.add_typer(contacts, name="contacts")
 app.add_typer(runs, name="runs")
 app.add_typer(node, name="node")
 app.add_typer(dataset, name="dataset")
+listener = typer.Typer(help="发放或作废 listen 用的收音令牌。", no_args_is_help=True)
+app.add_typer(listener, name="listener")
 
-Folder = Annotated[Path, typer.Option("--workspace", help="工作区文件夹", resolve_path=True, show_default=False)]
+
+def _with_secrets(workspace: Path) -> Path:
+    from zhaoban.environment import load_secrets
+
+    load_secrets(workspace)
+    return workspace
+
+
+Folder = Annotated[
+    Path,
+    typer.Option("--workspace", help="工作区文件夹", resolve_path=True, show_default=False, callback=_with_secrets),
+]
 Host = Annotated[str, typer.Option(help="监听的地址；要让别的机器访问，写 0.0.0.0")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="监听的端口")]
 RedisPort = Annotated[int | None, typer.Option(min=1, max=65535, help="内置 Valkey 的端口，不写就随机选一个")]
@@ -42,6 +57,14 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     from zhaoban.init import init
 
     init(folder)
+
+
+@app.command()
+def doctor(workspace: Folder = HERE) -> None:
+    """逐项检查设置、数据和各个账号，并告诉你怎么改。不发任何消息。"""
+    from zhaoban.doctor import doctor
+
+    raise typer.Exit(0 if doctor(workspace) else 1)
 
 
 @app.command()
@@ -138,6 +161,42 @@ def dataset_add(
     add_dataset(workspace, file, name, yes)
 
 
+@contacts.command("import")
+def contacts_import(
+    source: Annotated[str, typer.Argument(metavar="文件|dingtalk", help="一个表格，或者写 dingtalk 从钉钉读")],
+    workspace: Folder = HERE,
+    yes: Annotated[bool, typer.Option("--yes", help="不再询问，直接写入；拿不准是不是同一个人的会跳过")] = False,
+) -> None:
+    """把同事和部门导入 zhaoban.toml，先给你看会改什么。"""
+    from zhaoban.contacts.importing import import_contacts
+
+    import_contacts(workspace, source, yes)
+
+
+@contacts.command("admitted")
+def contacts_admitted(workspace: Folder = HERE, coordinator: Address = None) -> None:
+    """查看在聊天里加入、忽略和等着决定的人和群。"""
+    from zhaoban.contacts.admitted import Admitted
+
+    Admitted(workspace, coordinator).show()
+
+
+@contacts.command("remove")
+def contacts_remove(name: str, workspace: Folder = HERE, coordinator: Address = None) -> None:
+    """移除一个在聊天里加入或忽略的人或群，立即生效。"""
+    from zhaoban.contacts.admitted import Admitted
+
+    Admitted(workspace, coordinator).remove(name)
+
+
+@app.command()
+def pair(workspace: Folder = HERE, coordinator: Address = None) -> None:
+    """换一个配对码，给还没有管理员的平台用。"""
+    from zhaoban.contacts.admitted import Admitted
+
+    Admitted(workspace, coordinator).pair()
+
+
 def _admin(workspace: Path, coordinator: str | None) -> "Admin":
     from zhaoban.admin import Admin
 
@@ -217,6 +276,49 @@ def node_add(name: str, workspace: Folder = HERE, coordinator: Address = None) -
 def node_remove(name: str, workspace: Folder = HERE, coordinator: Address = None) -> None:
     """移除一个节点，作废它的令牌。"""
     _admin(workspace, coordinator).remove_node(name)
+
+
+@app.command()
+def listen(
+    workspace: Folder = HERE,
+    coordinator: Annotated[str, typer.Option(help="主机的地址；有备机时用逗号隔开")] = "http://127.0.0.1:8700",
+    pcm: Annotated[Path | None, typer.Option(help="改从文件读 16 kHz、单声道、16 位的 PCM；- 是标准输入")] = None,
+    device: Annotated[str | None, typer.Option(help="麦克风的名字，不写就用系统默认的")] = None,
+) -> None:
+    """在节点旁边听着：叫一声数字员工的名字，再说要办的事。"""
+    from zhaoban.listen import listen
+
+    listen(workspace, coordinator, pcm, device)
+
+
+@listener.command("add")
+def listener_add(
+    node: str,
+    contact: Annotated[str, typer.Option(help="以哪位联系人的名义说话")],
+    group: Annotated[str | None, typer.Option(help="在哪个群里说；不写就是这个人的单聊")] = None,
+    workspace: Folder = HERE,
+    coordinator: Address = None,
+) -> None:
+    """给一个节点发收音令牌；它原来的随即作废。"""
+    from zhaoban.listen import ListenerAdmin
+
+    ListenerAdmin(workspace, coordinator).add_listener(node, contact, group)
+
+
+@listener.command("remove")
+def listener_remove(node: str, workspace: Folder = HERE, coordinator: Address = None) -> None:
+    """作废一个节点的收音令牌。"""
+    from zhaoban.listen import ListenerAdmin
+
+    ListenerAdmin(workspace, coordinator).remove_listener(node)
+
+
+@listener.command("list")
+def listener_list(workspace: Folder = HERE, coordinator: Address = None) -> None:
+    """查看哪些节点有收音令牌。"""
+    from zhaoban.listen import ListenerAdmin
+
+    ListenerAdmin(workspace, coordinator).list_listeners()
 
 
 def main() -> None:

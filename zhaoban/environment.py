@@ -1,12 +1,16 @@
-"""The `ZHAOBAN_` variables, and what stands in for them in a workspace's `state/`."""
+"""The environment variables, and what stands in for them in a workspace."""
 
+import io
 import os
+import re
 import secrets
 from pathlib import Path
 
+from dotenv.parser import parse_stream
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from zhaoban.errors import StartError
+from zhaoban.settings import SECRETS, read_text
 
 
 class Environment(BaseSettings):
@@ -15,6 +19,34 @@ class Environment(BaseSettings):
     token: str | None = None
     redis_url: str | None = None
     database_url: str | None = None
+
+
+def load_secrets(workspace: Path) -> None:
+    """Puts the workspace's private file into the environment, under the variables that are really set."""
+    path = workspace / SECRETS
+    if not path.is_file():
+        return
+    values = {}
+    for line in parse_stream(io.StringIO(read_text(path), newline=None)):
+        if line.error or (line.key and (line.value is None or "\0" in line.original.string)):
+            # The line itself may hold a secret.
+            raise StartError(f"{path} 第 {line.original.line} 行：要写成 名字='值' 这样，等号和引号用半角。")
+        if line.key and line.value:
+            values[line.key] = line.value
+    os.environ.update({name: value for name, value in values.items() if not os.environ.get(name)})
+
+
+def keep_secrets(workspace: Path, values: dict[str, str]) -> None:
+    path = workspace / SECRETS
+    earlier = read_text(path) if path.is_file() else "# 密码和密钥，每行一个。不要发给别人，也不要提交到 Git。\n"
+    escaped = {name: re.sub(r"['\\]", r"\\\g<0>", value) for name, value in values.items()}
+    _write_privately(path, earlier.rstrip() + "\n" + "".join(f"{name}='{text}'\n" for name, text in escaped.items()))
+
+
+def _write_privately(path: Path, text: str) -> None:
+    path.touch(0o600)
+    path.chmod(0o600)
+    path.write_text(text, "utf-8")
 
 
 def state_folder(workspace: Path) -> Path:
@@ -36,10 +68,7 @@ def admin_token(workspace: Path) -> str:
     if token := known_token(workspace):
         return token
     token = secrets.token_urlsafe(24)
-    with os.fdopen(
-        os.open(state_folder(workspace) / "token", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w"
-    ) as file:
-        file.write(token)
+    _write_privately(state_folder(workspace) / "token", token)
     return token
 
 

@@ -1,6 +1,7 @@
 """Reads zhaoban.toml and the environment. A wrong setting is reported with its file, its key and the fix."""
 
 import difflib
+import shutil
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -16,6 +17,7 @@ from skills.workspace import Workspace
 from zhaoban.errors import StartError
 
 FILE = "zhaoban.toml"
+SECRETS = "secrets.env"
 
 Model = TypeVar("Model", bound=BaseModel)
 Key = tuple[int | str, ...]
@@ -28,6 +30,10 @@ _FIXES = {
     "int_type": "要写成整数",
     "int_from_float": "要写成整数",
     "float_parsing": "要写成数字",
+    "float_type": "要写成数字",
+    "bool_type": "要写成 true 或 false",
+    "date_type": "要写成 2027-01-04 这样的日期",
+    "url_type": "要写成带引号的网址",
     "bool_parsing": "要写成 true 或 false",
     "list_type": '要写成列表，比如 ["甲", "乙"]',
     "dict_type": "要写成一个表，比如 [名字] 一节",
@@ -47,17 +53,37 @@ def wrong(folder: Path, key: Key, fix: str) -> str:
     return f"{folder / FILE}：{'.'.join(str(part) for part in key if isinstance(part, str))}：{fix}"
 
 
+def unset(variable: str) -> str:
+    return f"环境变量 {variable} 没有设置，请设置它，或者在工作区的 {SECRETS} 里加一行 {variable}=…"
+
+
+def read_text(path: Path) -> str:
+    """Notepad saves with a BOM, or as UTF-16 or GBK."""
+    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best()
+    if text is None:
+        raise StartError(f"{path}：认不出这个文件的编码，请用记事本另存为 UTF-8。")
+    return str(text)
+
+
 def read_file(folder: Path) -> dict[str, Any]:
     path = folder / FILE
     if not path.is_file():
         raise StartError(f"找不到 {path}。请用 --workspace 指定工作区，或先运行 zhaoban init {folder}")
-    # Notepad saves with a BOM, or as UTF-16 or GBK.
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best()
     try:
-        return tomllib.loads(str(text) if text is not None else "\0")
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        hint = '请检查这一行：引号、逗号和等号要用半角，中文的键要加引号，比如 [contacts."李总"]'
+        hint = '请检查这一行：引号、逗号和等号要用半角，中文的键要加引号，比如 [contacts."李总"]；路径里的 \\ 请写成 /'
         raise StartError(f"{path}：不是有效的 TOML：{error}。{hint}") from None
+
+
+def write_file(folder: Path, text: str) -> None:
+    """As UTF-8, which TOML asks for, and whole or not at all."""
+    path = (folder / FILE).resolve()
+    draft = path.with_name(f".{FILE}.new")
+    draft.touch(0o600)
+    draft.write_bytes(text.encode())
+    shutil.copymode(path, draft)
+    draft.replace(path)
 
 
 def validated(folder: Path, model: type[Model], raw: Any, at: Key = ()) -> Model:
@@ -71,7 +97,11 @@ def validated(folder: Path, model: type[Model], raw: Any, at: Key = ()) -> Model
 
 def load_workspace(folder: Path) -> Workspace:
     """The company alone, which needs no accounts and no secrets."""
-    raw = {key: value for key, value in read_file(folder).items() if key in Workspace.model_fields}
+    return workspace_in(folder, read_file(folder))
+
+
+def workspace_in(folder: Path, settings: dict[str, Any]) -> Workspace:
+    raw = {key: value for key, value in settings.items() if key in Workspace.model_fields}
     workspace = validated(folder, Workspace, raw)
     if problems := [wrong(folder, key, fix) for key, fix in _broken_links(workspace)]:
         raise StartError("\n".join(problems))
@@ -111,7 +141,7 @@ def _expanded(folder: Path, raw: Any, declared: Any, at: Key) -> Any:
     try:
         return expand(raw) if isinstance(raw, str) and declared is not Secret else raw
     except MissingVariable as error:
-        raise StartError(wrong(folder, at, f"环境变量 {error.name} 没有设置，请设置后再启动")) from None
+        raise StartError(wrong(folder, at, unset(error.name))) from None
 
 
 def _broken_links(workspace: Workspace) -> Iterator[tuple[Key, str]]:

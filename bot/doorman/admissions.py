@@ -65,12 +65,10 @@ class Admissions:
 
     def read(self, tx: Tx) -> Register:
         """With this transaction's changes, which decisions must go by."""
-        bodies = tx.sql.scalars(sa.select(_rows.c.body).order_by(_rows.c.chat))
-        entries = {entry.chat: entry for entry in map(Entry.model_validate_json, bodies)}
-        admitted, committed = _admitted(entries), self.committed
+        entries, committed = stored_entries(tx.sql), self.committed
         # A new workspace makes the parser learn every name again.
-        is_same = admitted == _admitted(committed.entries)
-        return Register(entries, committed.workspace if is_same else _laid_over(self.written, admitted))
+        is_same = _admitted(entries) == _admitted(committed.entries)
+        return Register(entries, committed.workspace if is_same else laid_over(self.written, entries))
 
     def keep(self, tx: Tx, entry: Entry) -> Register:
         tx.put(_rows, chat=entry.chat, body=entry.model_dump_json())
@@ -93,13 +91,18 @@ class Admissions:
         self.committed, self._access.workspace = register, register.workspace
 
 
+def stored_entries(connection: sa.Connection) -> dict[str, Entry]:
+    bodies = connection.scalars(sa.select(_rows.c.body).order_by(_rows.c.chat))
+    return {entry.chat: entry for entry in map(Entry.model_validate_json, bodies)}
+
+
 def _admitted(entries: Mapping[str, Entry]) -> list[Entry]:
     return [entry for entry in entries.values() if entry.state == "admitted"]
 
 
-def _laid_over(written: Workspace, entries: list[Entry]) -> Workspace:
+def laid_over(written: Workspace, stored: Mapping[str, Entry]) -> Workspace:
     """zhaoban.toml decides who an account is and what a name means. Of two roles, the higher one counts."""
-    contacts, groups = dict(written.contacts), dict(written.groups)
+    entries, contacts, groups = _admitted(stored), dict(written.contacts), dict(written.groups)
     taken = {word for section in (contacts, groups) for name, each in section.items() for word in (name, *each.aliases)}
     owners: dict[str, str] = {}
 

@@ -1,0 +1,191 @@
+"""`zhaoban doctor`: tries everything that the settings name, and sends nobody anything."""
+
+import asyncio
+import socket
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from bot.channels.base import Finding
+from bot.channels.dingtalk import doctor as dingtalk
+from bot.channels.wecom import doctor as wecom
+from bot.channels.wecom.settings import WeComSettings
+from bot.doorman.door import has_admin_on
+from bot.doorman.pairing import PLATFORMS
+from engine.access import Access
+from engine.catalog import Catalog
+from engine.workflows import WorkflowError, load_workflows
+from skills.builtin import smtp
+from skills.builtin.mail import MailSettings
+from skills.builtin.signatures import PLAN_REST
+from skills.builtin.tables.records import read_records
+from skills.builtin.tables.source import read_source
+from skills.dataset import DatasetConfig
+from skills.errors import Failure
+from skills.llm import Llm, LlmDown, LlmSettings, json_in
+from skills.period import Period
+from skills.registry import PluginError, load_specs
+from skills.settings import scrubbed
+from skills.workspace import Workspace
+from zhaoban.contacts.stored import with_admitted
+from zhaoban.environment import Environment, address_file
+from zhaoban.errors import StartError
+from zhaoban.sections import Settings, load_section, load_settings
+from zhaoban.settings import FILE, read_file
+
+_LLM_FIXES = {
+    "401": "密钥不对，请检查 [llm] 的 api_key。",
+    "403": "这个密钥没有权限，请检查 [llm] 的 api_key 和 model。",
+    "402": "账户余额不足，请先充值。",
+    "404": "没有这个地址或模型，请检查 [llm] 的 base_url（多半以 /v1 结尾）和 model。",
+    "400": '请求被拒绝了，请检查 [llm] 的 model；如果它不支持 JSON 模式，请加上 format = "none"。',
+    "429": "被限流了，或者额度用完了，请到服务商那里看看。",
+}
+
+
+class Caution(Finding):
+    """Worth knowing, but no fault."""
+
+
+def doctor(folder: Path) -> bool:
+    """Whether all is well."""
+    faults = 0
+    for finding in _findings(folder):
+        is_fault = finding.fix is not None and not isinstance(finding, Caution)
+        faults += is_fault
+        print(f"[{'有错' if is_fault else '注意' if finding.fix else '正常'}] {finding.what}", flush=True)
+        for line in scrubbed(finding.fix or "").splitlines():
+            print(f"       {line}")
+    print(f"\n有 {faults} 处要改，改好后请再检查一遍。" if faults else "\n检查通过。")
+    return not faults
+
+
+def _findings(folder: Path) -> Iterator[Finding]:
+    try:
+        settings = load_settings(folder, has_workers=False)
+    except StartError as error:
+        yield Finding(FILE, f"{error}\n改好这里才能检查别的。")
+        return
+    yield Finding(FILE)
+    yield _skills(folder, settings)
+    for name, dataset in settings.workspace.datasets.items():
+        yield _dataset(folder, name, dataset, settings.workspace.timezone)
+    yield _mail(folder)
+    if settings.llm:
+        yield asyncio.run(_llm(settings.llm))
+    if settings.dingtalk:
+        yield from asyncio.run(dingtalk.check(settings.dingtalk))
+    if wecom_settings := load_section(folder, "wecom", WeComSettings):
+        yield from asyncio.run(wecom.check(wecom_settings, bot_running=_may_be_running(folder)))
+    try:
+        workspace = with_admitted(folder, settings.workspace)
+    except StartError as error:
+        yield Finding("数据库", str(error))
+    else:
+        yield from _people(workspace, [name for name in PLATFORMS if name in read_file(folder)])
+
+
+def _skills(folder: Path, settings: Settings) -> Finding:
+    what = "插件和工作流"
+    try:
+        catalog = Catalog([*load_specs(folder), PLAN_REST], load_workflows(folder))
+    except (PluginError, WorkflowError) as error:
+        return Finding(what, str(error))
+    doubts = [
+        f"{workflow.path} 用到的技能 {step.skill} 这台机器上没有。如果它不在别的节点上，请检查拼写。"
+        for workflow in catalog.workflows.values()
+        for step in workflow.steps
+        if step.skill not in catalog.specs
+    ]
+    doubts += [
+        f'[skills."{name}"] 说的技能这台机器上没有。如果是名字写错了，这条限制就不起作用。'
+        for name in settings.workspace.skills
+        if name not in catalog.specs
+    ]
+    doubts += [
+        f"技能 {spec.name} 需要 [plugins.{need}] 这一节，请补上。"
+        for spec in catalog.specs.values()
+        for need in spec.needs
+        if need not in settings.for_skills
+    ]
+    return Caution(what, "\n".join(doubts)) if doubts else Finding(what)
+
+
+def _dataset(folder: Path, name: str, config: DatasetConfig, timezone: str) -> Finding:
+    what, today = f"数据「{name}」", datetime.now(ZoneInfo(timezone)).date()
+    # A database or an API is asked for a week only.
+    windows = [Period.of_days(today - timedelta(days=7), today)] if config.date else []
+    try:
+        records = read_records(read_source(folder, name, config, windows).parts, config, timezone)
+    except Failure as failure:
+        fix = failure.diagnosis.message + failure.diagnosis.hint
+        if config.node:
+            return Caution(what, f"它在节点 {config.node} 上，从这台机器读不到：{fix}")
+        return Finding(what, fix)
+    if fault := records.fault(records.frame):
+        return Caution(what, f"{fault}用到这些行的请求会失败，请改正。")
+    return Finding(what)
+
+
+def _mail(folder: Path) -> Finding:
+    what = "邮箱的连接和登录"
+    try:
+        settings = load_section(folder, "mail", MailSettings)
+        if settings is None:
+            return Caution("邮箱", "还没有配置 [mail]，所以发不了邮件。")
+        # With no recipient, it stops once the server has accepted the login and the sender.
+        smtp.deliver(settings, {}, b"")
+    except StartError as error:
+        return Finding(what, str(error))
+    except Failure as failure:
+        if failure.diagnosis.code != "mail_recipients_refused":
+            return Finding(what, failure.diagnosis.message.replace("，邮件没有发出", "") + failure.diagnosis.hint)
+    return Finding(what)
+
+
+async def _llm(settings: LlmSettings) -> Finding:
+    what, llm = "大模型", Llm(settings)
+    question = [
+        {"role": "system", "content": "只回答一个 JSON 对象。"},
+        {"role": "user", "content": '请回答 {"ok": true}'},
+    ]
+    try:
+        json_in(await asyncio.wait_for(llm.ask(question), settings.timeout))
+    except TimeoutError:
+        return Finding(what, f"{settings.timeout:g} 秒内没有回答。请调大 [llm] 的 timeout，或者换一个快些的模型。")
+    except LlmDown as problem:
+        usual = "没有得到回答，请检查 [llm] 的 base_url 和这台机器的网络。"
+        return Finding(what, f"{_LLM_FIXES.get(str(problem).split()[-1], usual)}（{problem}）")
+    except ValueError:
+        return Finding(what, "它的回答不是 JSON，请在 [llm] 里换一个 model。")
+    finally:
+        await llm.close()
+    return Finding(what)
+
+
+def _may_be_running(folder: Path) -> bool:
+    """With a shared database, the coordinator may be on any machine."""
+    if Environment().database_url:
+        return True
+    try:
+        address = urlsplit(address_file(folder).read_text("utf-8"))
+        socket.create_connection((address.hostname, address.port or 80), timeout=2).close()
+    except (FileNotFoundError, ConnectionRefusedError):
+        return False
+    except OSError:
+        pass  # Kicking a running bot would be worse than leaving a check out.
+    return True
+
+
+def _people(workspace: Workspace, platforms: list[str]) -> Iterator[Finding]:
+    if not platforms:
+        yield Caution("聊天平台", "还没有配置 [dingtalk] 或 [wecom]，所以只能在网页上用。")
+    for name in platforms:
+        fix = "还没有。启动后会显示一个配对码，把它单独发给机器人。"
+        yield Caution(f"{PLATFORMS[name]}上的管理员", None if has_admin_on(workspace, name) else fix)
+    access = Access(workspace)
+    has_approver = access.people_with("approver") or len(access.people_with("admin")) > 1
+    fix = '还没有。删除、给外人发邮件这类操作要由发起人以外的人批准，请给一位有账号的联系人写上 role = "approver"。'
+    yield Caution("审批人", None if has_approver else fix)
