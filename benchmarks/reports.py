@@ -94,12 +94,13 @@ SIDES: dict[str, Callable[[str, Path], str]] = {"zhaoban": with_skills, "pandas"
 def child(side: str, job: str, source: Path, runs: int, started: float) -> None:
     total = SIDES[side](job, source)
     first, peak = time.time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    times = []
+    times, used = [], time.process_time()
     for _ in range(runs):
         began = time.perf_counter()
         SIDES[side](job, source)
         times.append(time.perf_counter() - began)
-    print(json.dumps({"first": first, "warm": statistics.median(times), "mb": peak, "total": total}))
+    cpu = (time.process_time() - used) / runs
+    print(json.dumps({"first": first, "cpu": cpu, "warm": statistics.median(times), "mb": peak, "total": total}))
 
 
 def main() -> None:
@@ -120,7 +121,7 @@ def main() -> None:
     cases = [("report", 100_000), ("summary", 1_000_000)]
     if options.scaling:
         cases = [("report", 100_000), ("report", 1_000_000), ("summary", 400_000), ("summary", 4_000_000)]
-    print("| job | rows | side | first, s | warm, s | peak, MB |\n|---|---|---|---|---|---|")
+    print("| job | rows | side | first, s | warm, s | warm CPU, s | peak, MB |\n|---|---|---|---|---|---|---|")
     for job, rows in cases:
         with tempfile.TemporaryDirectory() as folder:
             source = f"{folder}/sales.csv"
@@ -129,7 +130,8 @@ def main() -> None:
             for side in ["zhaoban"] if options.scaling else SIDES:
                 found = json.loads(subprocess.check_output([*myself, "--child", side, job, source, str(time.time())]))
                 totals.add(found["total"])
-                print(f"| {job} | {rows:,} | {side} | {found['first']:.2f} | {found['warm']:.2f} | {found['mb']:.0f} |")
+                seconds = " | ".join(f"{found[name]:.2f}" for name in ("first", "warm", "cpu"))
+                print(f"| {job} | {rows:,} | {side} | {seconds} | {found['mb']:.0f} |")
             if len(totals) > 1:
                 sys.exit(f"The totals differ: {totals}")
     return None
