@@ -1,14 +1,23 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+VOICE_VENV ?= $(HOME)/.cache/zhaoban/voice-venv
 
-.PHONY: demo test lint chaos bench
+.PHONY: demo test test-voice lint chaos bench
 
 demo: $(VENV)/.with-product
 	@exec $(BIN)/zhaoban demo
 
 test: $(VENV)/.with-dev
 	$(BIN)/pytest
+
+# Several GB, so it has an environment of its own. Whisper's dependencies would add a GPU compiler.
+test-voice:
+	test -x $(VOICE_VENV)/bin/pip || $(PYTHON) -m venv $(VOICE_VENV)
+	$(VOICE_VENV)/bin/pip install --quiet torch==2.13.0
+	$(VOICE_VENV)/bin/pip install --quiet --editable '.[dev,voice]' 'misaki[zh]==0.9.4' onnxruntime more-itertools
+	$(VOICE_VENV)/bin/pip install --quiet --no-deps openai-whisper==20250625
+	HF_HUB_DISABLE_TELEMETRY=1 $(VOICE_VENV)/bin/pytest --quiet --capture=tee-sys tests/voice/with_funasr.py
 
 lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .

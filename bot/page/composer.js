@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { $ } from "./dom.js";
+import { forgetQuote, quoteKey } from "./quote.js";
 import { chat, person } from "./state.js";
 import { scrollToEnd } from "./thread.js";
 
@@ -36,16 +37,16 @@ export function fillIn(text) {
 }
 
 /** Says whether the message was taken. */
-export async function send(text, file) {
+export async function send(text, file, quote) {
   if (isSending || !person()) return false;
-  const key = JSON.stringify([chat().id, person().id, text, file?.name, file?.size, file?.lastModified]);
+  const key = JSON.stringify([chat().id, person().id, text, quote, file?.name, file?.size, file?.lastModified]);
   if (!unanswered.has(key)) unanswered.set(key, freshId());
   isSending = true;
   $("problem").textContent = "";
   showComposer();
   scrollToEnd();
   try {
-    await api.say(chat().id, { id: unanswered.get(key), sender: person().id, text }, file);
+    await api.say(chat().id, { id: unanswered.get(key), sender: person().id, text, ...(quote && { quote }) }, file);
     unanswered.delete(key);
     return true;
   } catch (error) {
@@ -66,10 +67,11 @@ function attach(file) {
 
 async function submit(event) {
   event.preventDefault();
-  const [typed, file] = [$("text").value, attached];
-  if ($("send").disabled || !(await send(typed.trim(), file))) return;
+  const [typed, file, quote] = [$("text").value, attached, quoteKey()];
+  if ($("send").disabled || !(await send(typed.trim(), file, quote))) return;
   // Whatever was added in the meantime stays.
   if (attached === file) attached = null;
+  if (quoteKey() === quote) forgetQuote();
   const now = $("text").value;
   fillIn(now.startsWith(typed) ? now.slice(typed.length) : now);
 }

@@ -2,6 +2,7 @@
 
 import { avatar, botAvatar, button, element, time } from "./dom.js";
 import { fileView } from "./files.js";
+import { quote } from "./quote.js";
 import { choose, person, state } from "./state.js";
 
 const APPROVE = "批准";
@@ -37,7 +38,8 @@ export function messageView(message, onClick) {
     choices.length && element("div", "choices", ...choices),
     approvers.length && switchHint(approvers),
   );
-  const body = element("div", "body", element("small", "", name, " ", time(message.at)), bubble);
+  const quoting = isBot && person() && button("quote", () => quote(message), "引用");
+  const body = element("div", "body", element("small", "", name, " ", time(message.at), quoting), bubble);
   const side = isBot ? "from-bot" : message.isMine ? "mine" : "";
   return Object.assign(element("article", `message ${side}`, isBot ? botAvatar() : avatar(name), body), { tabIndex: -1 });
 }

@@ -9,7 +9,10 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from skills.builtin.speech.audio import as_wav
 from tests.harness import Site, free_port
+from tests.voice.sounds import silence, speech
+from tests.voice.transcriber import Transcriber
 from zhaoban.sample import write_sample
 
 LAPTOP = {"viewport": {"width": 1366, "height": 768}}
@@ -19,12 +22,21 @@ PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgG
 
 
 @pytest.fixture(scope="module")
-def browser(require):
+def said(tmp_path_factory):
+    """What the browser's microphone hears. It is read each time the microphone opens."""
+    path = tmp_path_factory.mktemp("microphone") / "said.wav"
+    path.write_bytes(as_wav(speech()))
+    return path
+
+
+@pytest.fixture(scope="module")
+def browser(require, said):
     """For this module only: while it is open, sync Playwright holds the thread's event loop."""
     program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
     expect.set_options(timeout=30_000)
+    microphone = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={said}"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE + microphone)
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +127,7 @@ def test_a_newcomer_is_led_through_the_main_job(visit, demo):
     question = from_bot(page, "哪份数据")
     press(question, "订单")
     expect(question).to_contain_text("已选择：订单")
-    expect(question.get_by_role("button")).to_have_count(0)
+    expect(question.locator(".bubble").get_by_role("button")).to_have_count(0)
     from_bot(page, re.compile(r"订单.*\.xlsx"))
 
     press(page, "试试")
@@ -132,7 +144,7 @@ def test_a_newcomer_is_led_through_the_main_job(visit, demo):
     expect(page.get_by_text("你现在是李总（审批人）")).to_be_visible()
     press(card, "批准")
     expect(from_bot(page, "已把 2 份报表移到回收站")).to_be_in_viewport()
-    expect(card.get_by_role("button")).to_have_count(0)
+    expect(card.locator(".bubble").get_by_role("button")).to_have_count(0)
     expect(page.get_by_text("照办正在处理")).to_be_hidden()
     expect(mails).to_have_count(2)
     press(report, "点击下载")
@@ -229,6 +241,9 @@ def test_outside_the_demo_it_outlasts_a_lost_answer_and_a_restart(visit, site):
     press(page, "试试")
     expect(box(page)).to_have_value(site.get("/api/directory")["examples"][0])
     expect(page.get_by_text("已发邮件")).to_be_hidden()
+    page.context.grant_permissions(["microphone"])
+    press(page, "语音输入")
+    expect(page.get_by_text("没有能识别语音的节点在线")).to_be_visible()
 
     def lose_the_answer(route):
         route.fetch()
@@ -248,3 +263,49 @@ def test_outside_the_demo_it_outlasts_a_lost_answer_and_a_restart(visit, site):
     expect(box(page)).to_have_value("")
     say(page, "谢谢")
     expect(page.locator(".mine .text")).to_have_text(["帮助", "谢谢"])
+
+
+def test_a_speaker_is_told_what_the_admin_must_set_up(visit, demo):
+    page = visit(link(demo), PHONE | {"permissions": ["microphone"]})
+    press(page, "语音输入")
+    expect(page.get_by_text("zhaoban.toml 的 [speech]")).to_be_visible()
+    expect(page.locator("#dictation")).to_be_hidden()
+
+
+def test_one_person_speaks_and_another_carries_on_from_the_result(visit, site, said):
+    sentence = "把上周的库存数据整理成报表"
+    with Transcriber() as endpoint:
+        endpoint.script = lambda _: "你好"
+        write_sample(site.folder, date.today(), free_port())
+        site.write("zhaoban.toml", endpoint.section, "a")
+        site.start("up", "--workers", "1")
+        page, sockets = visit(link(site)), []
+        page.on("websocket", lambda socket: sockets.append(socket.url))
+        press(page, "语音输入")
+        expect(page.get_by_role("alert").filter(has_text="麦克风")).to_be_visible()
+
+        page.context.grant_permissions(["microphone"])
+        for ending in ("取消", "说完了"):  # The sound goes round and round, without a pause.
+            press(page, "语音输入")
+            expect(page.get_by_text("正在听…")).to_be_visible()
+            expect(page.locator("#dictation-text")).to_have_text("你好")
+            press(page, ending)
+            expect(page.locator("#dictation")).to_be_hidden()
+        expect(page.locator(".mine .text")).to_have_text(["你好"])
+
+        endpoint.script = lambda _: sentence
+        said.write_bytes(as_wav(speech()[:32_000] + silence(60)))
+        pick(page, "管理群")
+        press(page, "语音输入")
+        expect(page.locator(".mine .text")).to_have_text([sentence])
+        assert not any(site.token in url for url in sockets)
+    report = from_bot(page, re.compile(r"库存.*\.xlsx"))
+    expect(page.get_by_text(f"我听到的是：{sentence}")).to_be_visible()
+
+    pick(page, "赵晓东")
+    press(report, "引用")
+    expect(page.get_by_text("引用：")).to_be_visible()
+    say(page, "发到运营群")
+    expect(page.get_by_text("引用：")).to_be_hidden()
+    pick(page, "运营群")
+    from_bot(page, re.compile(r"库存.*\.xlsx"))

@@ -1,6 +1,7 @@
 """Recognition by FunASR in this process. A model is loaded once and kept."""
 
 import logging
+import os
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from importlib.util import find_spec
@@ -46,7 +47,7 @@ def load(settings: SpeechSettings, workspace: Path, seconds: float | None = LOAD
 
 
 def _load(folder: Path, hub: str | None, name: str) -> Any:
-    hint = "请管理员检查 zhaoban.toml 的 [speech] 和节点的日志。"
+    hint = "请管理员检查 zhaoban.toml 的 [speech]，用 zhaoban runs 可以看到详情。"
     try:
         if hub:
             _download(hub, name, folder)
@@ -55,7 +56,7 @@ def _load(folder: Path, hub: str | None, name: str) -> Any:
             raise Failure(f"节点上的 {name} 不是语音模型：里面要有 config.yaml 和 model.pt。", code="model", hint=hint)
         from funasr import AutoModel
 
-        return AutoModel(model=str(folder), disable_update=True, disable_pbar=True, log_level="WARNING")
+        return AutoModel(model=str(folder), ncpu=min(4, os.cpu_count() or 1), disable_update=True, disable_pbar=True)
     except Failure:
         raise
     except Exception as error:
@@ -78,23 +79,24 @@ def _download(hub: str, name: str, folder: Path) -> None:
 
 
 def recognise(settings: SpeechSettings, workspace: Path, pcm: bytes, hotwords: list[str]) -> str:
-    import numpy
-
     model = load(settings, workspace)
     # The last space keeps FunASR from reading the words as a file's name, and the first from reading them as a URL.
     options = {"language": "zh", "use_itn": True, "hotword": f" {' '.join(hotwords)} " if hotwords else None}
-    pieces = (numpy.frombuffer(piece, "<i2").astype("float32") / 32768 for piece in _pieces(pcm) if has_speech(piece))
+    pieces = (_samples(piece) for piece in _pieces(pcm) if has_speech(piece))
     return "".join(result["text"] for piece in pieces for result in model.generate(input=piece, **options))
+
+
+def _samples(pcm: bytes) -> Any:
+    import numpy
+
+    return numpy.frombuffer(pcm, "<i2").astype("float32") / 32768
 
 
 def _pieces(pcm: bytes) -> Iterator[bytes]:
     """Each ends in the quietest fifth of a second of its second half."""
-    import numpy
-
     longest, window = PIECE_SECONDS * BYTES_PER_SECOND, RATE // 5
     while len(pcm) > longest:
-        samples = numpy.frombuffer(pcm[longest // 2 : longest], "<i2").astype("float32")
-        quietest = int(samples.reshape(-1, window).std(axis=1).argmin())
+        quietest = int(_samples(pcm[longest // 2 : longest]).reshape(-1, window).std(axis=1).argmin())
         cut = longest // 2 + (2 * quietest + 1) * window
         yield pcm[:cut]
         pcm = pcm[cut:]
