@@ -79,7 +79,8 @@ class Allowances:
         tx.put(_rows, **key, used=used, warned=max(level, warned))
         if level > warned:
             self._engine.alert(tx, text)
-        tx.after(partial(self._set_tight, pool, level > 0 or warned == _USED_UP))
+        # Once it is used up there is nothing left to save, and messages go by mail.
+        tx.after(partial(self._set_tight, pool, level in (_FORECAST, _NEARLY) and warned < _USED_UP))
 
     def _set_tight(self, pool: Pool, is_tight: bool) -> None:
         self._tight_pools = (self._tight_pools | {pool}) if is_tight else (self._tight_pools - {pool})

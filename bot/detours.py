@@ -8,10 +8,12 @@ import sqlalchemy as sa
 
 from bot import tables
 from bot.channels.base import Outgoing, OverQuota, Undelivered
+from bot.channels.parcels import read_ticket
 from bot.outbox import Outbox
 from engine.engine import Engine
 from engine.plan import Origin, Plan, Refused, Step
 from engine.store import Tx
+from skills.values import File
 
 MAX_MAILED_FILES = 5
 
@@ -31,9 +33,9 @@ class Detours:
         if isinstance(problem, OverQuota):
             self._mail(tx, row, [part, *self._siblings(tx, row, str(problem))])
             return
-        if row.fallback:
+        if row.fallback and (part.text or _whole_files([part])):
             text = f"这条消息没能发到群里（{problem}），改发给你：\n{part.text}"
-            self._outbox.post(tx, Outgoing(chat=row.fallback, text=text, files=part.files), run=row.run)
+            self._outbox.post(tx, Outgoing(chat=row.fallback, text=text, files=_whole_files([part])), run=row.run)
         if row.tag != "alert":
             where = self._engine.access.workspace.group_of(row.chat) or row.chat
             self._engine.alert(tx, f"有消息没能发到 {where}：{problem}")
@@ -53,7 +55,7 @@ class Detours:
         if person is None or not workspace.contacts[person].email:
             return
         text = "\n".join(part.text for part in parts if part.text)
-        files = [file.model_dump() for part in parts for file in part.files][:MAX_MAILED_FILES]
+        files = [file.model_dump() for file in _whole_files(parts)][:MAX_MAILED_FILES]
         if row.run and not engine.access.may_receive(person, engine.run(tx, row.run).limits):
             text, files = "内容有权限限制，不能用邮件发给你。请找管理员。", []
         step = Step(
@@ -69,3 +71,8 @@ class Detours:
         with suppress(Refused):
             plan = Plan(steps=[step], on_failure="stop", unattended=True, deadline=86400)
             engine.submit(tx, plan, Origin(text="改用邮件发消息"))
+
+
+def _whole_files(parts: list[Outgoing]) -> list[File]:
+    """A large file was split into a part for each volume, and the first of them stands for it."""
+    return [whole for part in parts for whole, number in map(read_ticket, part.files) if number == 0]

@@ -83,6 +83,8 @@ class Intake:
             quoted = await self._store.write(lambda tx: find_report(tx, message.chat, file.sha256))
             upload = None if quoted else await self._sources.read(file, received_at)
         elif message.quote and not quoted:
+            if message.quote.receipts and not message.quote.text and not text:
+                raise Refused("我看不到你引用的那条消息。请引用我发的文件，或者直接告诉我要办什么。")
             # Someone else's words. Whatever 这个 means now, it is not this person's last request.
             thread, memory = Thread(), replace(memory, context={})
             text = message.quote.text if _POINTER.fullmatch(text) else text
