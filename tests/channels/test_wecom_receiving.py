@@ -88,6 +88,9 @@ async def test_a_download_that_fails(wecom, bot, monkeypatch):
     assert await bot.channel.download(attachment) == ("a.csv", b"a,b" * 100)
     with pytest.raises(Unavailable, match="没能"):
         await bot.channel.download(Attachment(kind="file", handle=attachment.handle | {"aeskey": "short"}))
+    wecom.deliver(None, "li", msgtype="file", file={})
+    with pytest.raises(Unavailable, match="没能"):
+        await bot.channel.download((await bot.heard()).attachment)
     monkeypatch.setattr(files, "MAX_ATTACHMENT_BYTES", 100)
     with pytest.raises(Unavailable, match="不能超过"):
         await bot.channel.download(attachment)

@@ -29,8 +29,8 @@ class _Words(_Payload):
 
 
 class _File(_Payload):
-    url: str
-    aeskey: str
+    url: str = ""
+    aeskey: str = ""
 
 
 class _Mixed(_Payload):
