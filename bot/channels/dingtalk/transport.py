@@ -1,16 +1,15 @@
 """HTTP and WebSocket to DingTalk. Addresses hold tokens and tickets, so no error made here quotes one."""
 
 import io
-import ipaddress
 import json
 from typing import Any
-from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
 from yarl import URL
 
 from bot.channels.base import MAX_ATTACHMENT_BYTES, NoAnswer, Undelivered
 from bot.channels.dingtalk.refusals import refusal
+from bot.channels.proxy import proxy_for
 
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 15
@@ -28,18 +27,6 @@ class TurnedAway(Undelivered):
 
 def not_running() -> Undelivered:
     return Undelivered("钉钉通道还没有启动。", retry_after=1)
-
-
-def proxy_for(url: URL) -> str | None:
-    host = url.host or ""
-    try:
-        local = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        local = host == "localhost"
-    if local or proxy_bypass_environment(host):
-        return None
-    proxy = getproxies_environment().get("https" if url.scheme in ("https", "wss") else "http")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 class Transport:

@@ -13,7 +13,7 @@ import structlog
 from yarl import URL
 
 from bot.channels.base import NoAnswer, Undelivered
-from bot.channels.dingtalk.transport import proxy_for
+from bot.channels.proxy import proxy_for
 from bot.channels.wecom import refusals
 from bot.channels.wecom.refusals import Refused
 from bot.channels.wecom.settings import WeComSettings

@@ -9,8 +9,8 @@ from yarl import URL
 
 from bot.channels import parcels
 from bot.channels.base import MAX_ATTACHMENT_BYTES, Unavailable
-from bot.channels.dingtalk.transport import proxy_for
 from bot.channels.parcels import Parcel
+from bot.channels.proxy import proxy_for
 from bot.channels.wecom import crypto
 from skills.values import File
 

@@ -11,8 +11,8 @@ import aiohttp
 from yarl import URL
 
 from bot.channels.base import NoAnswer, Undelivered
-from bot.channels.dingtalk.transport import proxy_for
 from bot.channels.parcels import Parcel
+from bot.channels.proxy import proxy_for
 from bot.channels.wecom import files, refusals
 from bot.channels.wecom.refusals import Refused
 from bot.channels.wecom.settings import AppSettings
