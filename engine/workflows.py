@@ -8,11 +8,11 @@ from types import GenericAlias
 from typing import Annotated, Any, Literal
 
 import yaml
-from charset_normalizer import from_bytes
 from pydantic import Field, JsonValue, ValidationError
 
 from engine import expressions
 from engine.plan import MAX_STEPS, Refused, Step
+from skills.decoding import decoded
 from skills.period import Period
 from skills.settings import Section
 from skills.signature import describe_params
@@ -86,11 +86,11 @@ def load_workflows(workspace: Path) -> list[Workflow]:
 def _load(path: Path) -> Workflow:
     if path.stat().st_size > MAX_BYTES:
         raise WorkflowError(f"{path}：文件不能超过 {MAX_BYTES // 1000} KB。")
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best()
+    text = decoded(path.read_bytes())
     if text is None:
         raise WorkflowError(f"{path}：这不是文本文件，请用 UTF-8 保存。")
     try:
-        file = _File.model_validate(yaml.load(str(text), _Loader))
+        file = _File.model_validate(yaml.load(text, _Loader))
         steps = _steps(file.steps)
     except ValidationError as error:
         problem = error.errors()[0]

@@ -6,7 +6,6 @@ import tomllib
 from pathlib import Path
 
 import typer
-from charset_normalizer import from_bytes
 
 from skills.builtin.tables.fetching import dimension_values, levels
 from skills.builtin.tables.files import find_files, read_files
@@ -17,7 +16,7 @@ from skills.builtin.tables.records import Records, read_records
 from skills.dataset import DatasetConfig
 from skills.errors import Failure
 from zhaoban.errors import StartError
-from zhaoban.settings import FILE, load_workspace
+from zhaoban.settings import FILE, load_workspace, read_text
 
 
 def add_dataset(folder: Path, file: Path, name: str | None, yes: bool) -> None:
@@ -76,8 +75,7 @@ def _key(records: Records) -> str | None:
 
 def _append(path: Path, section: str) -> None:
     """Leaves the file's own text and comments as they are. It is written back as UTF-8, which TOML asks for."""
-    content = path.read_bytes()
-    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best())
+    text = read_text(path)
     newline = "\r\n" if "\r\n" in text else "\n"
     text = text.rstrip("\r\n") + newline + section.replace("\n", newline)
     try:

@@ -5,13 +5,14 @@ import shutil
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
-from charset_normalizer import from_bytes
 from pydantic import BaseModel, ValidationError
 
+from skills.decoding import decoded
 from skills.settings import MissingVariable, Secret, expand
 from skills.workspace import Workspace
 from zhaoban.errors import StartError
@@ -59,10 +60,10 @@ def unset(variable: str) -> str:
 
 def read_text(path: Path) -> str:
     """Notepad saves with a BOM, or as UTF-16 or GBK."""
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best()
+    text = decoded(path.read_bytes())
     if text is None:
         raise StartError(f"{path}：认不出这个文件的编码，请用记事本另存为 UTF-8。")
-    return str(text)
+    return text
 
 
 def read_file(folder: Path) -> dict[str, Any]:
@@ -70,10 +71,16 @@ def read_file(folder: Path) -> dict[str, Any]:
     if not path.is_file():
         raise StartError(f"找不到 {path}。请用 --workspace 指定工作区，或先运行 zhaoban init {folder}")
     try:
-        return tomllib.loads(read_text(path))
+        return _parsed(read_text(path))
     except tomllib.TOMLDecodeError as error:
         hint = '请检查这一行：引号、逗号和等号要用半角，中文的键要加引号，比如 [contacts."李总"]；路径里的 \\ 请写成 /'
         raise StartError(f"{path}：不是有效的 TOML：{error}。{hint}") from None
+
+
+@lru_cache(maxsize=1)
+def _parsed(text: str) -> dict[str, Any]:
+    """Each section is loaded by itself, and thousands of contacts take a while to parse."""
+    return tomllib.loads(text)
 
 
 def write_file(folder: Path, text: str) -> None:

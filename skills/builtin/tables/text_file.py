@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 import polars as pl
-from charset_normalizer import from_bytes
 
 from skills.builtin.tables import limits
 from skills.builtin.tables.grid import HEAD_ROWS, Grid
+from skills.decoding import decoded
 from skills.errors import Failure
 
 _HEAD_CHARACTERS = 2**17 - 1  # Below the csv module's limit for one field.
@@ -23,10 +23,10 @@ def read_text(path: Path, name: str) -> Grid:
         with path.open(encoding="utf-8-sig", newline="") as file:
             return _quickly(path, file.read(_HEAD_CHARACTERS), name)
     except (UnicodeDecodeError, pl.exceptions.PolarsError):
-        match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1.0).best()
-    if match is None:
+        text = decoded(path.read_bytes())
+    if text is None:
         raise Failure(f"{name} 不是表格文件，或者编码认不出来。", code="unreadable_file", hint=_SAVE_AS)
-    text = str(match).removeprefix("\ufeff")
+    text = text.removeprefix("\ufeff")
     try:
         return _quickly(text.encode(), text[:_HEAD_CHARACTERS], name)
     except pl.exceptions.PolarsError:
