@@ -52,7 +52,7 @@ HERE = Path()
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="不写就是当前文件夹")] = HERE) -> None:
     """新建一个工作区。"""
     from zhaoban.init import init
 

@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 from bot.channels.base import Finding
 from bot.channels.dingtalk import doctor as dingtalk
 from bot.channels.wecom import doctor as wecom
-from bot.channels.wecom.settings import WeComSettings
 from bot.doorman.door import has_admin_on
 from bot.doorman.pairing import PLATFORMS
 from engine.access import Access
@@ -33,7 +32,7 @@ from zhaoban.contacts.stored import with_admitted
 from zhaoban.environment import Environment, address_file
 from zhaoban.errors import StartError
 from zhaoban.sections import Settings, load_section, load_settings
-from zhaoban.settings import FILE, read_file
+from zhaoban.settings import FILE
 
 _LLM_FIXES = {
     "401": "密钥不对，请检查 [llm] 的 api_key。",
@@ -77,14 +76,14 @@ def _findings(folder: Path) -> Iterator[Finding]:
         yield asyncio.run(_llm(settings.llm))
     if settings.dingtalk:
         yield from asyncio.run(dingtalk.check(settings.dingtalk))
-    if wecom_settings := load_section(folder, "wecom", WeComSettings):
-        yield from asyncio.run(wecom.check(wecom_settings, bot_running=_may_be_running(folder)))
+    if settings.wecom:
+        yield from asyncio.run(wecom.check(settings.wecom, bot_running=_may_be_running(folder)))
     try:
         workspace = with_admitted(folder, settings.workspace)
     except StartError as error:
         yield Finding("数据库", str(error))
     else:
-        yield from _people(workspace, [name for name in PLATFORMS if name in read_file(folder)])
+        yield from _people(workspace, [name for name in ("dingtalk", "wecom") if getattr(settings, name)])
 
 
 def _skills(folder: Path, settings: Settings) -> Finding:

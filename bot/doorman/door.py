@@ -90,21 +90,12 @@ class Doorman:
         limited = ((name, *each.aliases) for name, each in workspace.datasets.items() if each.people is not None)
         return any(word in message.text for words in limited for word in words)
 
-    def _entry(self, register: Register, message: Incoming, chat: str, met_in: str) -> Entry:
-        entry = register.entries.get(chat) or Entry(chat=chat, state="seen")
-        if entry.state == "asked" or register.name_of(chat):
-            return entry
-        sender = names.tidy(message.sender_name)
-        caller = register.workspace.person_of(message.sender) or f"「{sender or names.tidy(local_id(message.sender))}」"
-        label = (sender if is_direct(chat) else names.tidy(message.chat_name)) or entry.label
-        return entry.model_copy(update={"label": label, "caller": caller, "met_in": met_in})
-
     def _knock(self, message: Incoming, chat: str, met_in: str, tx: Tx) -> str | None:
         """Each thing is said once, since every message costs quota."""
         register = self.admissions.read(tx)
         if register.name_of(chat):
             raise Overtaken
-        entry = self._entry(register, message, chat, met_in)
+        entry = _entry(tx, register, message, chat, met_in)
         if entry.state == "ignored" or (message.problem and chat in register.entries):
             return None
         if message.problem:
@@ -118,7 +109,7 @@ class Doorman:
 
     def _switch(self, message: Incoming, person: str, is_enabled: bool, tx: Tx) -> str:
         register, chat = self.admissions.read(tx), message.chat
-        name, entry = register.name_of(chat), self._entry(register, message, chat, chat)
+        name, entry = register.name_of(chat), _entry(tx, register, message, chat, chat)
         if register.workspace.role_of(person) != "admin":
             is_asked = is_enabled and not name and entry.state != "ignored" and self.desk.ask(tx, register, entry)
             return "只有管理员可以启用或停用一个群。" + ("已经去问管理员了。" if is_asked else "")
@@ -157,7 +148,7 @@ class Doorman:
             return _forget(message, "这个平台已经有管理员了，配对码不再有效。", tx)
         if message.problem:
             return _forget(message, message.problem, tx)
-        self.desk.pair(tx, register, self._entry(register, message, message.chat, message.chat))
+        self.desk.pair(tx, register, _entry(tx, register, message, message.chat, message.chat))
         tx.after(partial(self._pairing.end, channel))
         return _forget(message, None, tx)
 
@@ -165,6 +156,23 @@ class Doorman:
 def has_admin_on(workspace: Workspace, channel: str) -> bool:
     admins = (workspace.contacts[name] for name in Access(workspace).people_with("admin"))
     return any(channel_of(account) == channel for admin in admins for account in admin.accounts)
+
+
+def _entry(tx: Tx, register: Register, message: Incoming, chat: str, met_in: str) -> Entry:
+    entry = register.entries.get(chat) or Entry(chat=chat, state="seen")
+    if entry.state == "asked" or register.name_of(chat):
+        return entry
+    sender = names.tidy(message.sender_name or _earlier_name(tx, message.sender, met_in))
+    caller = register.workspace.person_of(message.sender) or f"「{sender or names.tidy(local_id(message.sender))}」"
+    label = (sender if is_direct(chat) else names.tidy(message.chat_name)) or entry.label
+    return entry.model_copy(update={"label": label, "caller": caller, "met_in": met_in})
+
+
+def _earlier_name(tx: Tx, sender: str, chat: str) -> str:
+    """A click comes without one."""
+    said = sa.select(tables.inbox.c.body).filter_by(chat=chat, sender=sender).order_by(tables.inbox.c.id.desc())
+    earlier = map(Incoming.model_validate_json, tx.sql.scalars(said.limit(10)).all())
+    return next((message.sender_name for message in earlier if message.sender_name), "")
 
 
 def _forget(message: Incoming, reply: str | None, tx: Tx) -> str | None:

@@ -13,6 +13,9 @@ GUESSES_IN_ALL = 50
 
 _LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 _SAID = re.compile(r"(?P<word>配对码?)?\W*(?P<first>[A-Z0-9]{4})\W{0,3}(?P<second>[A-Z0-9]{4})\W*")
+_IN_A_SENTENCE = re.compile(
+    rf"(?P<word>配对)码?是?\W{{0,5}}(?P<first>[{_LETTERS}]{{4}})-(?P<second>[{_LETTERS}]{{4}})(?![A-Z0-9-])"
+)
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,9 @@ class Guess:
 
 
 def guess_in(text: str) -> Guess | None:
-    said = _SAID.fullmatch(unicodedata.normalize("NFKC", text).upper().strip("“”\"' \n")) if len(text) < 40 else None
+    """One at most, however many the text holds."""
+    text = unicodedata.normalize("NFKC", text[:300]).upper().strip()
+    said = _SAID.fullmatch(text) or _IN_A_SENTENCE.search(text)
     return Guess(f"{said['first']}-{said['second']}", bool(said["word"])) if said else None
 
 

@@ -101,7 +101,7 @@ def _colleague(row: dict[str, Any], columns: dict[str, list[str]], where: str, n
     name = _name(cells["name"][0]) if cells["name"] else ""
     if not any(cells.values()) or plain(name) == plain(columns["name"][0]):
         return None
-    if not name or len(name) > 40 or _TOTAL.match(name) or "@" in name or name.isdigit():
+    if not any(map(str.isalpha, name)) or len(name) > 40 or _TOTAL.match(name) or "@" in name:
         notes.append(f"跳过了 {where}：没有姓名，或者不像一个人。")
         return None
     email = next(iter(cells["email"]), None)
