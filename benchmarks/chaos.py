@@ -11,6 +11,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +26,10 @@ from tests.servers import Postgres, Valkey
 
 NODES = ("a", "b", "c")
 KINDS = ("repeatable", "verifiable", "once")
+FAULTS = ("kill_worker", "freeze_worker", "kill_coordinator", "restart_redis", "flush_redis", "fail_commits")
+# Where in an effect each kind of fault strikes, in turn. The most dangerous come first.
+MOMENTS = ("once-after", "verifiable-after", "verifiable-before", "once-before", "repeatable-after")
+BATCH = 20
 SETTLE_SECONDS = 90
 
 # Run in the product's processes as `sitecustomize`, to show that the check can fail.
@@ -39,6 +44,8 @@ class Verdict:
     faults: Counter = field(default_factory=Counter)
     states: Counter = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)
+    mid_effect: int = 0
+    """Faults that began while an effect was held half done."""
     repeats: int = 0
     """Extra tries of `repeatable` effects, which are allowed."""
 
@@ -52,25 +59,42 @@ class Storm:
             site.await_node(name, "online")
         self._timers: list[threading.Timer] = []
         self._frozen: set[str] = set()
+        self._moments = {fault: itertools.cycle(MOMENTS) for fault in FAULTS}
 
     def _start(self, name: str):
         return self._site.worker(name, "--slots", 2, wait=False)
 
-    def _pick(self) -> str:
-        return self._chance.choice([name for name in NODES if name not in self._frozen] or NODES)
+    def strike(self, fault: str, load: Callable[[], None]) -> bool:
+        """Holds one effect of a fresh batch half done while the fault begins. Says whether it caught one."""
+        trap = self._site.root / f"trap-{next(self._moments[fault])}"
+        trap.touch()
+        load()
+        give_up_at = time.monotonic() + 20
+        while trap.exists() and time.monotonic() < give_up_at:
+            time.sleep(0.005)
+        trap.unlink(missing_ok=True)
+        caught = {path.name for path in self._site.root.glob("caught-*")}
+        holders = [name for name, worker in self._workers.items() if f"caught-{worker.popen.pid}" in caught]
+        self._victim = holders[0] if holders else self._chance.choice(NODES)
+        getattr(self, fault)()
+        return bool(holders)
+
+    def _release(self) -> None:
+        for path in self._site.root.glob("caught-*"):
+            path.unlink()
 
     def kill_worker(self) -> None:
         """Half of the time only the node's own process dies, and its children must follow by themselves."""
-        name = self._pick()
-        worker = self._workers[name]
-        worker.kill() if name in self._frozen or self._chance.random() < 0.5 else worker.stop(9)
-        self._workers[name] = self._start(name)
+        worker = self._workers[self._victim]
+        worker.kill() if self._chance.random() < 0.5 or self._victim in self._frozen else worker.stop(9)
+        self._release()
+        self._workers[self._victim] = self._start(self._victim)
 
     def freeze_worker(self) -> None:
         """For longer than its lease, so that its work is taken from it."""
-        name = self._pick()
-        worker = self._workers[name]
+        name, worker = self._victim, self._workers[self._victim]
         worker.freeze()
+        self._release()
         self._frozen.add(name)
         self._timers.append(
             threading.Timer(self._chance.uniform(7, 10), lambda: (worker.thaw(), self._frozen.discard(name)))
@@ -80,14 +104,17 @@ class Storm:
 
     def kill_coordinator(self) -> None:
         self._site.coordinator.kill()
+        self._release()
         self._site.start("serve")
 
     def restart_redis(self) -> None:
         self._valkey.stop()
+        self._release()
         time.sleep(self._chance.uniform(0, 1))
         self._valkey.start()
 
     def flush_redis(self) -> None:
+        self._release()
         for _ in range(5):
             with suppress(redis.ConnectionError):
                 self._valkey.client.flushall()
@@ -102,6 +129,7 @@ class Storm:
             refuse = "ALTER TABLE audit ADD CONSTRAINT chaos CHECK (false) NOT VALID"
             relent = "ALTER TABLE audit DROP CONSTRAINT chaos"
         self._execute(refuse)
+        self._release()
         time.sleep(self._chance.uniform(0.3, 1))
         self._execute(relent)
 
@@ -110,19 +138,6 @@ class Storm:
             with suppress(sa.exc.OperationalError), self._database.begin() as connection:
                 connection.exec_driver_sql(statement)
                 return
-
-    def faults(self):
-        """Each kind once before any comes again."""
-        kinds = [
-            self.kill_worker,
-            self.freeze_worker,
-            self.kill_coordinator,
-            self.restart_redis,
-            self.flush_redis,
-            self.fail_commits,
-        ]
-        while True:
-            yield from self._chance.sample(kinds, len(kinds))
 
     def calm(self) -> None:
         for timer in self._timers:
@@ -176,7 +191,14 @@ def judge(site: Site, witness: Path, ids: list[str], verdict: Verdict) -> None:
         verdict.problems.append(f"{listed} runs exist for {len(ids)} requests")
 
 
-def chaos(root: Path, runs: int, seed: int, database_url: str | None = None, sabotage: str | None = None) -> Verdict:
+def chaos(
+    root: Path,
+    runs: int,
+    seed: int,
+    database_url: str | None = None,
+    sabotage: str | None = None,
+    faults: Sequence[str] = FAULTS,
+) -> Verdict:
     witness, verdict, chance = root / "witness", Verdict(), random.Random(seed)
     witness.mkdir()
     with ExitStack() as stack:
@@ -194,18 +216,16 @@ def chaos(root: Path, runs: int, seed: int, database_url: str | None = None, sab
         stack.callback(database.dispose)
         storm = Storm(site, valkey, database, chance)
         ids: list[str] = []
-        numbers = iter(range(runs))
-        # Each fault strikes a cluster that is busy with a fresh batch.
-        for fault in storm.faults():
-            batch = [submit(site, number) for number in itertools.islice(numbers, 20)]
-            if not batch:
-                break
-            ids += batch
-            effects, give_up_at = len(list(witness.iterdir())), time.monotonic() + 10
-            while len(list(witness.iterdir())) < effects + 4 and time.monotonic() < give_up_at:
-                time.sleep(0.01)
-            fault()
-            verdict.faults[fault.__name__] += 1
+
+        def load() -> None:
+            ids.extend(submit(site, number) for number in range(len(ids), min(len(ids) + BATCH, runs)))
+
+        # Each kind once before any comes again.
+        order = (fault for _ in itertools.count() for fault in chance.sample(faults, len(faults)))
+        while len(ids) < runs:
+            fault = next(order)
+            verdict.mid_effect += storm.strike(fault, load)
+            verdict.faults[fault] += 1
         storm.calm()
         judge(site, witness, ids, verdict)
     return verdict
@@ -226,10 +246,9 @@ def main() -> None:
             stack.callback(postgres.stop)
             url = postgres.new_database()
         verdict = chaos(root, options.runs, options.seed, url, options.sabotage)
-    print(
-        f"{options.runs} runs on {options.database}, seed {options.seed}, {time.monotonic() - began:.0f} s; logs in {root}"
-    )
-    print("faults:", dict(verdict.faults))
+    seconds = time.monotonic() - began
+    print(f"{options.runs} runs on {options.database}, seed {options.seed}, {seconds:.0f} s; logs in {root}")
+    print("faults:", dict(verdict.faults), "; in the middle of an effect:", verdict.mid_effect)
     print("runs:", dict(sorted(verdict.states.items())), "; repeatable effects tried again:", verdict.repeats)
     print(f"{len(verdict.problems)} problems", *verdict.problems[:10], sep="\n")
     caught = any(problem.startswith("twice") for problem in verdict.problems)

@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from zhaoban import Context, skill
@@ -10,11 +11,21 @@ from zhaoban import Context, skill
 WITNESS = Path(os.environ["WITNESS"])
 
 
-def _act(name: str, key: str) -> None:
+def _pause(moment: str) -> None:
+    """Walks into the trap, if one is set for this moment, and stays there until the fault has struck."""
     time.sleep(random.uniform(0, 0.06))
+    caught = WITNESS.with_name(f"caught-{os.getppid()}")
+    with suppress(FileNotFoundError):
+        WITNESS.with_name(f"trap-{moment}").rename(caught)
+        while caught.exists():
+            time.sleep(0.005)
+
+
+def _act(name: str, key: str, kind: str) -> None:
+    _pause(f"{kind}-before")
     with (WITNESS / name).open("a") as file:
         file.write(key + "\n")
-    time.sleep(random.uniform(0, 0.06))
+    _pause(f"{kind}-after")
 
 
 @skill("chaos.read", effect="none")
@@ -25,17 +36,17 @@ def read(ctx: Context, name: str) -> str:
 
 @skill("chaos.repeatable", effect="repeatable")
 def repeatable(ctx: Context, name: str) -> None:
-    _act(name, ctx.key)
+    _act(name, ctx.key, "repeatable")
 
 
 @skill("chaos.once")
 def once(ctx: Context, name: str) -> None:
-    _act(name, ctx.key)
+    _act(name, ctx.key, "once")
 
 
 @skill("chaos.verifiable")
 def verifiable(ctx: Context, name: str) -> None:
-    _act(name, ctx.key)
+    _act(name, ctx.key, "verifiable")
 
 
 @verifiable.verify

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 from engine.core import Turn
-from engine.core.tries import is_claimed
 from engine.dispatch import Dispatcher, Ticket
 from engine.engine import Engine
 from engine.events import Assigned, Claimed, Event, Lost, Progressed, Reported
@@ -47,8 +46,13 @@ class Cluster:
         return self._engine.access.workspace
 
     async def start(self) -> None:
-        await self._engine.store.write(self._engine.resume)
-        self._started_at = time.monotonic()
+        def resume(tx: Tx) -> None:
+            self._engine.resume(tx)
+            # However long the start has taken, no node could be heard until now.
+            self._started_at = time.monotonic()
+            self.roster.renew_leases(self._started_at)
+
+        await self._engine.store.write(resume)
         self.link.start(self._heard)
 
     def load(self, tx: Tx) -> None:
@@ -132,8 +136,7 @@ class Cluster:
         out, holding = self.dispatcher.out[node_id], set(beat.holding)
         for action_id in holding:
             ticket = self.dispatcher.tickets.get(action_id)
-            is_ending = ticket and ticket.run.ending and ticket.action.kind == "run"
-            if ticket is None or (is_ending and is_claimed(ticket.step, ticket.action)):
+            if ticket is None or _is_unwanted(ticket):
                 tx.after(partial(self.link.stop, node.keys, action_id))
         for ticket in out.values():
             ticket.missed = 0 if ticket.action.id in holding or beat.queued else ticket.missed + 1
@@ -240,3 +243,10 @@ class Cluster:
                 | {"mismatched": self.roster.disagreements(node)}
             )
         return described
+
+
+def _is_unwanted(ticket: Ticket) -> bool:
+    """Its run is ending, or a person has asked for another try while its node was silent."""
+    step, action = ticket.step, ticket.action
+    is_replaced = action is not step.last_try or step.state == "pending"
+    return action.kind == "run" and (ticket.run.ending is not None or is_replaced)

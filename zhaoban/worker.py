@@ -5,10 +5,12 @@ import re
 import signal
 import sys
 import threading
+import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from engine.protocol import NODE_NAME
-from engine.worker.node import NodeOptions, WorkerNode
+from engine.worker.node import LOOPBACK, NodeOptions, WorkerNode
 from engine.worker.runner import CannotStart
 from zhaoban.environment import known_token
 from zhaoban.errors import StartError
@@ -30,6 +32,8 @@ def work(
         raise StartError("--name 只能用文字、数字、- 和 _，最长 40 个字。")
     if not all(re.fullmatch(r"https?://\S+", url) for url in urls):
         raise StartError("--coordinator 要写成 http://主机:端口 这样。")
+    if token is None and (folder / "zhaoban.toml").is_file() and urlsplit(urls[0]).hostname in LOOPBACK:
+        token = _await_token(folder)
     if token is None:
         raise StartError(f"需要加入令牌。请在主机上运行 zhaoban node add {name}，再把令牌放进环境变量 ZHAOBAN_TOKEN。")
     for variable in ("ZHAOBAN_TOKEN", "ZHAOBAN_REDIS_URL", "ZHAOBAN_DATABASE_URL"):
@@ -44,6 +48,14 @@ def work(
         node.run()
     except CannotStart as error:
         raise StartError(str(error)) from None
+
+
+def _await_token(folder: Path) -> str:
+    """A coordinator in the same workspace makes it on its first start."""
+    print("在等这个工作区的主机启动。主机不在这个工作区的话，请把加入令牌放进环境变量 ZHAOBAN_TOKEN。", flush=True)
+    while (token := known_token(folder)) is None:
+        time.sleep(0.2)
+    return token
 
 
 def _stop_with_parent(node: WorkerNode) -> None:

@@ -30,6 +30,8 @@ from engine.worker.slot import Desk, Slot
 REJOIN_SECONDS = 30
 """Joining again is harmless, and finds a coordinator that has forgotten the node."""
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
 _INTERNAL = "节点内部出错了，详情见上面的日志。"
 
 log = structlog.get_logger()
@@ -221,8 +223,7 @@ class WorkerNode:
 def _seen_from_here(redis_url: str, coordinator_url: str) -> str:
     """A Redis on the coordinator's loopback is on the coordinator's host."""
     redis, coordinator = urlsplit(redis_url), urlsplit(coordinator_url)
-    local = ("localhost", "127.0.0.1", "::1")
-    if redis.hostname not in local or coordinator.hostname in local:
+    if redis.hostname not in LOOPBACK or coordinator.hostname in LOOPBACK:
         return redis_url
     host = f"[{coordinator.hostname}]" if ":" in (coordinator.hostname or "") else coordinator.hostname
     return redis._replace(netloc=f"{host}:{redis.port or 6379}").geturl()

@@ -1,5 +1,7 @@
 """Skills that misbehave on request. Each effect is a line in a file, which the tests count."""
 
+import asyncio
+import json
 import logging
 import os
 import time
@@ -152,3 +154,19 @@ def write(ctx: Context, text: str) -> File:
 def read(ctx: Context, source: Result) -> str:
     """读文件"""
     return ctx.open(source.files[0]).read_text("utf-8")
+
+
+@skill("t.odd", effect="none")
+def odd(ctx: Context, how: str) -> Any:
+    """古怪"""
+    if how == "tidy":
+        return ctx.scratch.rmdir()
+    return json.loads("[" * 220 + "]" * 220) if how == "deep" else 10**5000
+
+
+@skill("t.later")
+async def later(ctx: Context, name: str) -> str:
+    """稍后"""
+    await asyncio.sleep(0)
+    _note(name)
+    return "好了"

@@ -184,6 +184,21 @@ def test_a_hang_a_crash_or_a_memory_hog_fails_that_step_alone(lab, how, code):
     assert len(lab.lines(f"by-{how}")) == 1
 
 
+@pytest.mark.parametrize("how", ["deep", "long"])
+def test_an_output_that_cannot_be_read_back_fails_its_step_and_no_node(lab, how):
+    (only,) = lab.run(step("a", "t.odd", how=how), on_failure="stop")["steps"]
+    assert (only["error"]["code"], len(only["actions"])) == ("bad_output", 1)
+
+
+def test_a_skill_may_remove_its_scratch_folder(lab):
+    assert lab.run(step("a", "t.odd", how="tidy"))["state"] == "completed"
+
+
+def test_an_async_skill_is_awaited(lab):
+    assert output(lab.run(step("a", "t.later", name="later")), "a") == "好了"
+    assert len(lab.lines("later")) == 1
+
+
 def test_progress_shows_and_cancelling_stops_the_running_step(lab):
     run_id = lab.submit(step("a", "t.wait", name="cancelled", gate="never"), step("b", "t.pay", "a", name="not-paid"))
     until(lambda: lab.look(run_id, 0)["steps"][0].get("progress") == "在等")
