@@ -35,6 +35,7 @@ bench: $(VENV)/.with-dev $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.engine
 	$(BIN)/python -m benchmarks.understanding
 	$(BIN)/python -m benchmarks.reports
+	$(BIN)/python -m benchmarks.channels
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "照办需要 Python 3.11 或更新的版本，可以这样指定：make demo PYTHON=python3.12")'
