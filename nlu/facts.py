@@ -97,7 +97,7 @@ def revised(old: list[Fact], new: list[Fact]) -> list[Fact]:
     drops = [fact for fact in new if fact.mode == "drop"]
     kept = [fact for fact in old if not any(_removes(drop, fact) for drop in drops)]
     # 不是王磊，是王芳 swaps one name and leaves the others.
-    swapped = {fact.slot for fact in old if fact not in kept}
+    swapped = {fact.slot for fact in old if any(_removes(drop, fact) for drop in drops)}
     setting = [fact for fact in new if fact.mode == "set" and fact.slot not in swapped]
     kept = [fact for fact in kept if not any(_replaces(each, fact) for each in setting)]
     return kept + [fact for fact in new if fact.mode != "drop" or not any(_removes(fact, each) for each in old)]

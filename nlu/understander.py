@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from engine.plan import Step
-from nlu.dialogue.adopting import facts_of
+from nlu.dialogue.adopting import facts_of, is_current, renamed
 from nlu.dialogue.context import LIFETIME, Context
 from nlu.dialogue.deciding import Decider
 from nlu.dialogue.describing import describe
@@ -40,14 +40,14 @@ class Understander:
             return Reading(
                 "none", memory, text=f"这条消息有 {len(text)} 个字，我最多读 {MAX_LENGTH} 个。请说得短一些。"
             )
-        scene = self._scene(now, speaker)
+        scene, context = self._scene(now, speaker), Context.of(memory, now)
         turn = Turn(
             scene,
-            Context.of(memory, now),
+            context if is_current(context.facts, scene) else context.cleared(),
             Decider(scene, Preferences.of(memory.preferences)),
             self._templates,
             tag=lambda words: tag(words, self._lexicon, now, self._calendar),
-            examples=lambda: self.examples(speaker),
+            examples=lambda: examples(self._workspace, self._skills, speaker, sending=False),
         )
         return turn.read(text.encode(errors="replace").decode().strip())
 
@@ -65,7 +65,7 @@ class Understander:
         chain = Chain(context.last_id, [step for step in context.started if step.id in reuse])
         ids: dict[str, str] = {}
         for step in steps:
-            ids[step.id] = chain.add(step.model_copy(update={"after": [ids.get(each, each) for each in step.after]}))
+            ids[step.id] = chain.add(renamed(step, ids))
         context = Context(
             expires=now + LIFETIME,
             last_id=chain.last_id,

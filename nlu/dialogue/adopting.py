@@ -1,9 +1,9 @@
 """Turns steps that were planned elsewhere back into facts, so that follow-ups work on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from engine.plan import Step
+from engine.plan import Ref, Step
 from nlu import facts as slots
 from nlu.facts import Fact, Slot
 from nlu.scene import Scene
@@ -12,21 +12,43 @@ _RENAMED = {
     **{Slot(skill, "text"): slots.TEXT for skill in (slots.MAIL, slots.POST, slots.REMIND)},
     **{Slot(skill, "period"): slots.PERIOD for skill in (slots.ARCHIVE, slots.DELETE)},
 }
+_PLAIN = {"id", "skill", "params", "inputs", "after", "employee", "node"}
+
+
+def renamed(step: Step, ids: Mapping[str, str]) -> Step:
+    """With its references to earlier steps changed to their new ids."""
+    inputs = {
+        name: [ref if ref.run else Ref(step=ids.get(ref.step, ref.step)) for ref in refs]
+        for name, refs in step.inputs.items()
+    }
+    return step.model_copy(update={"after": [ids.get(each, each) for each in step.after], "inputs": inputs})
+
+
+def is_current(facts: list[Fact], scene: Scene) -> bool:
+    """Whether the skills, data sets and employees that the facts name still exist."""
+    known: dict[Slot, Mapping[str, object]] = {
+        slots.DATASET: scene.workspace.datasets,
+        slots.EMPLOYEE: scene.workspace.employees,
+    }
+    return all(
+        (not fact.slot.skill or fact.slot.skill in scene.skills)
+        and (fact.slot not in known or all(option in known[fact.slot] for option in fact.options))
+        for fact in facts
+    )
 
 
 def facts_of(steps: Sequence[Step], scene: Scene) -> list[Fact]:
-    """None if a skill comes twice, since a follow-up could not say which is meant, or if a name is not known."""
-    names = [step.skill for step in steps]
-    dataset = next((step.params.get("dataset") for step in steps if step.skill == slots.FETCH), "")
-    known = not dataset or (isinstance(dataset, str) and dataset in scene.workspace.datasets)
-    if len(set(names)) < len(names) or not known or not set(names) <= scene.skills.keys():
+    """There are none for a plan that facts cannot hold: one with a condition, or with a skill twice."""
+    plain = all(step.model_dump(exclude_defaults=True).keys() <= _PLAIN for step in steps)
+    if not plain or len({step.skill for step in steps}) < len(steps):
         return []
+    dataset = next((step.params.get("dataset") for step in steps if step.skill == slots.FETCH), "")
     facts = []
     for step in steps:
         facts.append(Fact(slot=Slot(step.skill)))
         if step.node:
             facts.append(Fact(slot=slots.NODE, options=(step.node,), mode="add"))
-        if step.employee in scene.workspace.employees:
+        if step.employee:
             facts.append(Fact(slot=slots.EMPLOYEE, options=(step.employee,), mode="add"))
         for name, value in step.params.items():
             slot = _RENAMED.get(Slot(step.skill, name), Slot(step.skill, name))

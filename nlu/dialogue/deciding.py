@@ -15,6 +15,7 @@ from nlu.reading import Choice, Decision, Memory, Reading
 from nlu.scene import Scene
 
 MAX_BUTTONS = 8
+_AGAIN = "刚才已经做过一次，这会再做一次"
 YES, NO, SEND = "对", "不是", "发吧"
 
 
@@ -45,7 +46,7 @@ class Decider:
         if asked_for is not None and any(
             step.skill in {*context.done} - asked_for for step in effects if step not in held
         ):
-            doubts.append("刚才已经做过一次，这会再做一次")
+            doubts.append(_AGAIN)
         if holds and not held and (effects or draft.fires):
             doubts.append("这件事没有可以先看的结果")
         context = context.but(last_id=chain.last_id, steps=steps)
@@ -69,6 +70,7 @@ class Decider:
         if len(chain.earlier) == len(chain.steps):
             # Nothing has changed, so the last step is wanted again.
             last = chain.steps[-1]
+            draft.guesses += [_AGAIN] if self.scene.has_effect(last.skill) else []
             chain = Chain(context.last_id, [step for step in context.started if step.id != last.id])
             wire(draft.calls, self.scene.skills, chain)
         return chain

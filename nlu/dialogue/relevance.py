@@ -70,7 +70,7 @@ def _is_about_the_source(heard: Heard, facts: list[Fact], unclear: int) -> bool:
 
 def _wants_some_data(heard: Heard, facts: list[Fact], unclear: int) -> bool:
     """No data set is named, so it is worth a question only if the rest is plainly office work."""
-    speaks_of_data = heard.phrase.has("report/data/detail")
+    speaks_of_data = heard.phrase.has("report/data/detail") or bool(of(facts, slots.DATASET))
     office_verb = heard.phrase.has("tidy/clean/summarize/compare/report")
     period, recipient, column = (
         any(fact.options for fact in of(facts, *each))

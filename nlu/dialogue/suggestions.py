@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from nlu.facts import ARCHIVE, BUILT_IN, MAIL, POST, SUMMARIZE
+from nlu.grammar.arguments import PLACEHOLDER
 from nlu.reading import Choice, Speaker
 from nlu.words.tagging import Token
 from nlu.words.wording import wordings
@@ -22,8 +23,11 @@ _SAMPLES = {
 }
 
 
-def examples(workspace: Workspace, skills: Mapping[str, SkillSpec], speaker: Speaker) -> list[str]:
+def examples(
+    workspace: Workspace, skills: Mapping[str, SkillSpec], speaker: Speaker, *, sending: bool = True
+) -> list[str]:
     usable = {name: skill for name, skill in skills.items() if skill.built and name not in speaker.hidden_skills}
+    usable = {name: skill for name, skill in usable.items() if sending or name not in (MAIL, POST, ARCHIVE)}
     datasets = [name for name in workspace.datasets if name not in speaker.hidden_datasets]
     names = {
         "dataset": datasets,
@@ -47,8 +51,16 @@ def examples(workspace: Workspace, skills: Mapping[str, SkillSpec], speaker: Spe
 
 def _sample(skill: SkillSpec, names: Mapping[str, list[str]]) -> str:
     def value(param: Param) -> str:
+        if skill.effect != "none" and param.kind in ("contact", "group"):
+            return PLACEHOLDER * 2  # A click on an example must not act on a real person.
         known = names.get(param.kind) or [str(choice) for choice in param.choices]
-        return "" if param.flows else known[0] if known else _SAMPLES.get(param.kind, f"某{param.label or '某'}")
+        return (
+            ""
+            if param.flows
+            else known[0]
+            if known
+            else _SAMPLES.get(param.kind, PLACEHOLDER + (param.label or PLACEHOLDER))
+        )
 
     values = {param.name: value(param) for param in skill.params}
     return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], ""), wordings(skill.says[0])[0])

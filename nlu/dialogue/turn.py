@@ -116,7 +116,7 @@ class Turn:
 
     def _control(self, tokens: list[Token], heard: Heard) -> Control | None:
         context = self.context
-        if plugins_in(heard.facts):
+        if plugins_in(heard.facts) or (of(heard.facts, slots.TEXT) and about(heard.facts, *DELIVERIES)):
             return None
         control = control_in(tokens, after_request=context.state == "started")
         stops = heard.refuses and not is_request(heard, follows=True)

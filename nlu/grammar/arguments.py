@@ -29,6 +29,8 @@ TAGS = {
     "date-time": ("time",),
 }
 """The tags that can fill each kind of parameter."""
+PLACEHOLDER = "某"
+"""Begins a value that an example leaves open, so that it is asked for."""
 _NUMERIC = ("integer", "number")
 TRUTH = {
     "是": True,
@@ -75,6 +77,8 @@ def argument(slot: Slot, param: Param, tokens: list[Token], scene: Scene) -> Ite
         else:
             items[-1].append(token)
     for item in filter(None, items):
+        if said(item).startswith(PLACEHOLDER):
+            continue
         if param.kind == "contact":
             yield person(slot, item, scene)
         elif len(item) == 1 and item[0].senses.get(param.kind) and param.kind != "number":

@@ -23,7 +23,8 @@ _STARTS = (
     "le/opinion/purpose (?P<start> please/ba/then/instead) (?= !filler)",
     "opinion/purpose (?P<start> time) please/ba/you",
     f"!assign/to/send/hand/says/via/please/with/dont (?P<start> you) filler/then/also* (please/ba/{VERB} | to me)",
-    f"^ {PERSON}/{PLACE} !{VERB}{{0,9}} wants !{VERB}{{0,9}} {THING}/le/ne filler* (?P<start> {VERB}/to) (?! unknown)",
+    f"^ {PERSON}/{PLACE} !{VERB}{{0,9}} wants !{VERB}/ba{{0,9}} {THING}/le/ne filler*"
+    f" (?P<start> {VERB}/to) (?! unknown)",
     f"^ {PERSON} !{VERB}/ba/assign/says/already/earlier{{0,3}} unknown/ne filler* (?P<start> please)",
 )
 
@@ -57,7 +58,7 @@ def split(tokens: list[Token]) -> list[Clause]:
 
 
 def _with_slips_marked(tokens: list[Token]) -> list[Token]:
-    """In 按地区啊不是按品类 and 发给老刘哎不是他, 不是 means 不对: it does not deny what follows."""
+    """In 按基地啊不是按品种 and 发给方总哎不是他, 不是 means 不对: it does not deny what follows."""
     phrase = Phrase(tokens, with_soft=True)
     if not phrase.has("not/wait"):
         return tokens
@@ -111,16 +112,16 @@ def _append(clauses: list[Clause], part: list[Token], *, runs_on: bool) -> None:
 def _left_open(clause: Clause, mark: Token | None) -> bool:
     if not (words := clause.words) or mark is None:
         return False
-    if words[-1].has(*THING.split("/"), "yes") and not words[-1].has("assign"):
+    if words[-1].has(*THING.split("/"), "yes") and not words[-1].has("assign", "url"):
         return mark.has("colon") and words[-1].has("dimension")
     if mark.has("space") and clause.tokens[-1].has("send", "dont", "except", "is"):
-        # 发 财务 and 别 发了 go on, while 先不发 and 延误的不要 are complete.
+        # 发 财务 and 别 发了 go on, while 先不发 and 银杏的不要 are complete.
         return not Phrase(words).has("de/all/also/dont/value send/dont/except/is $ | dont filler/unknown* send $")
     return words[-1].has(*(_OPEN_BEFORE_SPACE if mark.has("space") else _OPEN))
 
 
 def _with_lists_joined(clauses: list[Clause]) -> list[Clause]:
-    """发给李总，还有张总 and 不是王磊，是王芳 are one clause each."""
+    """发给方总，还有出纳 and 不是宋涛，是宋佳 are one clause each."""
     found: list[Clause] = []
     for clause in clauses:
         before, phrase = Phrase(found[-1].tokens if found else []), Phrase(clause.tokens)

@@ -72,9 +72,10 @@ _ABOUT_SOMEONE = f"^ time* {PERSON}&!me/value/dataset (?! de) (!stop* $ | stop)"
 
 
 def control_in(tokens: list[Token], *, after_request: bool) -> Control | None:
-    phrase = Phrase(token for token in tokens if not token.has("space", "quote"))
-    while phrase.has("stop $"):
-        phrase = Phrase(phrase.tokens[:-1])
+    words = [token for token in tokens if not (token.soft or token.has("space", "quote"))]
+    while words and words[-1].has("stop"):
+        words.pop()
+    phrase = Phrase(words)
     if Phrase(tokens, with_soft=True).has(_ABILITIES) and not phrase.has(f"{SOURCE}/foreign/report"):
         return "help"
     if phrase.has(_ABOUT_SOMEONE):

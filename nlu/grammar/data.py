@@ -140,7 +140,7 @@ def _unlisted(name: list[Token], dimension: Token, scene: Scene) -> Fact:
 def figures(phrase: Phrase) -> Iterator[Fact]:
     for found in phrase.take("by (?P<name> unknown/unit/time&!dimension{1,2}) (?= summarize/rank/fetch/by/and | $)"):
         yield Fact(slot=BY, words=said(found["name"]))
-    for found in phrase.take("each/which (?P<name> unknown/unit&!dimension) (?! dimension)"):
+    for found in phrase.take("each/which (?P<name> noun/unit&!dimension) (?! dimension/order)"):
         yield Fact(slot=BY, words=said(found["name"]))
     if any(token.has("order", "top") for token in phrase.used) and not phrase.has("dimension"):
         yield from (Fact(slot=BY, words=token.said, mode="add") for token in phrase.take_words("who"))

@@ -67,7 +67,7 @@ def _node(name: str, kind: str, scene: Scene) -> Fact:
 
 
 def participles(phrase: Phrase) -> Iterator[Fact]:
-    """发给财务的报表 and 发给潍柴的货 say which ones, and send nothing."""
+    """发给财务的报表 and 发给绿源的货 say which ones, and send nothing."""
     phrase.take(f"{_SEND} guo? to? (?= value&!contact (and? value)* de)")
     for found in phrase.take(f"{_SEND} guo? to? {_KNOWN_LIST} de (?= {THING}&!contact | that | also | $)"):
         yield Fact(slot=ASIDE, doubt=f"我没有去核对是不是“{said(found.tokens)}”那份")

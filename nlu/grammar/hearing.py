@@ -8,6 +8,7 @@ from nlu import facts as slots
 from nlu.facts import ASIDE, DATASET, PERIOD, RECIPIENTS, SOURCES, UNCLEAR, Fact, Slot, about, of, revised
 from nlu.grammar.classes import FIGURES, VERB
 from nlu.grammar.clauses import split
+from nlu.grammar.delivery import SOMEONE
 from nlu.grammar.moods import Mood, mood_of
 from nlu.grammar.patterns import Phrase, said
 from nlu.grammar.payloads import enclose
@@ -18,6 +19,9 @@ from nlu.grammar.senses import settle_values
 from nlu.grammar.templates import Templates
 from nlu.scene import Scene
 from nlu.words.tagging import Token
+
+MAX_WORDS = 300
+"""Of an order, with each text or link as one. Anything longer is prose."""
 
 _CLOCK = re.compile("[点:]")
 
@@ -55,7 +59,7 @@ def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
     heard, remarks = Heard(), Remarks()
     settle_values(tokens)
     tokens = enclose(collapse(tokens, templates, scene))
-    if Phrase(tokens).has("supposing"):
+    if len(tokens) > MAX_WORDS or Phrase(tokens).has("supposing"):
         return heard
     mood, correcting = None, False
     clauses = split(tokens)
@@ -94,13 +98,13 @@ def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
 
 
 def _is_noise(found: list[Fact], *, last: bool) -> bool:
-    """听得到吧 and 她们等着对账 have the form of an order, but nothing in them to act on."""
+    """能听清吧 and 他们在查账 have the form of an order, but nothing in them to act on."""
     idle = (UNCLEAR, Slot(slots.FETCH), slots.PERSON, slots.MENTION, *(() if last else (PERIOD, slots.TIME)))
     return bool(of(found, UNCLEAR)) and all(fact.slot in idle for fact in found)
 
 
 def _is_for_someone_else(tokens: list[Token], facts: list[Fact]) -> bool:
-    """王芳，把订单发给我 is said to 王芳."""
+    """宋佳，把表发给我 is said to 宋佳."""
     if of(facts, Slot(slots.MAIL)) or not of(facts, *SOURCES, slots.MEASURE):
         return False
     addresses = Phrase(tokens, with_soft=True).has("^ filler* contact/stranger&!dataset/value filler* you")
@@ -141,11 +145,11 @@ def _continued(facts: list[Fact], found: list[Fact], *, joined: bool) -> list[Fa
         if clashes:
             fact = fact.but(doubt=f"我用的是后说的“{fact.words}”，不是“{clashes[-1].words}”")
         added.append(fact.but(mode="add") if fact.slot == slots.TIME and not clashes else fact)
-    return revised(facts + added, drops)
+    return revised(facts + added, drops) if drops else facts + added
 
 
 def _clash(old: Fact, new: Fact) -> bool:
-    if old.job != new.job or "drop" in (old.mode, new.mode):
+    if old.job != new.job or "drop" in (old.mode, new.mode) or new.options == (SOMEONE,):
         return False
     if new.slot == slots.TIME:
         return all(_CLOCK.search(fact.words) for fact in (old, new)) and old.words != new.words

@@ -10,7 +10,7 @@ from nlu.grammar.patterns import Phrase
 
 class Mood(Enum):
     ORDER = auto()
-    """An order, or a part of one such as 只要抖音的."""
+    """An order, or a part of one such as 只要月季的."""
     REFUSAL = auto()
     """Says what not to do."""
     WISH = auto()
@@ -28,96 +28,104 @@ class _Rule(NamedTuple):
 
 _SOMEONE = f"{PERSON}/we&!dataset/value/measure/dimension"
 _OPENING = "^ time/later/wait/then/also/restart/earlier/and/yes*"
-_RECEIVES = f"{PERSON}&!me/we (de? mailbox)? (also/all/each/then* (is? send/cc/hand/add | that/de? ne? $) | also/all fetch/is $)"
+_RECEIVES = (
+    f"{PERSON}&!me/we (de? mailbox)?"
+    " (also/all/each/then* (is? send/cc/hand/add | that/de? ne? $) | also/all fetch/is $)"
+)
 _RELAYS = f"{_OPENING} {_SOMEONE} (assign | says assign?) me? ba/to/{VERB}"
 _SENDS = "send/hand/mail/cc"
+_NOT_THE_PAST = "ba/which/amount/order/top/only/compare/ungrouped/delete/except/any/dont/nevermind"
+"""With one of these, a closing 了 reports nothing."""
 _ASKED = ("please",)
 _URGED = ("please", "urge")
 
-# The first rule that fits decides. What none fits is an order.
-_RULES = (
-    # 李总要的报表做一下
-    _Rule(Mood.ORDER, f"^ {PERSON} wants de .* {VERB}", "dont/already/asks | le $"),
-    # 王芳要上个月的订单
+ORDER, REFUSAL, WISH, REMARK = Mood
+
+_WISHES = (
+    # 方总要的表做一下
+    _Rule(ORDER, f"^ {PERSON} wants de .* {VERB}", "dont/already/asks | le $"),
+    # 出纳要上周的表; but not 出纳也要
     _Rule(
-        Mood.WISH,
+        WISH,
         f"^ time/then* {PERSON}/group&!me !{VERB}/dont{{0,7}} wants",
         f"wants cc | all/also wants {_SENDS} to? $ | also wants/fetch $",
     ),
-    _Rule(Mood.WISH, f"^ unknown{{1,2}} wants .* {SOURCE}", overruled_by=("last",)),
-    # 空港店刚开业不要算进去
-    _Rule(Mood.ORDER, "value unknown/earlier{1,4} (except | dont add) $"),
-    # 别发给李总, 报表不用做了; but not 不要门店的导出来
+    _Rule(WISH, f"^ unknown{{1,2}} wants .* {SOURCE}", overruled_by=("last",)),
+)
+_REFUSALS = (
+    # 银杏缺货不用算上 only narrows the rows.
+    _Rule(ORDER, "value unknown/earlier{1,4} (except | dont add) $"),
+    # 别发, 表不用做了; but not 不要银杏的导出来
     _Rule(
-        Mood.REFUSAL,
+        REFUSAL,
         f"dont to {PERSON}/{PLACE} | dont !{VERB}{{0,30}} {VERB}/report | {VERB}/report !dont{{0,30}} dont le? $",
         f"dont {THING}&!report/data de? !dont{{0,9}} {VERB} | value de? also/all/then* dont fetch/summarize/add"
         " | dont ba value .{0,9} add | value de? dont others | others dimension? de? all? dont $",
     ),
-    # 有没有发, 我自己发, 发给谁, 已经发, 上次发, 发过, 是王磊做的, 会发的
-    # 环比涨了没, 有没有上周的销售数据
-    _Rule(Mood.ORDER, "compare .* asks $ | measure .* change asks $ | measure .* asks change $", PERSON + "&!value"),
-    _Rule(Mood.ORDER, f"measure asks rank time | ^ {PERSON} says .* measure .* amount ne? $"),
-    _Rule(Mood.ORDER, f"^ asks time de? {SOURCE} de? report/data/detail $"),
-    _Rule(
-        Mood.REMARK, f"asks | self | passive | already (?! de) | {VERB} to? who | is who .* de $ | {VERB} guo (?! de)"
-    ),
-    _Rule(Mood.REMARK, f"earlier !de/that{{0,12}} {VERB} !de* $ | is .{{0,9}} {VERB} !de{{0,3}} de $", FIGURES),
-    _Rule(Mood.REMARK, f"will .{{0,9}} {EFFECT} | {_SENDS} to? {PERSON}/{PLACE} (de $ | earlier)", "remind/text"),
-    # 让王芳发, 王芳把…, 李总说…, 报表我来做
-    _Rule(Mood.REMARK, f"^ time/then* assign {PERSON}&!me/employee | ^ contact&!dataset time* (ba | to !them)"),
-    _Rule(Mood.ORDER, _RELAYS),
-    # 孙姐那边给她发一份, 咱们上周的产值是多少
-    _Rule(Mood.ORDER, f"^ {PERSON} ne/also? to them also? {_SENDS} !le* $"),
-    _Rule(Mood.ORDER, f"^ we/me de? time? that/de* {THING} .* (amount/how/order/compare | by dimension)"),
-    # 我这边需要…, 我得看下…, 我们华东的销售导一下: the speaker wants something, and does nothing.
-    _Rule(
-        Mood.ORDER, f"^ me/we !{VERB}/ba{{0,3}} wants/see !{EFFECT}/le* $", "wants (ba | make/tidy/delete) | purpose"
-    ),
-    _Rule(Mood.ORDER, f"^ we value/time/de/unknown* {SOURCE} report/data/detail? {WORK} $"),
-    # 我明天三点有个面试，记得提醒我
-    _Rule(Mood.ORDER, "clock de? text $"),
-    _Rule(Mood.REMARK, f"{_OPENING} {_SOMEONE}", f"{_OPENING} ({PERSON}/{PLACE} and?){{0,20}} {_RECEIVES}"),
-    _Rule(Mood.REMARK, f"{THING}/that {_SOMEONE} time/later/at/also/all* {WORK}/delete/archive/call/says"),
-    _Rule(Mood.REMARK, f"is {_SOMEONE} at? {WORK} | condition {_SOMEONE} | opinion {_SOMEONE} {VERB}"),
-    _Rule(Mood.REMARK, f"{THING}/that me/we/them time/later/at/also/all* unknown/{EFFECT}/to/is"),
-    # 发给财务了, 做好了, 归档了, 要发给李总吗
-    _Rule(Mood.REMARK, f"{_SENDS} !then/delete/archive{{0,6}} le $", f"yes {_SENDS}", _ASKED),
-    _Rule(
-        Mood.REMARK, f"{VERB} done le? $", f"ba | assign/via employee | {WORK}&!make done&yes $", (*_URGED, "continued")
-    ),
-    _Rule(
-        Mood.REMARK,
-        "^ !ba/which/amount/order/top/only/compare/ungrouped/delete/except/any/dont/nevermind* le $",
-        f"yes {EFFECT}",
-        _URGED,
-    ),
-    _Rule(
-        Mood.REMARK,
-        f"{EFFECT}/make/tidy .* ma $ | who .{{0,9}} {VERB} | ^ who is",
-        "order/top | ^ yes",
-        (*_ASKED, "bit"),
-    ),
-    _Rule(Mood.REMARK, "rank time change le? $", "asks/fetch", _URGED),
-    _Rule(Mood.REMARK, "change $", "amount/compare/rank/nevermind/how/fetch/is/by/each", _URGED),
-    # 做得不错, 下午要开会
-    _Rule(Mood.REMARK, "opinion", f"ba .* {VERB} | opinion .* {VERB} (?! de)", _ASKED),
-    _Rule(Mood.REMARK, f"^ time !dataset/report{{1,3}} via $ | ^ time&!clock then {WORK} $"),
-    _Rule(Mood.REMARK, "purpose", f"{VERB}/{THING}/text", _ASKED),
-    # Without a verb, words that we do not know make it talk: 订单系统又崩啦; but not 那小米呢 or 宝钢的订单.
-    _Rule(Mood.ORDER, f"^ unknown/number+ de? ne $ | ^ !later/says* de {SOURCE} report/data/detail? $"),
-    _Rule(
-        Mood.ORDER,
-        f"compare | value .* amount | order/top de? number | {FIGURES} .* {SOURCE}/dimension | {SOURCE}/by .* {FIGURES}",
-    ),
-    _Rule(
-        Mood.ORDER, "by/each/which number? dimension | dimension verb/is? value | duplicate .* verb | verb duplicate"
-    ),
-    _Rule(Mood.ORDER, "^ then? unknown{1,2} to time/dimension/value $ | ^ verb as? report $"),
-    _Rule(Mood.ORDER, f"^ time de? {THING}/de+ verb (value+ de?)? $", "le"),
-    _Rule(Mood.ORDER, f"^ time de? {SOURCE} .* (to {PERSON}/{PLACE} mailbox? verb | verb {PERSON}/{PLACE} mailbox?) $"),
-    _Rule(Mood.REMARK, "unknown/later/says", f"{VERB} (?! de) | instead/only/except/text/preview", _URGED),
 )
+_QUESTIONS_AND_THE_PAST = (
+    # A question about figures is a request: 货款涨了没, 方总问货款多少, 有没有上周的出圃数据
+    _Rule(ORDER, "compare .* asks $ | measure .* change asks $ | measure .* asks change $", f"{PERSON}&!value"),
+    _Rule(ORDER, f"measure asks rank time | ^ {PERSON} says .* measure .* amount ne? $"),
+    _Rule(ORDER, f"^ asks time de? {SOURCE} de? report/data/detail $"),
+    # 有没有发, 自己发, 被删, 已经发, 发给谁, 是谁做的, 发过
+    _Rule(REMARK, f"asks | self | passive | already (?! de) | {VERB} to? who | is who .* de $ | {VERB} guo (?! de)"),
+    # 上次发给方总, 是宋佳做的
+    _Rule(REMARK, f"earlier !de/that{{0,12}} {VERB} !de* $ | is .{{0,9}} {VERB} !de{{0,3}} de $", FIGURES),
+    # 会发, 发给方总的, 发给方总之前
+    _Rule(REMARK, f"will .{{0,9}} {EFFECT} | {_SENDS} to? {PERSON}/{PLACE} (de $ | earlier)", "remind/text"),
+)
+_SOMEONE_ELSE_ACTS = (
+    # 让宋佳发, 宋佳把…
+    _Rule(REMARK, f"^ time/then* assign {PERSON}&!me/employee | ^ contact&!dataset time* (ba | to !them)"),
+    # 方总让你把…, 方总那边给他发一份
+    _Rule(ORDER, f"{_RELAYS} | ^ {PERSON} ne/also? to them also? {_SENDS} !le* $"),
+    # The speaker wants something, and does nothing: 咱们的货款多少, 我这边需要…, 我们上周的出圃导一下
+    _Rule(ORDER, f"^ we/me de? time? that/de* {THING} .* (amount/how/order/compare | by dimension)"),
+    _Rule(ORDER, f"^ me/we !{VERB}/ba{{0,3}} wants/see !{EFFECT}/le* $", "wants (ba | make/tidy/delete) | purpose"),
+    _Rule(ORDER, f"^ we value/time/de/unknown* {SOURCE} report/data/detail? {WORK} $"),
+    # 我明天三点有个面试，提醒我
+    _Rule(ORDER, "clock de? text $"),
+    # Anyone else at the head of a clause is its subject; but not 方总也发一份
+    _Rule(REMARK, f"{_OPENING} {_SOMEONE}", f"{_OPENING} ({PERSON}/{PLACE} and?){{0,20}} {_RECEIVES}"),
+    # 表宋佳在做, 都是宋佳做, 等方总回来, 表我放桌上
+    _Rule(REMARK, f"{THING}/that {_SOMEONE} time/later/at/also/all* {WORK}/delete/archive/call/says"),
+    _Rule(REMARK, f"is {_SOMEONE} at? {WORK} | condition {_SOMEONE} | opinion {_SOMEONE} {VERB}"),
+    _Rule(REMARK, f"{THING}/that me/we/them time/later/at/also/all* unknown/{EFFECT}/to/is"),
+)
+_STATEMENTS = (
+    # 发给出纳了, 做好了, 归档了; but not 可以归档了
+    _Rule(REMARK, f"{_SENDS} !then/delete/archive{{0,6}} le $", f"yes {_SENDS}", _ASKED),
+    _Rule(REMARK, f"{VERB} done le? $", f"ba | assign/via employee | {WORK}&!make done&yes $", (*_URGED, "continued")),
+    _Rule(REMARK, f"^ !{_NOT_THE_PAST}* le $", f"yes {EFFECT}", _URGED),
+    # 要发给方总吗, 谁在做
+    _Rule(
+        REMARK, f"{EFFECT}/make/tidy .* ma $ | who .{{0,9}} {VERB} | ^ who is", "order/top | ^ yes", (*_ASKED, "bit")
+    ),
+    # 比上周高, 货款涨了
+    _Rule(REMARK, "rank time change le? $", "asks/fetch/how/nevermind", _URGED),
+    _Rule(REMARK, "change $", "amount/compare/rank/nevermind/how/fetch/is/by/each", _URGED),
+    # 做得不错, 月底盘点用, 下周再弄, 下午要开会
+    _Rule(REMARK, "opinion", f"ba .* {VERB} | opinion .* {VERB} (?! de)", _ASKED),
+    _Rule(REMARK, f"^ time !dataset/report{{1,3}} via $ | ^ time&!clock then {WORK} $"),
+    _Rule(REMARK, "purpose", f"{VERB}/{THING}/text", _ASKED),
+)
+# Without a verb that we know, an unknown word makes a clause talk, unless the rest has the shape of a request.
+_WITHOUT_A_VERB = (
+    # 那玉兰呢, 绿源的领料
+    _Rule(ORDER, f"^ unknown/number+ de? ne $ | ^ !later/says* de {SOURCE} report/data/detail? $"),
+    # It asks for figures.
+    _Rule(ORDER, "compare | which .* order | value .* amount | order/top de? number | by/each/which number? dimension"),
+    _Rule(ORDER, f"{FIGURES} .* {SOURCE}/dimension | {SOURCE}/by .* {FIGURES}"),
+    # The unknown word stands where the verb would: 品种挑月季, 重复的踹掉, 细到品种, 落成表格, 上周的出圃投方总
+    _Rule(ORDER, "dimension verb/is? value | duplicate .* verb | verb duplicate"),
+    _Rule(ORDER, "^ then? unknown{1,2} to time/dimension/value $ | ^ verb as? report/value $"),
+    _Rule(ORDER, f"^ time de? {THING}/de+ verb (value+ de?)? $", "le"),
+    _Rule(ORDER, f"^ time de? {SOURCE} .* (to {PERSON}/{PLACE} mailbox? verb | verb {PERSON}/{PLACE} mailbox?) $"),
+    _Rule(REMARK, "unknown/later/says", f"{VERB} (?! de) | instead/only/except/text/preview", _URGED),
+)
+# The first rule that fits decides. What none fits is an order.
+_RULES = (*_WISHES, *_REFUSALS, *_QUESTIONS_AND_THE_PAST, *_SOMEONE_ELSE_ACTS, *_STATEMENTS, *_WITHOUT_A_VERB)
 
 
 def mood_of(clause: Clause, before: Mood | None, *, last: bool) -> Mood:
@@ -131,7 +139,7 @@ def mood_of(clause: Clause, before: Mood | None, *, last: bool) -> Mood:
     for rule in _RULES:
         if tags.isdisjoint(rule.overruled_by) and phrase.has(rule.pattern) and not phrase.has(rule.unless):
             return rule.mood
-    # 我自己导出来，然后发给王芳: the second clause is no more an order than the first.
+    # 我自己做，然后发给方总: the second clause is no more an order than the first.
     continues = tags.isdisjoint((*_URGED, "bit", "ba")) and phrase.has(f"^ then/and .* {VERB}")
     continues |= clause.runs_on and before is Mood.REMARK and tags.isdisjoint((*_URGED, "you", "instead", "restart"))
     return before if before and continues and before is not Mood.WISH else Mood.ORDER

@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from nlu.words.tagging import Token
 
@@ -19,7 +19,15 @@ _PART = re.compile(r"\(\?P<\w+>|\(\?[=!]|\{[\d,]+\}|(?P<atom>[a-z!][a-z/&!]*|\.)
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile("".join(_atom(part[0]) if part["atom"] else part[0] for part in _PART.finditer(pattern)))
+    parts = [_atom(part[0]) if part["atom"] else part[0] for part in _PART.finditer(pattern)]
+    opened = []
+    for index, (part, following) in enumerate(pairwise([*parts, ""])):
+        if part[0] == "(" and part[-1] != ")":
+            opened.append(index)
+        elif part == ")" and parts[start := opened.pop()] == "(" and following.startswith(("*", "+", "{")):
+            # Each round of a repeated group is final, so that no message can take exponential time.
+            parts[start] = "(?>"
+    return re.compile("".join(parts))
 
 
 def _atom(tests: str) -> str:

@@ -6,23 +6,24 @@ from nlu.words.lexicon import NAMES
 from nlu.words.tagging import Token
 
 _SOFT = "filler/please/urge/bit/space"
-_PAUSE = "bit/space/colon/stop"
+_PAUSE = "space/colon/stop"
 # In 提醒我跟财务要发票, 财务 is part of the text.
 _NAMES = f"(me (?= with) | {PERSON}/we ({_SOFT}* and {_SOFT}* {PERSON} | contact&!value/dataset/measure)*)"
-_REMINDER = f"remind (?! de/guo/le) bit* ({_NAMES})? {_PAUSE}* (?P<rest> .*)"
-_NUDGE = f"time {_SOFT}/stop/time/all* (?P<verb> nudge) bit* {_NAMES} {_PAUSE}* (?P<rest> .*)"
-_LEAD = f"{_PAUSE}/content/tell/message"
+_REMINDER = f"remind (?! de/guo/le) bit* ({_NAMES})? once? {_PAUSE}* (?P<rest> .*)"
+_NUDGE = f"time {_SOFT}/stop/time/all* (?P<verb> nudge) bit* {_NAMES} once? {_PAUSE}* (?P<rest> .*)"
+_LEAD = f"bit/tell/message* {_PAUSE}* content? {_PAUSE}*"
 _MESSAGE = (
     f"(tell {_SOFT}/to/at* {PLACE} (and {PLACE})* room? | {PLACE} room? {_SOFT}/and/to/everyone* tell"
     f" | {PLACE} !stop{{0,4}} message | message !stop{{0,3}} {PLACE} room?"
-    f" | mail !{BREAK}{{0,4}} stop? tell (them)? | send !colon{{0,12}} content) {_LEAD}* (?P<rest> .+)"
+    f" | mail !{BREAK}{{0,4}} stop? tell (them)? | send !colon{{0,12}} content) {_LEAD} (?P<rest> .+)"
 )
-_AFTER_COLON = f"{PLACE} !colon/stop{{0,4}} colon {_SOFT}* (?P<rest> .+)"
+_AFTER_COLON = f"{PLACE} !colon/stop{{0,4}} colon space* (?P<rest> .+)"
 # What follows the text: a correction, another order, a time, or thanks.
 _AFTERWARDS = (
     f"{BREAK} {_SOFT}* (sorry/not/nevermind | no {BREAK} | then/filler {_SOFT}* ba/please | time+ {_SOFT}* $) .*"
     f" | {BREAK} {_SOFT}/stop* $ | sorry {_SOFT}* is/time/{PERSON} .*"
 )
+_WHEN = f"^ ({_SOFT}/{_PAUSE}/at/instead/sorry/not/no/is/nevermind* time (?! de))+ once/urge/{_PAUSE}*"
 _PARTICLES = frozenset({"啊", "呀", "哈", "哦", "吧", "呗", "啦", "嘛", "谢谢", "好吗", "行吗", "一下", "就行"})
 
 
@@ -67,7 +68,7 @@ def _reminder(tokens: list[Token], rest: list[Token], verb: Token) -> list[Token
         rest[0].senses = {"stranger": ()}
         rest = rest[1:]
     if not any(token.has("clock") for token in head):
-        when = Phrase(rest, with_soft=True).find(f"^ (at? time {_PAUSE}*)+ (?! de)")
+        when = Phrase(rest, with_soft=True).find(_WHEN)
         rest = rest[len(when.tokens) :] if when else rest
     if text := _trimmed(rest):
         first = text[0]
@@ -76,7 +77,7 @@ def _reminder(tokens: list[Token], rest: list[Token], verb: Token) -> list[Token
         return _replaced(tokens, text)
     # 明天三点开会，记得提醒我
     earlier = Phrase(head, with_soft=True).find(f"time de? (?P<text> !time/{BREAK}/to+) {BREAK}?")
-    if earlier and Phrase(earlier["text"]).has(f"unknown/foreign/{VERB}"):
+    if earlier and Phrase(earlier["text"]).has(f"unknown/foreign/will/{VERB}"):
         return _replaced(tokens, earlier["text"])
     return tokens
 

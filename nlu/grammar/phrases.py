@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nlu.facts import ASIDE, INSTEAD, UNCLEAR, Fact
+from nlu.facts import ASIDE, BY, INSTEAD, UNCLEAR, Fact
 from nlu.grammar import data, delivery
 from nlu.grammar.classes import PERSON, THING, VERB
 from nlu.grammar.clauses import Clause
@@ -36,6 +36,8 @@ def facts_in(clause: Clause, scene: Scene) -> Iterator[Fact]:
         yield Fact(slot=ASIDE, doubt=f"“{said(clause.tokens)}”也可能只是告诉我一声")
     for found in phrase.take(f"(^ | ba) me (?= time? de {THING}) | we/me dimension"):
         yield Fact(slot=UNCLEAR, words=said(found.tokens).removeprefix("把"))  # We do not know which rows are theirs.
+    for found in Phrase(clause.tokens, with_soft=True).scan("by/each (?P<name> span&!dimension)"):
+        yield Fact(slot=BY, words=said(found["name"]))
     _mark_modes(phrase)
     for found in phrase.scan("make/tidy as? (?P<looks> adjective/other/verb/opinion{1,2}) de report"):
         phrase.use(found["looks"])

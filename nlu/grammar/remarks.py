@@ -37,7 +37,7 @@ class Remarks:
             self.people += of(found, MENTION, PERSON, slots.TO, *([slots.ROOM] if mood is Mood.WISH else []))
 
     def with_topic(self, facts: list[Fact]) -> list[Fact]:
-        """王芳要上个月的订单，导一份给她: the order takes from the remark what it leaves out."""
+        """出纳要上周的表，做一份给她: the order takes from the remark what it leaves out."""
         missing = [fact for fact in self.topic if not of(facts, fact.slot) and fact.mode != "drop"]
         if not missing:
             return facts

@@ -11,9 +11,10 @@ from nlu.grammar.classes import BREAK, PERSON, PLACE, SOURCE, VERB
 from nlu.grammar.patterns import Phrase, joined
 from nlu.grammar.templates import COMPLEMENTS, Template, Templates, Word
 from nlu.scene import Scene
+from nlu.words.cleaning import clean
 from nlu.words.sounds import syllables
 from nlu.words.tagging import Token
-from skills.spec import Param
+from skills.spec import Param, SkillSpec
 
 MAX_WORDS = 120
 """Of the stretch of a message that templates are looked for in."""
@@ -28,6 +29,9 @@ _BEFORE = (
 _AFTER = f"then {_SOFT}/assign/employee* ba/to/{VERB} | send/hand/cc to? {PERSON}/{PLACE} | sorry | asks $"
 
 
+_Stretch = tuple[int, int, Token]
+
+
 @dataclass(frozen=True)
 class _Fit:
     end: int
@@ -39,20 +43,40 @@ class _Fit:
 def collapse(tokens: list[Token], templates: Templates, scene: Scene) -> list[Token]:
     """With each stretch that fits a template as one `call` word, which stands for that call's facts."""
     head, rest = tokens[:MAX_WORDS], tokens[MAX_WORDS:]
-    near = templates.near("".join(token.text for token in head))
+    near = templates.near(head)
     if not near:
         return tokens
     matcher = _Matcher(head)
     fits = [(fit, start, template) for template in near for start, fit in matcher.fits(template)]
-    taken: list[tuple[int, int, Token]] = []
+    taken: list[_Stretch] = []
     for fit, start, template in sorted(fits, key=lambda each: -each[0].score):
-        if all(fit.end <= first or last <= start for first, last, _ in taken):
+        if _is_free(start, fit.end, taken):
             call = joined(matcher.between(start, fit.end), "call", *_facts(matcher, template, fit, scene))
             taken.append((start, fit.end, call))
     if not taken:
         return _loosely(head, near) + rest
+    for skill in {template.skill.name: template.skill for _, _, template in fits}.values():
+        if any(call.senses["call"][0].slot.skill == skill.name for *_, call in taken):
+            taken += _choices(matcher, skill, taken, scene)
     kept = [token for token in head if not any(first <= token.start < last for first, last, _ in taken)]
     return sorted([*kept, *(call for _, _, call in taken)], key=lambda token: token.start) + rest
+
+
+def _choices(matcher: "_Matcher", skill: SkillSpec, taken: list[_Stretch], scene: Scene) -> list[_Stretch]:
+    """A parameter's choices may be named anywhere outside the template: …，用滴灌."""
+    found: list[_Stretch] = []
+    for param in skill.params:
+        for start, end in matcher.spans_of([clean(each) for each in param.choices if isinstance(each, str) and each]):
+            if _is_free(start, end, [*taken, *found]):
+                words = matcher.between(start, end)
+                found.append(
+                    (start, end, joined(words, "call", *argument(Slot(skill.name, param.name), param, words, scene)))
+                )
+    return found
+
+
+def _is_free(start: int, end: int, taken: list[_Stretch]) -> bool:
+    return all(end <= first or last <= start for first, last, _ in taken)
 
 
 def _loosely(tokens: list[Token], templates: list[Template]) -> list[Token]:
@@ -69,7 +93,7 @@ def _loosely(tokens: list[Token], templates: list[Template]) -> list[Token]:
 
 
 def _stands_for(token: Token, word: Word) -> bool:
-    stem = word.text[:-1] if word.text[-1] in COMPLEMENTS else word.text
+    stem = word.stem
     return token.has(*word.synonyms) or (token.text.startswith(stem) and token.text[len(stem) :] in f"成{COMPLEMENTS}")
 
 
@@ -86,11 +110,11 @@ class _Matcher:
         self._text = "".join(token.text for token in tokens)
         self._at = {token.start: token for token in tokens}
         self._edges = {*self._at, len(self._text)}
-        self._heads: list[int] = []
+        self._heads = {token.end for token in tokens if token.has("ba", "to", "then")}
         self._tails = {len(self._text)}
         for clause in Phrase(tokens, with_soft=True).scan("!stop/item+"):
             before = Phrase(clause.tokens, with_soft=True).find(_BEFORE)
-            self._heads.append(before.tokens[-1].end if before else clause.tokens[0].start)
+            self._heads.add(before.tokens[-1].end if before else clause.tokens[0].start)
             self._tails.add(clause.tokens[-1].end)
         for after in Phrase(tokens, with_soft=True).scan(_AFTER):
             self._tails.add(after.tokens[0].start)
@@ -104,6 +128,10 @@ class _Matcher:
                 whole = last - first == len(token.text)
                 found.append(token if whole else Token(token.text[first:last], token.said[first:last], start))
         return found
+
+    def spans_of(self, words: list[str]) -> list[tuple[int, int]]:
+        spans = ((at, at + len(word)) for word in words for at in self._at if self._text.startswith(word, at))
+        return [(start, end) for start, end in spans if end in self._edges]
 
     def fits(self, template: Template) -> Iterator[tuple[int, _Fit]]:
         @cache
@@ -162,7 +190,7 @@ class _Matcher:
             infix = _INFIX.match(self._text, at + 1)
             if infix and self._text.startswith(text[1], infix.end()):
                 yield _Fit(infix.end() + 1, score)
-            elif text[1] in COMPLEMENTS:
+            elif word.stem != text:
                 yield _Fit(at + 1, score - 0.25)
         heard = self._text[at : at + size]
         alike = len(heard) == size > 1 and all(
@@ -180,13 +208,10 @@ class _Matcher:
         if not token or token.has("please", "bit"):
             return
         leads = all(isinstance(part, Word) and part.optional for part in template.parts[:index])
-        if token.has(*BREAK.split("/"), "de") or (leads and at not in self._heads and not self._after_joint(at)):
+        if token.has(*BREAK.split("/"), "de") or (leads and at not in self._heads):
             return
         limit = min(tail for tail in self._tails if tail > at)
         closes = all(isinstance(part, Word) and part.optional for part in template.parts[index + 1 :])
         for end in [limit] if closes else [edge for edge in self._edges if at < edge <= limit]:
             # The shorter of two values wins, so fillers and joints stay outside.
             yield _Fit(end, 0.5 - (end - at) / 1000, ((param, at, end),))
-
-    def _after_joint(self, at: int) -> bool:
-        return any(token.end == at and token.has("ba", "to", "then") for token in self._tokens)

@@ -1,7 +1,6 @@
 """A skill's `says`, compiled: each wording is a row of words and parameters."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -27,6 +26,11 @@ class Word:
     own: bool
     """It is no word of the built-in skills, so it points to this one."""
 
+    @property
+    def stem(self) -> str:
+        """打 for 打上, since people also say 打个 and 打."""
+        return self.text[0] if len(self.text) == 2 and self.text[1] in COMPLEMENTS else self.text
+
 
 @dataclass(frozen=True)
 class Template:
@@ -39,24 +43,28 @@ class Template:
 
 
 class Templates:
-    """The templates of every skill that has some, indexed so that a message meets only those it may match."""
+    """The templates of every skill that has some."""
 
     def __init__(self, skills: Iterable[SkillSpec], lexicon: Lexicon) -> None:
-        self._by_sound: dict[str, list[Template]] = defaultdict(list)
-        for skill in skills:
-            for template in _compiled(skill, lexicon):
-                if template.words:
-                    key = max(template.words, key=lambda word: (not word.synonyms, word.own, len(word.text)))
-                    self._by_sound["" if key.synonyms else syllables(key.text[0])[0]].append(template)
+        templates = (template for skill in skills for template in _compiled(skill, lexicon) if template.words)
+        self._templates = [
+            (frozenset().union(*(_sounds(word) for word in template.words if not word.synonyms)), template)
+            for template in templates
+        ]
 
-    def near(self, text: str) -> list[Template]:
-        heard = dict.fromkeys(["", *(syllable for char in text for syllable in syllables(char))])
+    def near(self, tokens: list[Token]) -> list[Template]:
+        """The few that are worth trying: the message has every sound of theirs, or a synonym."""
+        heard = {syllable for token in tokens for char in token.text for syllable in syllables(char)}
+        tags = {tag for token in tokens for tag in token.senses}
         return [
             template
-            for syllable in heard
-            for template in self._by_sound.get(syllable, ())
-            if all(word.synonyms or syllables(word.text[0])[0] in heard for word in template.words)
+            for needed, template in self._templates
+            if needed <= heard and all(word.synonyms & tags or _sounds(word) <= heard for word in template.words)
         ]
+
+
+def _sounds(word: Word) -> set[str]:
+    return {syllables(char)[0] for char in word.stem}
 
 
 def _compiled(skill: SkillSpec, lexicon: Lexicon) -> Iterator[Template]:

@@ -9,7 +9,7 @@ from skills.cycles import DAYS_IN, MONTHS_IN, Cycle
 from skills.period import Period
 
 WEEK = "(?:周|星期|礼拜)"
-WORKDAY = "(?:工作日|上班日)"
+WORKDAY = "(?:工作日|上班的?日子?)"
 CYCLES: dict[str, Cycle] = {
     "天": "day",
     "日": "day",

@@ -269,7 +269,7 @@ def _opening(cursor: Cursor, draft: Draft, phrase: Phrase | None, phrase_end: in
 def read_expression(cursor: Cursor, scene: Scene) -> Phrase | Draft | None:
     """The longest expression at the cursor, whether or not it repeats."""
     start = cursor.at
-    if not compiled("每|逢|天天|隔|工作日|上班日|休息日|假日|周|星期|礼拜").search(cursor.text, start, start + 40):
+    if not compiled("每|逢|天天|隔|工作日|上班的?日|休息日|假日|周|星期|礼拜").search(cursor.text, start, start + 40):
         return read_phrase(cursor)
     draft = Draft()
     if cursor.sees("除"):

@@ -14,7 +14,11 @@ class Dictionary:
         with self._tokenizer.get_dict_file() as file:
             fields = file.read().decode().split()
         words, counts = fields[0::3], list(map(int, fields[1::3]))
-        self._counts = dict.fromkeys((word[:end] for word in words for end in range(1, len(word))), 0)
+        self._counts = dict.fromkeys([word[0] for word in words], 0)
+        longer, end = words, 2
+        while longer := [word for word in longer if len(word) > end]:  # jieba's walk needs every prefix.
+            self._counts.update(dict.fromkeys([word[:end] for word in longer], 0))
+            end += 1
         self._counts.update(zip(words, counts, strict=True))
         self._kinds: dict[str, str] = dict(zip(words, fields[2::3], strict=True))
         self._log_total = log(sum(counts))

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from math import inf
+from typing import NamedTuple
 
 import cn2an
 
@@ -73,14 +75,20 @@ class Token:
 
     @property
     def soft(self) -> bool:
-        return bool(self.senses) and vocabulary().soft.issuperset(self.senses.keys() - {"yes", "approves"} or {""})
+        return _is_soft(tuple(self.senses))
 
     def has(self, *tags: str) -> bool:
         return not self.senses.keys().isdisjoint(tags)
 
 
-@dataclass(frozen=True)
-class _Option:
+@cache
+def _is_soft(tags: tuple[str, ...]) -> bool:
+    """嗯 is a filler though it can also say yes."""
+    tags = tuple(tag for tag in tags if tag not in ("yes", "approves"))
+    return bool(tags) and vocabulary().soft.issuperset(tags)
+
+
+class _Option(NamedTuple):
     start: int
     end: int
     cost: float

@@ -1,0 +1,78 @@
+"""Skills that are known only by their `says` and their signatures."""
+
+from datetime import datetime
+
+import pytest
+
+from engine.plan import Step
+from nlu.reading import Speaker
+from nlu.understander import Understander
+from nlu.words.wording import wordings
+from skills.registry import load_specs
+from tests.nlu.company import NOW, WORKSPACE, plan, say, understander
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "给东三区挂上Lot7牌子",
+        "麻烦把东三区挂个Lot7的牌子吧",
+        "給东三区掛上Lot7牌子",
+        "给西坡挂上Lot7牌子，不对，是给东三区挂上Lot7牌子",
+    ],
+)
+def test_a_template_allows_for_fillers_and_corrections(text):
+    reading = say(text)
+    assert (reading.decision, plan(reading)) == ("run", {"plant.label": {"plot": "东三区", "label": "Lot7"}})
+
+
+def test_typed_parameters_are_read_by_kind_also_outside_the_template():
+    assert plan(say("给方国平预支两千块工资")) == {"pay.advance": {"who": "方总", "amount": 2000}}
+    assert plan(say("预约后天给西坡浇水，用滴灌")) == {
+        "plant.water": {"day": "2027-03-12", "plot": "西坡", "mode": "滴灌"}
+    }
+
+
+def test_a_missing_or_ambiguous_parameter_is_asked_for():
+    assert "地块" in say("挂上休耕牌子").text
+    assert plan(say("给西坡挂个牌子", "休耕")) == {"plant.label": {"plot": "西坡", "label": "休耕"}}
+    assert plan(say("给小宋预支500元工资", "宋佳")) == {"pay.advance": {"who": "宋佳", "amount": 500}}
+
+
+def test_a_misheard_word_is_confirmed():
+    assert say("给西坡挂上休耕排子").decision == "confirm"
+
+
+@pytest.mark.parametrize("text", ["别给西坡挂上休耕牌子", "我昨天给西坡挂上休耕牌子了", "宋佳有没有给西坡挂上休耕牌子"])
+def test_moods_apply(text):
+    assert say(text).decision == "none"
+
+
+def test_a_plugin_can_be_scheduled():
+    assert say("明天上午九点给西坡挂上休耕牌子").fires == [datetime(2027, 3, 11, 9)]
+
+
+def test_plugins_join_a_chain_by_their_types():
+    steps = say("上周的出圃标出离群值，做成报表上传到网盘").steps
+    assert [step.skill for step in steps] == ["data.fetch", "table.outliers", "report.build", "disk.upload"]
+    assert [step.after for step in steps[1:]] == [[step.id] for step in steps[:-1]]
+
+
+def test_any_step_can_be_described():
+    steps = [Step(id="a", skill="plant.label", params={"plot": "西坡"}), Step(id="b", skill="gone", params={"n": [1]})]
+    assert understander().describe(steps) == "给地块挂牌（地块：西坡），gone（n：1）"
+
+
+def test_the_notation():
+    assert set(wordings("[请](开|关[上])门")) == {"请开门", "请关上门", "请关门", "开门", "关上门", "关门"}
+
+
+def test_an_example_asks_for_what_it_leaves_open():
+    examples = [each for each in understander().examples(Speaker()) if "某" in each]
+    assert [say(each).decision for each in examples] == ["ask"] * 3
+
+
+def test_a_request_is_forgotten_when_its_plugin_is_gone():
+    asked = say("给西坡挂上休耕排子")
+    without = Understander(WORKSPACE, load_specs())
+    assert without.read("对", now=NOW, memory=asked.memory, speaker=Speaker()).decision == "none"
