@@ -1,22 +1,24 @@
-"""The data skills beside a plain pandas and openpyxl script that does the same work.
+"""From a sentence to the file in the chat, beside a plain pandas and openpyxl script that does the same work.
 
-    python -m benchmarks.reports [--runs 5] [--scaling]
+    python -m benchmarks.reports
 
-Each side runs in a process of its own. "First" is the whole process up to its first result, imports included, which
-is what a script costs each time. "Warm" is the median of the later runs, which is what a running node costs.
+Each case gets a new `zhaoban up` with one worker. Its time runs from posting the sentence until the reply's files have
+been downloaded: the first request on its own, then the median of five more. Its memory is the peak of the process
+that runs the skills (Linux). The script's time is that of a whole new process, as a script is run, and "warm" is the
+median of up to five more runs in that process, with everything imported. Both sides must give the same total.
 """
 
-import argparse
 import json
-import resource
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 FIRST, LAST = date(2026, 1, 1), date(2026, 3, 31)
 MEASURES = ["销售额", "销量"]
@@ -25,6 +27,29 @@ DIMENSIONS = {
     "地区": ["华东", "华南", "华北"],
     "品类": ["绿茶", "红茶", "茶具"],
 }
+SENTENCES = {"report": "把2026年第一季度的销售数据整理成报表", "summary": "2026年第一季度的销售数据按渠道汇总"}
+CASES = [("report", 10_000), ("report", 100_000), ("summary", 100_000), ("summary", 1_000_000)]
+RUNS = 5
+WARM_SECONDS = 3
+"""The script's warm runs stop early after this long."""
+SETTINGS = f"""
+[groups."运营群"]
+chat = "web:ops"
+
+[datasets."销售"]
+source = "sales.csv"
+date = "日期"
+measures = {json.dumps(MEASURES)}
+dimensions = {json.dumps(list(DIMENSIONS))}
+"""
+
+
+@dataclass
+class Timing:
+    first: float
+    warm: float
+    megabytes: float
+    total: str
 
 
 def write_source(path: Path, rows: int) -> None:
@@ -47,16 +72,38 @@ def write_source(path: Path, rows: int) -> None:
     ).write_csv(path)
 
 
-def with_skills(job: str, source: Path) -> str:
-    from skills.builtin import data, report
-    from skills.period import Period
-    from tests.skills.desk import Desk
+def peak_megabytes(process: int | str) -> float:
+    return int(Path(f"/proc/{process}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
-    desk = Desk(source.parent)
-    desk.declare(source.name, measures=MEASURES, dimensions=list(DIMENSIONS))
-    table = desk.run(data.fetch, "销售", Period.of_days(FIRST, LAST))
-    result = desk.run(report.build, table) if job == "report" else desk.run(data.summarize, table, ["渠道"])
-    return next(line for line in result.text.splitlines() if "销售额：" in line).partition("：")[2]
+
+def ask(site: Any, sentence: str) -> tuple[float, str]:
+    """The seconds until the answer and its files are here, and the answer's total."""
+    route = "/api/chats/ops/messages"
+    version = site.get(route)["version"]
+    began = time.perf_counter()
+    site.post(route, {"id": str(began), "sender": "wang", "text": sentence})
+    while True:
+        chat = site.get(f"{route}?limit=1&wait=60&version={version}")
+        version, [last] = chat["version"], chat["messages"]
+        if last["from_bot"] and "收到，正在" not in last["text"]:
+            break
+    files = [site.request("GET", file["url"]).data for file in last["files"]]
+    seconds = time.perf_counter() - began
+    total = re.search(r"销售额：([\d,.]+)", last["text"])
+    if not (total and files and all(file.startswith((b"PK", b"\x89PNG")) for file in files)):
+        sys.exit(f"The reply has no total or no file: {last}")
+    return seconds, total[1]
+
+
+def time_zhaoban(site: Any, job: str) -> Timing:
+    site.write("zhaoban.toml", SETTINGS)
+    coordinator = site.start("up", "--workers", 1)
+    try:
+        times, totals = zip(*(ask(site, SENTENCES[job]) for _ in range(1 + RUNS)), strict=True)
+        workers = [each for each in coordinator.family() if "multiprocessing" in " ".join(each.cmdline())]
+        return Timing(times[0], statistics.median(times[1:]), max(peak_megabytes(w.pid) for w in workers), totals[-1])
+    finally:
+        site.kill_all()
 
 
 def with_pandas(job: str, source: Path) -> str:
@@ -88,54 +135,44 @@ def with_pandas(job: str, source: Path) -> str:
     return f"{frame['销售额'].sum():,.2f}"
 
 
-SIDES: dict[str, Callable[[str, Path], str]] = {"zhaoban": with_skills, "pandas": with_pandas}
-
-
-def child(side: str, job: str, source: Path, runs: int, started: float) -> None:
-    total = SIDES[side](job, source)
-    first, peak = time.time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    times, used = [], time.process_time()
-    for _ in range(runs):
+def script(job: str, source: str, started: str) -> None:
+    total = with_pandas(job, Path(source))
+    first, peak = time.time() - float(started), peak_megabytes("self")
+    times: list[float] = []
+    while len(times) < RUNS and sum(times) < WARM_SECONDS:
         began = time.perf_counter()
-        SIDES[side](job, source)
+        with_pandas(job, Path(source))
         times.append(time.perf_counter() - began)
-    cpu = (time.process_time() - used) / runs
-    print(json.dumps({"first": first, "cpu": cpu, "warm": statistics.median(times), "mb": peak, "total": total}))
+    print(json.dumps([first, statistics.median(times), peak, total]))
+
+
+def time_pandas(source: Path, job: str) -> Timing:
+    command = [sys.executable, "-m", "benchmarks.reports", job, str(source), str(time.time())]
+    return Timing(*json.loads(subprocess.check_output(command)))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--scaling", action="store_true", help="only the skills, at a tenth and at ten times the rows")
-    parser.add_argument("--child", nargs=4, help=argparse.SUPPRESS)
-    parser.add_argument("--write", nargs=2, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.child:
-        side, job, source, started = options.child
-        return child(side, job, Path(source), options.runs, float(started))
-    if options.write:
-        return write_source(Path(options.write[0]), int(options.write[1]))
+    # Here, so that the script's process does not pay for it.
+    from tests.harness import Site
 
-    # A child starts with its parent's peak memory, so this process loads nothing itself.
-    myself = [sys.executable, "-m", "benchmarks.reports", "--runs", str(options.runs)]
-    cases = [("report", 100_000), ("summary", 1_000_000)]
-    if options.scaling:
-        cases = [("report", 100_000), ("report", 1_000_000), ("summary", 400_000), ("summary", 4_000_000)]
-    print("| job | rows | side | first, s | warm, s | warm CPU, s | peak, MB |\n|---|---|---|---|---|---|---|")
-    for job, rows in cases:
+    print(
+        "| job | rows | Zhaoban | its first request | worker's peak | pandas script | pandas, warm | its peak "
+        "| Zhaoban / script | Zhaoban / warm |\n" + "|---" * 10 + "|"
+    )
+    for job, rows in CASES:
         with tempfile.TemporaryDirectory() as folder:
-            source = f"{folder}/sales.csv"
-            subprocess.run([*myself, "--write", source, str(rows)], check=True)
-            totals = set()
-            for side in ["zhaoban"] if options.scaling else SIDES:
-                found = json.loads(subprocess.check_output([*myself, "--child", side, job, source, str(time.time())]))
-                totals.add(found["total"])
-                seconds = " | ".join(f"{found[name]:.2f}" for name in ("first", "warm", "cpu"))
-                print(f"| {job} | {rows:,} | {side} | {seconds} | {found['mb']:.0f} |")
-            if len(totals) > 1:
-                sys.exit(f"The totals differ: {totals}")
-    return None
+            site = Site(Path(folder))
+            write_source(site.folder / "sales.csv", rows)
+            ours, theirs = time_zhaoban(site, job), time_pandas(site.folder / "sales.csv", job)
+        if ours.total != theirs.total:
+            sys.exit(f"The totals differ: {ours.total} and {theirs.total}")
+        print(
+            f"| {job} | {rows:,} | {ours.warm:.2f} s | {ours.first:.2f} s | {ours.megabytes:.0f} MB "
+            f"| {theirs.first:.2f} s | {theirs.warm:.2f} s | {theirs.megabytes:.0f} MB "
+            f"| {ours.warm / theirs.first:.2f} | {ours.warm / theirs.warm:.2f} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
-    main()
+    script(*sys.argv[1:]) if sys.argv[1:] else main()

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
@@ -81,6 +81,8 @@ class Table(Result):
     """The columns in which personal details were masked."""
     covers: Period | None = None
     """From the first to the last day of the rows."""
+    counted: Period | None = None
+    """The days of the counts that the levels come from."""
     available: Period | None = None
     """From the first to the last day of the whole source."""
     notes: list[str] = []
@@ -89,6 +91,13 @@ class Table(Result):
     """Parquet: the rows that a comparison with the previous period or with last year needs."""
     earlier_fault: str = ""
     """Why those rows cannot be trusted."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _still_a_summary(cls, output: Any, as_declared: Callable[[Any], "Table"]) -> "Table":
+        """A parameter that takes a table would otherwise drop all that a summary adds."""
+        is_summary = cls is Table and isinstance(output, dict) and "heading" in output
+        return Summary.model_validate(output) if is_summary else as_declared(output)
 
 
 class Summary(Table):

@@ -16,7 +16,7 @@ from skills.builtin.tables.records import Records, read_records
 from skills.dataset import DatasetConfig
 from skills.errors import Failure
 from zhaoban.errors import StartError
-from zhaoban.settings import FILE, load_workspace, read_text
+from zhaoban.settings import FILE, load_workspace, read_text, write_file
 
 
 def add_dataset(folder: Path, file: Path, name: str | None, yes: bool) -> None:
@@ -43,7 +43,7 @@ def add_dataset(folder: Path, file: Path, name: str | None, yes: bool) -> None:
     if not yes and not typer.confirm(f"写进 {folder / FILE} 吗？"):
         typer.echo("没有改动。")
         return
-    _append(folder / FILE, section)
+    _append(folder, section)
     typer.echo(f"已添加数据集「{name}」，重启后生效。")
 
 
@@ -73,8 +73,9 @@ def _key(records: Records) -> str | None:
     return None
 
 
-def _append(path: Path, section: str) -> None:
-    """Leaves the file's own text and comments as they are. It is written back as UTF-8, which TOML asks for."""
+def _append(folder: Path, section: str) -> None:
+    """Leaves the file's own text and comments as they are."""
+    path = folder / FILE
     text = read_text(path)
     newline = "\r\n" if "\r\n" in text else "\n"
     text = text.rstrip("\r\n") + newline + section.replace("\n", newline)
@@ -82,4 +83,4 @@ def _append(path: Path, section: str) -> None:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         raise StartError(f"{path} 里 datasets 的写法没法直接追加，请把上面的配置手动加进去。") from None
-    path.write_bytes(text.encode())
+    write_file(folder, text)

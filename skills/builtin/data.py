@@ -26,11 +26,13 @@ def fetch(
 
 
 @skill("data.read", effect="none")
-def read(ctx: Context, file: File, period: Period | None = None, where: Where | None = None) -> Table:
+def read(
+    ctx: Context, file: File, period: Period | None = None, where: Where | None = None, exclude: Where | None = None
+) -> Table:
     """读表格"""
     from skills.builtin.tables import fetching
 
-    return fetching.read(ctx, file, fetching.Request(PurePath(file.name).stem, period, where, None))
+    return fetching.read(ctx, file, fetching.Request(PurePath(file.name).stem, period, where, exclude))
 
 
 @skill("data.clean", effect="none")

@@ -15,7 +15,7 @@ from skills.builtin import data
 from skills.context import Context
 from skills.dataset import DatasetConfig
 from skills.period import Period
-from skills.values import File
+from skills.values import File, Result
 from skills.workspace import Workspace
 
 SALES = {"date": "日期", "measures": ["金额"], "dimensions": ["渠道"]}
@@ -57,8 +57,10 @@ class Desk:
         return context
 
     def run(self, skill, *arguments, **named):
-        """The output goes through JSON, as it does between steps."""
-        output = skill(self.context(), *arguments, **named)
+        """Results go through JSON, as they do between steps."""
+        params = dict(zip((each.name for each in skill.signature.params), arguments, strict=False)) | named
+        params |= {name: each.model_dump(mode="json") for name, each in params.items() if isinstance(each, Result)}
+        output = skill(self.context(), **skill.signature.parse(params))
         return type(output).model_validate_json(output.model_dump_json())
 
     def write(self, name, content, encoding="utf-8"):

@@ -58,6 +58,12 @@ def test_stock_is_each_items_latest_count(desk):
     assert "库存：245" in desk.fetch(measures=["库存"], snapshot=False).text
 
 
+def test_a_recount_on_the_same_day_replaces_the_first(desk):
+    counts = "日期,渠道,货位,库存\n2026-03-01 08:00,甲,A,7\n2026-03-01 09:00,甲,B,20\n2026-03-01 20:00,甲,A,5\n"
+    text = desk.fetch(counts, measures=["库存"]).text
+    assert text.endswith("库存：25\n共 3 行，数据源更新到 2026-03-01\n库存取各项最近一次的数（2026-03-01），不按天累加")
+
+
 @pytest.mark.parametrize(
     ("now", "period", "compare", "figures", "earlier"),
     [

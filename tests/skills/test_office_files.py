@@ -1,6 +1,7 @@
 """Random tables, written as offices write them, against a plain Decimal calculation."""
 
 import csv
+import html
 import io
 import tempfile
 from collections import defaultdict
@@ -109,11 +110,29 @@ def as_xls(lines, merges):
     return content.getvalue()
 
 
+def as_html(lines, merges, random):
+    spans = {first: last - first + 1 for first, last in merges}
+    covered = {row for first, last in merges for row in range(first + 1, last + 1)}
+    page, end = "<html><head><style>td {}</style></head><table>", random.choice(["</td>", ""])
+    for row, line in enumerate(lines):
+        page += "\n<tr>"
+        for column, cell in enumerate(line):
+            span = f" rowspan={spans[row]}" if column == 2 and row in spans else ""
+            if column != 2 or row not in covered:
+                page += f"<td{span}><span>{'&nbsp;' if cell is None else html.escape(str(cell))}</span>{end}"
+    return (page + "</table></html>").encode(random.choice(["utf-8", "gb18030"]))
+
+
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
-@given(records, st.sampled_from(["csv", "xlsx", "xls"]), st.randoms(use_true_random=True))
+@given(records, st.sampled_from(["csv", "xlsx", "xls", "html.xls"]), st.randoms(use_true_random=True))
 def test_every_form_gives_the_totals_of_a_plain_calculation(rows, form, random):
     lines, merges = dressed(rows, random, can_merge=form != "csv")
-    content = as_text(lines, random) if form == "csv" else {"xlsx": as_xlsx, "xls": as_xls}[form](lines, merges)
+    content = {
+        "csv": lambda: as_text(lines, random),
+        "xlsx": lambda: as_xlsx(lines, merges),
+        "xls": lambda: as_xls(lines, merges),
+        "html.xls": lambda: as_html(lines, merges, random),
+    }[form]()
     wanted = [row for row in rows if PERIOD.start.date() <= row[1] <= PERIOD.last_day]
     sums = defaultdict(Decimal)
     for _, _, channel, amount in wanted:

@@ -5,7 +5,7 @@ import polars as pl
 from openpyxl.utils.escape import unescape
 
 from skills.builtin import data, report
-from skills.builtin.tables import stored, workbook
+from skills.builtin.tables import reporting, stored, workbook
 from skills.values import Table
 from tests.skills.desk import days
 
@@ -51,12 +51,20 @@ def test_more_rows_than_a_sheet_holds_are_split(desk, monkeypatch):
     ]
 
 
-def test_a_summary_is_passed_on_without_its_rows(desk):
+def test_a_summary_becomes_a_report_with_its_figures_and_its_rows(desk):
     built = desk.run(report.build, desk.run(data.summarize, desk.fetch(ROWS), ["渠道"]), corrected=True)
     assert built.title.startswith("【更正版】")
     book = desk.book(built)
-    assert book.sheetnames == ["汇总"]
+    assert "1. 天猫：1,234.50（99.3%）\n2. 京东：8.75（0.7%）\n合计金额：1,243.25" in built.text
+    assert [row[2] for row in book["明细"].values] == ["金额", 1234.5, -0.25, 9]
     assert [row[:2] for row in book["汇总"].values][-3:] == [("天猫", 1234.5), ("京东", 8.75), ("合计", 1243.25)]
+
+
+def test_many_groups_get_a_sheet_of_their_own(desk, monkeypatch):
+    monkeypatch.setattr(reporting, "_MOST_FRONT_ROWS", 1)
+    book = desk.book(desk.run(report.build, desk.run(data.summarize, desk.fetch(ROWS), ["渠道"])))
+    assert [row[:2] for row in book["分组"].values] == [("渠道", "金额"), ("天猫", 1234.5), ("京东", 8.75)]
+    assert [row[1] for row in book["明细"].values] == ["渠道", "天猫", "京东", "京东"]
 
 
 def test_a_plugins_table_needs_only_the_basic_fields(desk):

@@ -12,9 +12,9 @@ from urllib.parse import parse_qsl, quote, urlencode, urljoin, urlsplit
 import polars as pl
 
 from skills.builtin.tables import limits
-from skills.builtin.tables.grid import ROW, Part
+from skills.builtin.tables.grid import ROW, Part, Source
 from skills.builtin.tables.layout import column_names
-from skills.builtin.tables.source import Source, needed_columns
+from skills.builtin.tables.source import needed_columns
 from skills.dataset import ApiConfig, DatasetConfig
 from skills.errors import Failure
 from skills.period import Period

@@ -3,7 +3,7 @@
 import polars as pl
 
 from skills.builtin.tables import filters
-from skills.builtin.tables.figures import totals
+from skills.builtin.tables.figures import is_latest, totals
 from skills.builtin.tables.wording import figure, listed
 from skills.period import Period
 from skills.values import Table
@@ -11,7 +11,7 @@ from skills.values import Table
 REPEATED_KEYS = "和别的行相同，都算进来了"
 
 
-def days_of(rows: pl.DataFrame, date: str | None) -> Period | None:
+def _days_of(rows: pl.DataFrame, date: str | None) -> Period | None:
     if not date or not rows[date].count():
         return None
     first, last = rows.select(first=pl.col(date).min().dt.date(), last=pl.col(date).max().dt.date()).row(0)
@@ -43,7 +43,8 @@ def details(table: Table) -> list[str]:
     count = f"共 {table.rows:,} 行"
     lines = [f"{count}，数据源更新到 {table.available.last_day}" if table.available else count]
     if table.levels and table.date:
-        lines.append(f"{listed(table.levels)}取各项最近一次的数，不按天累加")
+        counted = f"（{table.counted.spelled()}）" if table.counted else ""
+        lines.append(f"{listed(table.levels)}取各项最近一次的数{counted}，不按天累加")
     lines += table.notes
     if table.masked:
         lines.append(f"已打码：{listed(table.masked)}")
@@ -57,6 +58,8 @@ def text(table: Table, heading: str, body: list[str]) -> str:
 
 
 def described(table: Table, rows: pl.DataFrame) -> Table:
+    counted = _days_of(rows.filter(is_latest(table)), table.date) if table.levels else None
+    table = table.model_copy(update={"covers": _days_of(rows, table.date), "counted": counted})
     return table.model_copy(
         update={"title": title(table), "text": text(table, table.dataset, headline(rows.lazy(), table))}
     )

@@ -12,9 +12,9 @@ import sqlalchemy as sa
 
 from skills.builtin.tables import limits
 from skills.builtin.tables.files import find_files
-from skills.builtin.tables.grid import ROW, Part
+from skills.builtin.tables.grid import ROW, Part, Source
 from skills.builtin.tables.layout import column_names
-from skills.builtin.tables.source import MOST_VALUES, Source, needed_columns
+from skills.builtin.tables.source import MOST_VALUES, needed_columns
 from skills.dataset import DatasetConfig
 from skills.errors import Failure
 from skills.period import Period

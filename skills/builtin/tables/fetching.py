@@ -7,13 +7,12 @@ from datetime import date, time
 import polars as pl
 
 from skills.builtin.tables import basis, cells, filters, freshness, masking, overlap, periods, stored
-from skills.builtin.tables.figures import is_latest
-from skills.builtin.tables.files import read_files
+from skills.builtin.tables.files import read_exports
 from skills.builtin.tables.filters import Filter
-from skills.builtin.tables.grid import PART, visible
+from skills.builtin.tables.grid import PART, Source, visible
 from skills.builtin.tables.infer import inferred
-from skills.builtin.tables.records import Records, read_records
-from skills.builtin.tables.source import MOST_VALUES, Source, read_source
+from skills.builtin.tables.records import FAULT, Records, read_records
+from skills.builtin.tables.source import MOST_VALUES, read_source
 from skills.builtin.tables.wording import listed
 from skills.context import Context
 from skills.dataset import DatasetConfig
@@ -45,12 +44,13 @@ def fetch(ctx: Context, request: Request) -> Table:
         raise Failure(
             f"没有叫「{request.name}」的数据集。", code="unknown_dataset", hint="请管理员在 zhaoban.toml 里添加。"
         )
-    windows = periods.windows(request.period) if request.period and config.date else []
-    return _table(ctx, request, config, read_source(ctx.folder, request.name, config, windows))
+    period = request.period if config.date else None
+    windows, since = (periods.windows(period), period.start) if period else ([], None)
+    return _table(ctx, request, config, read_source(ctx.folder, request.name, config, windows, since))
 
 
 def read(ctx: Context, file: File, request: Request) -> Table:
-    source = Source(*read_files({ctx.open(file): file.name}, None, []))
+    source = read_exports({ctx.open(file): file.name}, None, [], None)
     return _table(ctx, request, DatasetConfig(source=file.name), source)
 
 
@@ -97,6 +97,12 @@ def _table(ctx: Context, request: Request, config: DatasetConfig, source: Source
     )
     available = Period.of_days(min(known), max(known)) if known else None
 
+    if period and config.date and config.kind == "files" and frame[config.date].has_nulls():
+        frame, placed = _placed_outside(frame, config.date, period)
+        if placed.height:
+            what = f"{placed.height:,} 行的{config.date}是空的或读不懂"
+            notes.append(f"{what}，从前后的行看不在这段时间里，没有算（{records.place(placed, 3)}）")
+
     where, exclude = _filters(request, config, frame, values)
     chosen = filters.passes(where, exclude)
     if period and config.date:
@@ -120,7 +126,7 @@ def _table(ctx: Context, request: Request, config: DatasetConfig, source: Source
         notes += gaps
     if period and config.date and not period.whole_days and (frame[config.date].dt.time() == time.min).all():
         notes.append(f"{config.date}只记到天，分不出几点，都当作 0 点")
-    earlier_fault = records.fault(earlier) or overlap.overlap_fault(earlier, records, config)
+    earlier_fault = records.fault(earlier) or overlap.overlap_fault(earlier, records, config) or source.earlier_fault
 
     frame, masked = _presentable(ctx, frame, rows, records, config)
     rows, earlier = (each.drop(_EARLIER) for each in _split(frame))
@@ -141,11 +147,10 @@ def _table(ctx: Context, request: Request, config: DatasetConfig, source: Source
         formulas=config.formulas,
         values=values,
         masked=masked,
-        covers=basis.days_of(rows, config.date),
+        notes=notes,
         available=available,
         caution=caution,
     )
-    table.notes = notes + _count_dates(rows, table)
     return basis.described(table, rows)
 
 
@@ -160,6 +165,23 @@ def _asked_of_api(records: Records, config: DatasetConfig) -> pl.DataFrame:
         if part.within
     ]
     return records.frame.filter(pl.any_horizontal(*own, last & pl.col(config.date).is_null()))
+
+
+def _placed_outside(frame: pl.DataFrame, date: str, period: Period) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """In a file that is in date order, a row without a date lies between its neighbours.
+
+    Where that is outside the period, the row takes a neighbour's date and a fault, which then stops only a comparison.
+    Returns the frame and those rows.
+    """
+    moment = pl.col(date)
+    steps = moment.dt.date().drop_nulls().cast(pl.Int32).diff()
+    in_order = (steps >= 0).all() | (steps <= 0).all()
+    above, below = moment.forward_fill().backward_fill(), moment.backward_fill().forward_fill()
+    outside = (pl.max_horizontal(above, below) < period.start) | (pl.min_horizontal(above, below) >= period.end)
+    guess = frame.select(pl.when(moment.is_null() & in_order & outside).then(above).over(PART)).to_series()
+    known = pl.col(FAULT) if FAULT in frame.columns else pl.lit(None, pl.String)
+    fault = known.fill_null(pl.when(guess.is_not_null()).then(pl.lit(f"没有{date}")))
+    return frame.with_columns(moment.fill_null(guess), fault.alias(FAULT)), frame.filter(guess.is_not_null())
 
 
 def _with_newest(days: list[date], available: Period) -> list[date]:
@@ -255,8 +277,3 @@ def _presentable(
     if ctx.unmasked:
         return frame, []
     return masking.masked(frame, config.personal, config.key or [], records.distinct)
-
-
-def _count_dates(rows: pl.DataFrame, table: Table) -> list[str]:
-    counted = basis.days_of(rows.filter(is_latest(table)), table.date) if table.levels else None
-    return [f"用的是 {counted.spelled()} 的数"] if counted else []

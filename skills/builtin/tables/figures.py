@@ -46,10 +46,14 @@ def is_latest(table: Table, also: Sequence[str] = ()) -> pl.Expr:
     if not table.date:
         return pl.lit(True)
     item = [name for name in table.key if name != table.date]
-    # Without a key, the rows of one count may have been entered over a day.
-    moment = pl.col(table.date) if item else pl.col(table.date).dt.date()
+    moment = pl.col(table.date)
     groups = [*(identity(name) if name in table.masked else name for name in item or table.dimensions), *also]
-    return moment == (moment.max().over(groups) if groups else moment.max())
+    if item:
+        return moment == moment.max().over(groups)
+    # The rows of one count may have been entered over a day. Those that differ in nothing else are recounts.
+    day = moment.dt.date()
+    is_last_entry = moment == moment.max().over(pl.struct(day, pl.exclude(table.date, *table.measures)))
+    return is_last_entry & (day == (day.max().over(groups) if groups else day.max()))
 
 
 def figures(

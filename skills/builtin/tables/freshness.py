@@ -1,6 +1,6 @@
 """Whether a source lacks days that it should have. Its own rhythm decides: daily, weekdays, monthly or irregular."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import date, timedelta
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ from skills.period import Period
 
 _DAY = timedelta(days=1)
 _RECENT = timedelta(weeks=8)
-_USUALLY = 0.8
+_USUALLY = 0.9
 
 
 def gaps(days: list[date], oldest: date, period: Period, today: date) -> tuple[str, list[str]]:
@@ -50,14 +50,17 @@ def _rhythm(recent: list[date], until: date) -> Callable[[date], bool]:
     """Tells whether the source usually has data on a day like this one."""
     present, span = set(recent), _between(recent[0], max(until, recent[-1]))
 
-    def usual(weekday: int) -> bool:
-        # One lost export says nothing about its weekday, so a day is first judged with the days of its kind.
-        kind = [day for day in span if (day.weekday() < 5) == (weekday < 5)] or span
-        same = [day for day in span if day.weekday() == weekday]
-        groups = (kind, same) if len(same) >= 3 else (kind,)
-        return any(sum(day in present for day in alike) > _USUALLY * len(alike) for alike in groups)
+    def usual(weekdays: Collection[int]) -> bool:
+        alike = [day for day in span if day.weekday() in weekdays]
+        lacking = sum(day not in present for day in alike)
+        # One lost export does not change a rhythm.
+        return bool(alike) and lacking <= max((1 - _USUALLY) * len(alike), len(alike) >= 4)
 
-    weekdays = {weekday for weekday in range(7) if usual(weekday)}
+    weekdays = {weekday for kind in (range(5), range(5, 7)) if usual(kind) for weekday in kind}
+    # Certain weekdays only, such as a count every Monday. By chance, sparse data has a weekday without gaps too.
+    own = {weekday for weekday in range(7) if usual([weekday])}
+    if len(span) >= 21 and sum(day.weekday() not in own for day in recent) <= 1:
+        weekdays |= own
     if len(weekdays) in (0, 7):
         return lambda day: bool(weekdays)
     # Who rests at weekends also rests on public holidays.

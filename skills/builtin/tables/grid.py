@@ -54,5 +54,19 @@ class Part:
         return [name for name in visible(self.rows) if name not in self.overflow]
 
 
+@dataclass(frozen=True)
+class Source:
+    parts: list[Part]
+    notes: list[str] = field(default_factory=list)
+    partial: bool = False
+    """Only the rows around the period were read."""
+    extremes: list[str] = field(default_factory=list)
+    """Of a partial source, its first and last date cells, if it can tell."""
+    values: dict[str, list[str]] = field(default_factory=dict)
+    """Of a partial source, each dimension's values, if it can tell."""
+    earlier_fault: str = ""
+    """Why rows from before the period may be missing."""
+
+
 def visible(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if not name.startswith(HIDDEN)]

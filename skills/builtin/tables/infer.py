@@ -19,6 +19,7 @@ _AMOUNT = re.compile(r"(?i)额|量$|数$|款$|费$|收入|支出|成本|利润|�
 _NOT_ADDITIVE = re.compile(
     r"(?i)单价|[售均原标进]价|率|比$|折扣$|平均|人均|年龄|年份?$|月份?$|季度|排名|等级|邮编|号$|码$|^第\d+列$|price|rate|year"
 )
+_BALANCE = re.compile(r"(?i)余额(?!支付|抵扣)|结余|balance")
 _FREE_TEXT = re.compile(r"(?i)备注|说明|描述|留言|摘要|note|remark|comment")
 
 
@@ -34,6 +35,9 @@ def inferred(part: Part, config: DatasetConfig, zone: str) -> DatasetConfig:
     date = max(events, key=lambda name: (bool(_MAIN_DATE.search(name)), filled[name].len()), default=None)
     others = {name: column for name, column in filled.items() if name not in dates}
     measures = [name for name, column in others.items() if _is_measure(name, column)]
+    # Beside the amounts of a statement, a balance runs from row to row and has no total.
+    if date and (flows := [name for name in measures if not _BALANCE.search(name)]):
+        measures = flows
     # Money first, since the first measure is the one that is ranked and drawn.
     measures.sort(key=lambda name: not re.search(r"(?i)额|款|收入|工资|amount|sales", name))
     config = config.model_copy(update={"date": date, "measures": measures})
@@ -57,6 +61,8 @@ def _is_date(name: str, column: pl.Series, zone: str) -> bool:
 
 def _is_measure(name: str, column: pl.Series) -> bool:
     if _NOT_ADDITIVE.search(name) or IDENTIFIER.search(name) or (is_personal(name) and not _AMOUNT.search(name)):
+        return False
+    if _DATE.search(name) and not _AMOUNT.search(name) and column.str.contains(r"^[0-2]?\d[0-5]\d[0-5]\d$").all():
         return False
     read = _share(cells.numbers(column))
     if _AMOUNT.search(name):

@@ -13,6 +13,7 @@ from skills.errors import Failure
 
 Cells = list[str | None]
 _FIGURE = re.compile(r"[¥￥(+-]?\d[\d\s,.:/年月日T%万元)-]*")
+_DAY = re.compile(r"\d{4}[-/年]\d\d?\b|20\d{6}$|\d{4}年")
 
 
 def plain(name: str | None) -> str:
@@ -35,6 +36,8 @@ def table_in(grid: Grid, wanted: Sequence[str]) -> Part:
     if not any(map(any, head)):
         raise Failure(f"{grid.name} 是空的。", code="empty_file", hint="请确认文件已经导出完整。")
     at = _header_row(head, {plain(name) for name in wanted})
+    if _is_record(head[at]):
+        raise Failure(f"{grid.name} 里找不到表头。", code="no_header", hint="请在第一行写上各列的名字再试。")
     names = column_names(grid.name, head[at], wanted)
     body = grid.cells.rename(dict(zip(grid.cells.columns, names, strict=True))).slice(at + 1)
     unused = [name for name, cell in zip(names, head[at], strict=True) if not cell and _is_empty(body[name])]
@@ -67,6 +70,14 @@ def column_names(source: str, header: Sequence[str | None], wanted: Sequence[str
     if missing := [name for name in wanted if name not in names]:
         raise missing_columns(source, missing, [cell for cell in header if cell])
     return names
+
+
+def _is_record(row: Cells) -> bool:
+    """A header may hold dates or numbers, but not both, and nobody's personal details."""
+    figures = [cell for cell in row if cell and _FIGURE.fullmatch(cell)]
+    days = [cell for cell in figures if _DAY.match(cell)]
+    text = " ".join(filter(None, row))
+    return 0 < len(days) < len(figures) or (bool(figures) and scrubbed(text) != text)
 
 
 def _is_empty(column: pl.Series) -> bool:

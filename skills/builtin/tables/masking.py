@@ -12,20 +12,23 @@ IDENTIFIER = re.compile(
 )
 TRANSACTION = re.compile(r"(?i)单号|单编号|流水号|交易号|order.?(id|no|number)")
 _NUMBER_COLUMN = re.compile(
-    r"(?i)手机(?!端|型号|品牌|银行)|电话|座机|联系方式|身份证|证件号|护照|卡号|银行[账帐][号户]|phone|mobile|\btel\b|id.?card"
+    r"(?i)手机(?!端|型号|品牌|银行)|电话|座机|联系方式|身份证|证件号|护照|卡号|(?:银行|对方|[收付]款)[账帐]号|银行[账帐]户|"
+    r"phone|mobile|\btel\b|id.?card"
 )
 _ADDRESS_COLUMN = re.compile(r"(?i)地址|住址|address|\baddr\b")
 _NOT_A_PLACE = re.compile(r"(?i)链接|图片|网|邮箱|url|mail|(?<![a-z])ip")
 
-_MOBILE = r"(^|[^0-9A-Za-z]|(?i:tel))((?:\+?86[- ]?)?1[3-9][0-9])[- ]?[0-9]{4}[- ]?([0-9]{4})($|[^0-9])"
+_MOBILE = r"(^|[^0-9A-Za-z]|(?i:tel|[vw]x?))((?:(?:\+|00)?86[- ]?)?1[3-9][0-9])[- ]?[0-9]{4}[- ]?([0-9]{4})($|[^0-9])"
+_WIDE_MOBILE = r"(^|[^０-９])(１[３-９][０-９])[０-９]{4}([０-９]{4})($|[^０-９])"
 _LANDLINE = r"(^|[^0-9A-Za-z-])(0[1-9][0-9]{1,2}-)[0-9]{3,4}([0-9]{4})($|[^0-9])"
 _ID = r"(^|[^0-9])([1-8][0-9]{2})[0-9]{3}(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9]([0-9]{3}[0-9Xx])($|[^0-9])"
 _STREET = (
     r"([市区县镇])[\p{Han}0-9]{1,16}?(?:路|街|道|巷|弄|村|小区|花园|大厦)"
     r"[0-9一二三四五六七八九十]+[号栋幢弄组][^\s,，;；。]*"
 )
+_DOOR = r"(路|街|道|巷|弄|小区|花园)[0-9]+[号栋幢弄][^\s,，;；。]*?(?:单元|室|[0-9]楼|栋|幢)[^\s,，;；。]*"
 _REGION = r"^\s*(\p{Han}{2,7}?(?:省|自治区))?\s*(\p{Han}{2,6}?(?:市|自治州))?"
-_ANY = "|".join((_MOBILE, _LANDLINE, _ID, _STREET))
+_ANY = "|".join((_MOBILE, _WIDE_MOBILE, _LANDLINE, _ID, _STREET, _DOOR))
 
 
 def identity(column: str) -> str:
@@ -90,6 +93,6 @@ def _is_address(column: str) -> bool:
 
 def _in_text(text: pl.Expr) -> pl.Expr:
     # Twice, since two neighbours share the character between them.
-    for pattern in (_ID, _MOBILE, _LANDLINE) * 2:
+    for pattern in (_ID, _MOBILE, _WIDE_MOBILE, _LANDLINE) * 2:
         text = text.str.replace_all(pattern, "${1}${2}****${3}${4}")
-    return text.str.replace_all(_STREET, "${1}****")
+    return text.str.replace_all(_STREET, "${1}****").str.replace_all(_DOOR, "${1}****")

@@ -18,9 +18,10 @@ FAULT = "__fault"
 _TOTAL = r"(?:合\s*计|总\s*计|小\s*计|共\s*计|(?i:\b(?:grand |sub-?)?totals?))"
 _ASIDE = r"\s*(?:[(（][^)）]*[)）])?[:：】\]]?$"
 _TOTAL_LABEL = rf"(?:{_TOTAL}|(?:^|\s)(?:汇总|总和|累计)){_ASIDE}"
-_ONLY_TOTAL_LABEL = rf"^[【\[]?(?:本[页日周月年期])?(?:{_TOTAL}|汇总|总和|累计){_ASIDE}"
-_UNDATED_LABEL = rf"{_TOTAL}|汇总|总和|累计|平均|均值|^总[数额]|^共\s*\d+|(?i:^(?:sum|average)\b)"
-_REMARK = r"^(?:#|//|-{3}|(?:备?注|说明|单位|数据来源|(?:制表|导出|打印|审核|统计|生成)\w{0,2})\s*[:：])"
+_ONLY_TOTAL_LABEL = rf"^[【\[]?(?:[本当]?[页日天周月年期]|全部)?(?:{_TOTAL}|汇总|总和|累计){_ASIDE}"
+_UNDATED_LABEL = rf"{_TOTAL}|汇总|总和|累计|平均|均值|^总(?:[数额]|交易|笔数)|^共\s*\d+|(?i:^(?:sum|average)\b)"
+_ALL = ["全部", "全店", "全渠道", "全部渠道", "所有终端", "整体"]
+_REMARK = r"^(?:#\D|#$|//|-{3}|(?:备?注|说明|单位|数据来源|(?:制表|导出|打印|审核|统计|生成)\w{0,2})\s*[:：])"
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,11 @@ def read_records(parts: list[Part], config: DatasetConfig, zone: str) -> Records
     if config.date:
         frame = frame.with_columns(cells.moments(text[config.date], zone))
 
-    doubtful = _doubtful(frame, config, distinct)
+    doubtful = _doubtful(frame, config, distinct, words)
     kinds = _kinds(text[doubtful], frame[doubtful], config, words, dimensions).with_columns(at=doubtful)
     kinds = _with_misspelt_records(kinds, frame, text, config.date, dimensions)
     kinds = _with_bare_totals(kinds, frame, config)
+    kinds = _with_overall_rows(kinds, frame, config, distinct)
     _check_repeated_headers(text[kinds.filter(kind="remark")["at"]], parts, typed_names)
     if (skipped := kinds.drop_nulls("kind")["at"]).len():
         kept = pl.repeat(True, frame.height, eager=True).scatter(skipped, False)
@@ -104,13 +106,17 @@ def _distinct(frame: pl.DataFrame, names: list[str]) -> dict[str, pl.Series]:
     return {name: counts[name] for name, counts in zip(names, pl.collect_all(counted), strict=True)}
 
 
-def _doubtful(frame: pl.DataFrame, config: DatasetConfig, distinct: dict[str, pl.Series]) -> pl.Series:
+def _doubtful(
+    frame: pl.DataFrame, config: DatasetConfig, distinct: dict[str, pl.Series], words: list[str]
+) -> pl.Series:
     """The positions of the rows that may not be records. Usually there are few, and only those are examined."""
     if not distinct:
         return pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
     signs = [pl.col(name).is_null() for name in [*filter(None, [config.date]), *config.measures, *distinct]]
+    if words[0] not in distinct:
+        signs.append(pl.col(words[0]).str.contains(_ONLY_TOTAL_LABEL))
     for name, values in distinct.items():
-        if labels := values.filter(values.str.contains(_TOTAL_LABEL) | (values == name)).to_list():
+        if labels := values.filter(values.str.contains(_TOTAL_LABEL) | values.is_in([name, *_ALL])).to_list():
             signs.append(pl.col(name).is_in(labels))
     return frame.select(pl.any_horizontal(signs).arg_true()).to_series()
 
@@ -139,8 +145,12 @@ def _kinds(
     total = (
         some([says(pl.col(name), _TOTAL_LABEL) for name in dimensions])
         | (undated & (says(date_cell, _UNDATED_LABEL) | (date_cell.is_null() & says(first_word, _UNDATED_LABEL))))
-        | ((~placed | ~dated) & says(first_word, _ONLY_TOTAL_LABEL))
+        | says(first_word, _ONLY_TOTAL_LABEL)
+        | ((~placed | undated) & some([says(pl.col(name), _ONLY_TOTAL_LABEL) for name in words]))
     )
+    # WeChat Pay's bills end with a row of labels, and their figures in the next.
+    follows = (pl.col(ROW) == pl.col(ROW).shift() + 1) & (pl.col(PART) == pl.col(PART).shift())
+    total |= undated & (follows & (total & ~figures & (filled > 2)).shift()).fill_null(False)
     header = pl.sum_horizontal(pl.col(name).is_in(names).fill_null(False) for name in names) * 2 > len(names)
     lone = (filled == 1) & pl.lit(len(names) > 2 and bool(config.measures))
     remark = ~figures & (
@@ -150,7 +160,11 @@ def _kinds(
     kind = (
         pl.when(filled == 0).then(pl.lit("blank")).when(total).then(pl.lit("total")).when(remark).then(pl.lit("remark"))
     )
-    bare = figures & date_cell.is_null() & first_word.is_null() & pl.lit(len(names) > len(config.measures))
+    bare = (
+        figures
+        & ~some([~cells.is_blank(cell) for cell in (date_cell, *map(pl.col, words))])
+        & pl.lit(len(names) > len(config.measures))
+    )
     tidied = text.with_columns(cells.tidy(pl.col(name)).alias(name) for name in names if name not in words)
     return tidied.with_columns(kind.alias("__kind"), bare.alias("__bare")).select(
         PART, ROW, kind="__kind", bare="__bare"
@@ -172,16 +186,44 @@ def _with_misspelt_records(
 
 
 def _with_bare_totals(kinds: pl.DataFrame, frame: pl.DataFrame, config: DatasetConfig) -> pl.DataFrame:
-    """A last row of figures with no label is a total if it equals the sum of the records above it."""
-    candidates = kinds.filter("bare", pl.col("kind").is_null()).group_by(PART).last()
-    if candidates.is_empty():
+    """A row of figures with no label is a total if it equals the records above it: all, or those since the last."""
+    bare = pl.col("bare") & pl.col("kind").is_null()
+    if kinds.filter(bare).is_empty():
         return kinds
-    others = pl.concat([kinds.drop_nulls("kind"), candidates.select(kinds.columns)])
-    sums = frame.join(others, on=[PART, ROW], how="anti").group_by(PART).agg(pl.col(config.measures).sum())
-    stated = frame.with_row_index("__at")[candidates["at"]].join(sums, on=PART, suffix="__sum")
-    equal = [((pl.col(name) - pl.col(f"{name}__sum")).abs() * 100 < 1).fill_null(True) for name in config.measures]
-    found = pl.col("at").is_in(stated.filter(equal)["__at"].implode())
-    return kinds.with_columns(kind=pl.when(found).then(pl.lit("total")).otherwise("kind"))
+    is_record = ~pl.int_range(pl.len()).is_in(kinds.filter(bare | pl.col("kind").is_not_null())["at"].implode())
+    sums = frame.select(PART, (pl.col(config.measures).fill_null(0) * is_record.cast(pl.Int8)).cum_sum().over(PART))
+    stops = kinds.filter(bare | (pl.col("kind") == "total"))["at"]
+    stated, above = frame[stops], sums[stops]
+    since = above.select(pl.col(config.measures).diff().over(PART))
+
+    def equals(summed: pl.DataFrame) -> pl.Expr:
+        return pl.all_horizontal(
+            pl.lit(stated[name].is_null() | ((stated[name] - summed[name]).abs() * 100 < 1)) for name in config.measures
+        )
+
+    return _as_totals(kinds, stops.filter(pl.select(equals(above) | equals(since)).to_series()))
+
+
+def _with_overall_rows(
+    kinds: pl.DataFrame, frame: pl.DataFrame, config: DatasetConfig, distinct: dict[str, pl.Series]
+) -> pl.DataFrame:
+    """Rows for 全部 beside those for each channel are totals if they add up to the same."""
+    for name, values in distinct.items():
+        if config.measures and values.is_in(_ALL).any():
+            is_all = pl.col(name).is_in(_ALL).fill_null(False)
+            records = frame.with_row_index("__at").filter(
+                ~pl.col("__at").is_in(kinds.drop_nulls("kind")["at"].implode())
+            )
+            amount = pl.col(config.measures[0])
+            equal = ((amount.filter(is_all).sum() - amount.filter(~is_all).sum()).abs() < 1) & (amount.sum() != 0)
+            kinds = _as_totals(kinds, records.filter(is_all & equal.over(PART))["__at"])
+    return kinds
+
+
+def _as_totals(kinds: pl.DataFrame, positions: pl.Series) -> pl.DataFrame:
+    return kinds.with_columns(
+        kind=pl.when(pl.col("at").is_in(positions.implode())).then(pl.lit("total")).otherwise("kind")
+    )
 
 
 def _check_repeated_headers(remarks: pl.DataFrame, parts: list[Part], names: list[str]) -> None:

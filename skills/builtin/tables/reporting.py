@@ -25,6 +25,7 @@ from skills.builtin.tables.workbook import Block
 from skills.context import Context
 from skills.values import File, Report, Summary, Table
 
+_DETAIL = "明细"
 _MOST_GROUPS = 30
 _MOST_FRONT_ROWS = 2_000
 
@@ -34,12 +35,13 @@ def build(ctx: Context, table: Table, *, corrected: bool) -> Report:
     mark = CORRECTED if corrected else ""
     if isinstance(table, Summary):
         title, text = mark + (table.title or basis.title(table)), mark + table.text
-        file = summary_file(ctx, table, rows, title)
+        behind = stored.scan(ctx, table.source.data).collect() if table.source else None
+        file = summary_file(ctx, table, rows, title, behind)
     else:
         title = mark + basis.title(table, "报表")
         text = basis.text(table, f"{mark}{table.dataset}报表", basis.headline(rows.lazy(), table))
         lines = [*basis.scope(table), *basis.details(table)]
-        file = _file(ctx, title, lines, _blocks(rows, table), rows.select(visible(rows)))
+        file = _file(ctx, title, lines, _blocks(rows, table), {_DETAIL: rows})
     return Report(
         text=text,
         title=title,
@@ -47,24 +49,28 @@ def build(ctx: Context, table: Table, *, corrected: bool) -> Report:
         caution=table.caution,
         dataset=table.dataset,
         period=table.period,
-        rows=table.rows,
+        rows=stored.rows_behind(table).rows,
     )
 
 
-def summary_file(ctx: Context, summary: Summary, frame: pl.DataFrame, title: str) -> File:
-    """Holds the grouped figures and not the rows behind them, which nobody asked to pass on."""
+def summary_file(
+    ctx: Context, summary: Summary, frame: pl.DataFrame, title: str, behind: pl.DataFrame | None = None
+) -> File:
+    """The grouped figures, and the rows `behind` them."""
+    sheets = {} if behind is None else {_DETAIL: behind}
     lines = [*summary.headline, *summary.basis]
     total = {
         name: float(value) if frame[name].dtype.is_float() else Decimal(value) for name, value in summary.total.items()
     }
     if summary.source and frame.height <= _MOST_FRONT_ROWS:
-        return _file(ctx, title, lines, [Block(summary.heading, frame, total, summary.chart, summary.series)], None)
-    return _file(ctx, title, lines, [], frame)
+        return _file(ctx, title, lines, [Block(summary.heading, frame, total, summary.chart, summary.series)], sheets)
+    return _file(ctx, title, lines, [], {"分组" if summary.source else _DETAIL: frame} | sheets)
 
 
-def _file(ctx: Context, title: str, lines: list[str], blocks: list[Block], rows: pl.DataFrame | None) -> File:
+def _file(ctx: Context, title: str, lines: list[str], blocks: list[Block], sheets: dict[str, pl.DataFrame]) -> File:
     path = ctx.scratch / "report.xlsx"
-    workbook.write(path, title, [*lines, f"生成于 {ctx.now():%Y-%m-%d %H:%M}"], blocks, rows, "明细")
+    shown = {name: rows.select(visible(rows)) for name, rows in sheets.items()}
+    workbook.write(path, title, [*lines, f"生成于 {ctx.now():%Y-%m-%d %H:%M}"], blocks, shown)
     return ctx.save(path, stored.file_name(title, ".xlsx"))
 
 

@@ -1,28 +1,16 @@
 """Reads any kind of source into records."""
 
-from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from skills.builtin.formula import Formula
-from skills.builtin.tables.files import find_files, read_files
-from skills.builtin.tables.grid import Part
+from skills.builtin.tables.files import find_files, read_exports
+from skills.builtin.tables.grid import Source
 from skills.dataset import DatasetConfig
 from skills.period import Period
 
 MOST_VALUES = 200
 """Of one dimension."""
-
-
-@dataclass(frozen=True)
-class Source:
-    parts: list[Part]
-    notes: list[str] = field(default_factory=list)
-    partial: bool = False
-    """Only the rows around the period were read."""
-    extremes: list[str] = field(default_factory=list)
-    """Of a partial source, its first and last date cells, if it can tell."""
-    values: dict[str, list[str]] = field(default_factory=dict)
-    """Of a partial source, each dimension's values, if it can tell."""
 
 
 def needed_columns(config: DatasetConfig) -> list[str]:
@@ -33,8 +21,10 @@ def needed_columns(config: DatasetConfig) -> list[str]:
     return list(dict.fromkeys(filter(None, [*names, *config.personal])))
 
 
-def read_source(folder: Path, name: str, config: DatasetConfig, windows: list[Period]) -> Source:
-    """`windows` are the periods whose rows are needed; with none, all are."""
+def read_source(
+    folder: Path, name: str, config: DatasetConfig, windows: list[Period], since: datetime | None = None
+) -> Source:
+    """`windows` are the periods whose rows are needed; with none, all are. Rows before `since` are only compared."""
     if config.kind == "sql":
         from skills.builtin.tables.database import read_database
 
@@ -43,4 +33,4 @@ def read_source(folder: Path, name: str, config: DatasetConfig, windows: list[Pe
         from skills.builtin.tables.api import read_api
 
         return read_api(name, config, windows)
-    return Source(*read_files(find_files(folder, config.source), config.sheet, needed_columns(config)))
+    return read_exports(find_files(folder, config.source), config.sheet, needed_columns(config), since)

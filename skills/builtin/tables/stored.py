@@ -12,7 +12,8 @@ from skills.values import File, Summary, Table
 
 def save(ctx: Context, frame: pl.DataFrame) -> File:
     path = ctx.scratch / f"{uuid4().hex}.parquet"
-    frame.write_parquet(path, compression="lz4", statistics=False)
+    # A third of lz4's size, which counts for more: the file is hashed, sent, synced to disk and fetched again.
+    frame.write_parquet(path, compression="zstd", compression_level=1, statistics=False)
     return ctx.save(path, "rows.parquet")
 
 

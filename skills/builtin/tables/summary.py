@@ -68,7 +68,8 @@ def narrowed(ctx: Context, table: Table, where: Filter | None, exclude: Filter |
         raise Failure(f"取到的{table.dataset}数据里没有符合条件的行。", code="no_rows", hint="请换个条件再试。")
     earlier = table.earlier and stored.save(ctx, stored.scan(ctx, table.earlier).filter(passing).collect())
     update = {"data": stored.save(ctx, rows), "earlier": earlier, "rows": rows.height}
-    return table.model_copy(update=update | {"where": table.where | where, "exclude": table.exclude | exclude})
+    filtered = {"where": table.where | where, "exclude": table.exclude | exclude}
+    return basis.described(table.model_copy(update=update | filtered), rows)
 
 
 def summarize(ctx: Context, table: Table, question: Question) -> Summary:

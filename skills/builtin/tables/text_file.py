@@ -2,6 +2,8 @@
 
 import csv
 import io
+import mmap
+import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -10,34 +12,36 @@ import polars as pl
 
 from skills.builtin.tables import limits
 from skills.builtin.tables.grid import HEAD_ROWS, Grid
+from skills.builtin.tables.markup_file import MARKUP, read_markup
 from skills.decoding import decoded
 from skills.errors import Failure
 
+SEND_A_TABLE = "我能读 Excel（.xlsx、.xls）和 CSV，请换成这样的文件。"
 _HEAD_CHARACTERS = 2**17 - 1  # Below the csv module's limit for one field.
-_SAVE_AS = "请用 Excel 或 WPS 打开，另存为 .xlsx 再试。"
 
 
-def read_text(path: Path, name: str) -> Grid:
+def read_text(path: Path, name: str) -> list[Grid]:
     try:
         # Most large files are UTF-8, which polars reads in place.
         with path.open(encoding="utf-8-sig", newline="") as file:
-            return _quickly(path, file.read(_HEAD_CHARACTERS), name)
+            if not MARKUP.match(head := file.read(_HEAD_CHARACTERS)):
+                return [_quickly(path, head, name)]
     except (UnicodeDecodeError, pl.exceptions.PolarsError):
-        text = decoded(path.read_bytes())
-    if text is None:
-        raise Failure(f"{name} 不是表格文件，或者编码认不出来。", code="unreadable_file", hint=_SAVE_AS)
+        pass
+    if (text := decoded(path.read_bytes())) is None:
+        raise Failure(f"{name} 不是表格文件，或者编码认不出来。", code="unreadable_file", hint=SEND_A_TABLE)
     text = text.removeprefix("\ufeff")
+    if MARKUP.match(text):
+        return read_markup(text, name)
     try:
-        return _quickly(text.encode(), text[:_HEAD_CHARACTERS], name)
+        return [_quickly(text.encode(), text[:_HEAD_CHARACTERS], name)]
     except pl.exceptions.PolarsError:
-        return _leniently(text, name)
+        return [_leniently(text, name)]
 
 
 def _quickly(source: Path | bytes, head: str, name: str) -> Grid:
-    if "\0" in head.partition("\n")[0] or head.lstrip().lower().startswith(
-        ("<html", "<!doctype", "<?xml", "<table", "<meta", "%pdf")
-    ):
-        raise Failure(f"{name} 的内容不是 CSV 或 Excel 表格。", code="unreadable_file", hint=_SAVE_AS)
+    if "\0" in head.partition("\n")[0] or head.startswith("%PDF"):
+        raise Failure(f"{name} 的内容不是表格。", code="unreadable_file", hint=SEND_A_TABLE)
     separator, widths = _separator(head)
     if not any(widths):
         return Grid(name, pl.DataFrame())
@@ -57,24 +61,47 @@ def _quickly(source: Path | bytes, head: str, name: str) -> Grid:
     )
     limits.check(cells.height - HEAD_ROWS, limits.ROWS, f"{name} 的行数", "行")
     limits.check(cells.height * cells.width, limits.CELLS, f"{name} 的单元格", "个")
+    if _has_quotes(source):
+        _check_quotes(cells, separator, widths, name)
     return Grid(name, cells, widths=widths)
 
 
 def _leniently(text: str, name: str) -> Grid:
     """For what polars refuses: a quote in the middle of a field, or a row that is wider than the first ones."""
-    separator, _ = _separator(text[:_HEAD_CHARACTERS])
+    separator, widths = _separator(text[:_HEAD_CHARACTERS])
     rows: list[list[str]] = []
     try:
-        rows.extend(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True))
+        rows.extend(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
     except csv.Error:
-        hint = "请改正这一行，或重新导出。"
-        raise Failure(f"{name} 第 {len(rows) + 1} 行的引号不成对。", code="unreadable_file", hint=hint) from None
+        raise _open_quote(name, len(rows) + 1) from None
     width = max(map(len, rows))
     limits.check(width, limits.COLUMNS, f"{name} 的列数", "列")
     limits.check(width * len(rows), limits.CELLS, f"{name} 的单元格", "个")
     columns = {str(at): [row[at] or None if at < len(row) else None for row in rows] for at in range(width)}
     cells = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    return Grid(name, cells, widths=[len(row) for row in rows[:HEAD_ROWS]])
+    _check_quotes(cells, separator, widths, name)
+    return Grid(name, cells, widths=widths)
+
+
+def _has_quotes(source: Path | bytes) -> bool:
+    if isinstance(source, bytes):
+        return b'"' in source
+    with source.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(b'"') >= 0
+
+
+def _check_quotes(cells: pl.DataFrame, separator: str, widths: list[int], name: str) -> None:
+    """A quote that was not meant to open a field swallows the rows up to the next one."""
+    width = max(Counter(widths).items(), key=lambda each: (each[0] > 1, each[1], each[0]))[0]
+    mark = re.escape(separator) if separator == "|" else separator
+    whole_row = pl.all().str.contains(rf"[\r\n](?:[^\r\n{mark}]*{mark}){{{max(width - 1, 1)}}}")
+    figure = pl.all().str.contains(rf"[\r\n{mark}][-¥￥]?[0-9][-0-9./: ]*(?:[\r\n{mark}]|$)")
+    if (swallowing := cells.select(pl.any_horizontal(whole_row & figure).arg_true()).to_series()).len():
+        raise _open_quote(name, swallowing[0] + 1)
+
+
+def _open_quote(name: str, row: int) -> Failure:
+    return Failure(f"{name} 第 {row} 行的引号不成对。", code="unreadable_file", hint="请改正这一行，或重新导出。")
 
 
 def _separator(head: str) -> tuple[str, list[int]]:

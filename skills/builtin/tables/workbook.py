@@ -45,19 +45,19 @@ class Block:
     """The columns to draw."""
 
 
-def write(path: Path, title: str, basis: list[str], blocks: list[Block], rows: pl.DataFrame | None, name: str) -> None:
-    """`rows` go on sheets called `name`, as many as they need."""
+def write(path: Path, title: str, basis: list[str], blocks: list[Block], tables: Mapping[str, pl.DataFrame]) -> None:
+    """Each of `tables` goes on sheets with its name, as many as it needs."""
     skeleton = io.BytesIO()
     book = _Book(skeleton, title)
     book.front(title, basis, blocks)
-    sheets = {}
-    if rows is not None and rows.height:
+    sheets: dict[int, pl.DataFrame] = {}
+    for name, rows in tables.items():
         limits.check(rows.height * rows.width, limits.REPORT_CELLS, "报表的单元格", "个", "请缩短时间段，或只要汇总。")
         stored = [_as_stored(column) for column in rows]
         frame = pl.DataFrame([column for column, _ in stored])
         for number, piece in enumerate(frame.iter_slices(SHEET_ROWS), 1):
             book.long_sheet(name if number == 1 else f"{name}{number}", piece, [shape for _, shape in stored])
-            sheets[number + 1] = piece
+            sheets[len(sheets) + 2] = piece
     book.close()
     sheet_rows.fill(skeleton, sheets, path)
 
