@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, JsonValue, model_validator
+from pydantic import BaseModel, Field, JsonValue, ValidationError, model_validator
 
 from skills.period import Period
 
@@ -49,9 +49,9 @@ class Result(BaseModel):
     def _from_any_output(cls, output: Any) -> Any:
         if cls is not Result or isinstance(output, Result):
             return output
-        if isinstance(output, dict) and {"text", "files"} <= output.keys():
+        if isinstance(output, dict) and _is_result(output):
             return output
-        if isinstance(output, dict) and output.keys() == File.model_fields.keys():
+        if _as_file(output):
             return {"files": [output]}
         if output is None or isinstance(output, str):
             return {"text": output or ""}
@@ -140,10 +140,31 @@ def portable_name(name: str) -> str:
     return name.removesuffix(suffix).encode()[: 200 - len(suffix.encode())].decode(errors="ignore") + suffix
 
 
+def _as_file(value: object) -> File | None:
+    if not isinstance(value, dict) or value.keys() != File.model_fields.keys():
+        return None
+    try:
+        return File.model_validate(value)
+    except ValidationError:
+        return None
+
+
+def _is_result(output: dict[str, Any]) -> bool:
+    """A plugin's own value may happen to use the same keys."""
+    has_its_keys = output.keys() <= Result.model_fields.keys() or {"text", "files"} <= output.keys()
+    files = output.get("files", [])
+    is_file_list = isinstance(files, list) and all(isinstance(each, File) or _as_file(each) for each in files)
+    return (
+        has_its_keys
+        and is_file_list
+        and all(isinstance(output.get(key, ""), str) for key in ("text", "title", "caution"))
+    )
+
+
 def files_in(value: JsonValue) -> Iterator[File]:
     """Every file that a JSON value refers to."""
-    if isinstance(value, dict) and value.keys() == File.model_fields.keys():
-        yield File.model_validate(value)
+    if file := _as_file(value):
+        yield file
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from files_in(item)

@@ -31,6 +31,7 @@ from engine.workflows import WorkflowError, load_workflows
 from nlu.llm.drafts import Drafter
 from nlu.llm.planner import Planner
 from nlu.llm.replanner import LlmReplanner
+from nlu.words.dictionary import dictionary
 from skills.builtin.signatures import PLAN_REST
 from skills.llm import Llm
 from skills.registry import PluginError, load_specs
@@ -157,6 +158,7 @@ class Coordinator:
                     raise StartError(f"打不开数据库：{scrubbed(str(error.orig))}") from None
             if not was_standby:
                 print("已经有一台主机在用这个数据库。这一台作为备机待命，它停了就接手。", flush=True)
+                await asyncio.to_thread(dictionary)  # So that taking over does not wait for it.
             was_standby = True
             await asyncio.sleep(0.5)
 

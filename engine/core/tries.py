@@ -34,6 +34,8 @@ RETRIES_UNATTENDED = (0.2, 60.0, 240.0, 900.0)
 # Seconds before `verify` is asked again.
 RECHECKS_ATTENDED = (0.5, 1.0, 3.0)
 RECHECKS_UNATTENDED = (1.0, 10.0, 60.0)
+# A step that loses this many nodes may be what brings them down.
+MAX_LOSSES = 10
 
 _UNEXPLAINED = Diagnosis(code="failed", message="执行出错了。")
 _NOT_SEEN = Diagnosis(code="not_verified", message="对方收下了请求，但核对时没有看到结果。", passing=True)
@@ -138,7 +140,11 @@ def _lost(turn: Turn, step: StepRun, action: Action) -> None:
             _uncertain(turn, step, silence)
         return
     turn.move_action(step, action, "invalidated", silence.message)
-    if not turn.run.ending or action.kind == "undo":
+    action.diagnosis = silence
+    losses = sum(each.diagnosis is not None and each.diagnosis.code == silence.code for each in step.actions)
+    if action.kind == "run" and not turn.run.ending and losses % MAX_LOSSES == 0:
+        turn.fail(step, Diagnosis(code="node_killer", message=f"做这一步的节点已经失联了 {losses} 次。", passing=True))
+    elif not turn.run.ending or action.kind == "undo":
         turn.queue(step, action.kind)
     else:
         step.doubt |= claimed
