@@ -91,25 +91,26 @@ def test_five_minutes_are_taken(hear):
 
 
 def test_names_go_with_the_sound_and_correct_the_text(hear, endpoint):
-    endpoint.script = lambda _: "<|zh|><|NEUTRAL|>發給王方。"
-    assert hear(CLIP.read_bytes(), hotwords=["王芳", *(f"第{n}门店" for n in range(100))]) == "发给王芳。"
-    assert endpoint.requests[0]["prompt"].startswith("王芳、第0门店、")
+    endpoint.script = lambda _: "<|zh|><|NEUTRAL|>發給趙小東。"
+    assert hear(CLIP.read_bytes(), hotwords=["赵晓东", *(f"第{n}门店" for n in range(100))]) == "发给赵晓东。"
+    assert endpoint.requests[0]["prompt"].startswith("赵晓东、第0门店、")
     assert endpoint.requests[0]["prompt"].endswith("门店")
 
 
 @pytest.mark.parametrize(
     ("heard", "text"),
     [
-        ("发 给 王 方", "发给王芳"),
-        ("用 Excel 做 top 10\n发给王方", "用 Excel 做 top 10 发给王芳"),
-        ("立即发出去", "立即发出去"),  # 李季, in other tones
-        ("发给张玮", "发给张玮"),  # 张伟 or 张炜
-        ("发给张炜", "发给张炜"),
+        ("发 给 赵 小 东", "发给赵晓东"),
+        ("用 Excel 做 top 10\n发给赵小东", "用 Excel 做 top 10 发给赵晓东"),
+        ("找小董", "找小董"),  # other tones
+        ("负责人是谁", "负责人是谁"),
+        ("发给张大玮", "发给张大玮"),  # either of two
+        ("发给张大炜", "发给张大炜"),
         ("<|nospeech|><|Event_UNK|>。", ""),
     ],
 )
 def test_only_a_certain_name_is_respelt(heard, text):
-    assert tidied(heard, ["王芳", "李季", "张伟", "张炜"]) == text
+    assert tidied(heard, ["赵晓东", "人事", "张大伟", "张大炜"]) == text
 
 
 @pytest.mark.parametrize(

@@ -53,10 +53,10 @@ def assert_report_is_mailed(site, memo):
     chat, answer = heard_in(site, memo)
     assert "我听到的是" in answer
     reply = chat.reply()
-    if "是" in [button["label"] for button in reply["buttons"]]:
+    if "对" in [button["label"] for button in reply["buttons"]]:
         assert not site.mailbox.mails
-        print("answered: 是")
-        chat.click("wang", reply, "是")
+        print("answered: 对")
+        chat.click("wang", reply, "对")
     ((recipients, mail),) = until(lambda: site.mailbox.mails, what=chat.replies)
     workbook = next(part for part in mail.iter_attachments() if part.get_filename().endswith(".xlsx"))
     print(f"mailed to {recipients[0]}: {workbook.get_filename()}")

@@ -52,8 +52,8 @@ def _load(folder: Path, hub: str | None, name: str) -> Any:
         if hub:
             _download(hub, name, folder)
         # FunASR takes anything but a folder for a name, and asks ModelScope for it.
-        if not all((folder / part).is_file() for part in ("config.yaml", "model.pt")):
-            raise Failure(f"节点上的 {name} 不是语音模型：里面要有 config.yaml 和 model.pt。", code="model", hint=hint)
+        if not _is_model(folder):
+            raise Failure(f"{name} 不是语音模型，或者不完整：要有 config.yaml 和 model.pt。", code="model", hint=hint)
         from funasr import AutoModel
 
         return AutoModel(model=str(folder), ncpu=min(4, os.cpu_count() or 1), disable_update=True, disable_pbar=True)
@@ -75,7 +75,13 @@ def _download(hub: str, name: str, folder: Path) -> None:
             from modelscope import snapshot_download
         else:
             from huggingface_hub import snapshot_download
-        Path(snapshot_download(name, local_dir=f"{folder}.part")).rename(folder)
+        # Without a network, a hub's client may hand back half a download.
+        if _is_model(part := Path(snapshot_download(name, local_dir=f"{folder}.part"))):
+            part.rename(folder)
+
+
+def _is_model(folder: Path) -> bool:
+    return all((folder / name).is_file() for name in ("config.yaml", "model.pt"))
 
 
 def recognise(settings: SpeechSettings, workspace: Path, pcm: bytes, hotwords: list[str]) -> str:

@@ -3,6 +3,9 @@
 import re
 from collections import defaultdict
 
+SHORTEST_RESPELT = 3
+"""Two syllables match by chance: 负责人是 holds the sound of 人事."""
+
 _TAG = re.compile(r"<\|[^|]*\|>")
 _SPACE_IN_CHINESE = re.compile(r"(?<=[一-鿿]) (?=[一-鿿] |[一-鿿]$)")
 
@@ -29,7 +32,7 @@ def _respelt(text: str, hotwords: list[str]) -> str:
     """
     spellings = defaultdict(set)
     for word in hotwords:
-        if len(word) > 1:
+        if len(word) >= SHORTEST_RESPELT:
             spellings[_sound(word)].add(word)
     lengths = sorted({len(sound) for sound in spellings}, reverse=True)
     heard, parts, at = _sound(text), [], 0
