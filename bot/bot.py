@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Iterable
 from pathlib import Path
 
+from bot.alerts import Alerts
 from bot.allowance import Allowances
+from bot.asking import Asking
 from bot.cards import Cards
 from bot.channels.base import Channel
 from bot.channels.web import WebChannel
@@ -14,9 +16,11 @@ from bot.doorman.door import Doorman
 from bot.ears import Ears
 from bot.inbox import Inbox
 from bot.intake import Intake
+from bot.notices import Notices
 from bot.outbox import Outbox
 from bot.people import People
 from bot.posts import Posts
+from bot.questions import Questions
 from bot.replies import Replies
 from bot.shelf import Shelf
 from bot.sources import Sources
@@ -53,9 +57,11 @@ class Bot:
         Posts(engine, self.outbox)
         cards = Cards(self.outbox)
         self.doorman = Doorman(engine.store, self.people, cards, self.outbox.channels)
-        self.replies = Replies(engine.catalog, self.people, self.ears, self.outbox, cards, files, allowances)
+        self.replies = Replies(engine.catalog, self.people, self.ears, self.outbox, cards, allowances)
+        asking = Asking(self.people, self.outbox, cards, self.replies, Questions(engine.catalog, self.people, files))
+        alerts = Alerts(self.people, self.outbox, allowances)
         Detours(engine, self.outbox)
-        engine.listeners.append(self.replies)
+        engine.listeners.append(Notices(engine.catalog, self.replies, asking, alerts, self.shelf, self.sources))
         intake = Intake(
             engine.store, cluster, files, self.outbox.channels, self.people, self.ears, self.sources, self.voice
         )

@@ -12,6 +12,7 @@ from bot import tables
 from bot.channels.base import Button, Outgoing
 from bot.outbox import MAX_TEXT, Outbox
 from engine.events import Choice
+from engine.plan import Origin
 from engine.store import Tx
 from skills.addresses import channel_of
 
@@ -21,6 +22,11 @@ CODE_REST_SECONDS = 7 * 86400
 _TYPED = re.compile(r"(?P<label>[^\W\d]{2,6})[\s#＃:：]*(?P<code>\d{4,8})?(?:\s+(?P<rest>.+?))?[。！!]?", re.DOTALL)
 _SAME = {"同意": "批准", "通过": "批准", "不同意": "拒绝", "驳回": "拒绝"}
 _rows = tables.cards
+_ADD = sa.insert(_rows)
+_CLOSE = (
+    sa.update(_rows).filter_by(is_open=True).values(is_open=False).returning(_rows.c.name, _rows.c.chat, _rows.c.body)
+)
+_CLOSE_OWN = _CLOSE.filter_by(chat=sa.bindparam("at"), person=sa.bindparam("whose"), hold=None)
 
 
 class Option(BaseModel):
@@ -60,13 +66,18 @@ def _answer(row: sa.Row[Any], body: _Body, option: Option, rest: str = "") -> An
     return Answer(row.name, row.chat, row.person, row.hold, row.code, row.is_open, body.context, option, rest)
 
 
+def _typed(text: str) -> re.Match[str] | None:
+    return _TYPED.fullmatch(text.strip()) if len(text) <= 2000 else None
+
+
 class Cards:
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
 
     def code_for(self, tx: Tx, hold: str) -> str:
-        if code := tx.sql.scalar(sa.select(_rows.c.code).filter_by(hold=hold).limit(1)):
-            return str(code)
+        return tx.sql.scalar(sa.select(_rows.c.code).filter_by(hold=hold).limit(1)) or self.new_code(tx)
+
+    def new_code(self, tx: Tx) -> str:
         in_use = _rows.c.is_open | (_rows.c.created_at > tx.now - CODE_REST_SECONDS)
         for attempt in range(50):
             least = 10 ** (3 + attempt // 10)
@@ -94,7 +105,7 @@ class Cards:
             name = "c" + secrets.token_hex(12)
             body = _Body(text=message.text[: MAX_TEXT - 200], options=options, context=context).model_dump_json()
             row = {"name": name, "chat": message.chat, "person": person, "hold": hold, "code": code, "body": body}
-            tx.sql.execute(sa.insert(_rows), row | {"created_at": tx.now, "is_open": True})
+            tx.sql.execute(_ADD, row | {"created_at": tx.now, "is_open": True})
             buttons = [Button(label=option.label, value=f"{name}.{index}") for index, option in enumerate(options)]
             if self._outbox.needs_mention(message.chat):
                 advice += "\n在群里打字回复时要 @我，我才听得到。"
@@ -106,8 +117,14 @@ class Cards:
         return set(tx.sql.scalars(sa.select(_rows.c.chat).filter_by(hold=hold)))
 
     def close(self, tx: Tx, footer: str, **which: str | None) -> None:
-        closed = sa.update(_rows).filter_by(is_open=True, **which).values(is_open=False)
-        for row in tx.sql.execute(closed.returning(_rows.c.name, _rows.c.chat, _rows.c.body)).all():
+        self._show_closed(tx, footer, tx.sql.execute(_CLOSE.filter_by(**which)))
+
+    def close_questions(self, tx: Tx, origin: Origin) -> None:
+        """Those of a conversation that has moved on."""
+        self._show_closed(tx, "", tx.sql.execute(_CLOSE_OWN, {"at": origin.chat, "whose": origin.person}))
+
+    def _show_closed(self, tx: Tx, footer: str, closed: sa.Result[Any]) -> None:
+        for row in closed.all():
             if not footer and channel_of(row.chat) != "web":
                 continue  # On a platform it would cost a message to say nothing.
             text = _Body.model_validate_json(row.body).text
@@ -123,7 +140,7 @@ class Cards:
 
     def typed(self, tx: Tx, text: str, chat: str, quoted: str | None = None) -> Answer | None:
         """Reads `批准 1234`, or just `批准` in reply to the card `quoted`."""
-        match = _TYPED.fullmatch(text.strip()) if len(text) <= 2000 else None
+        match = _typed(text)
         if match and match["code"]:
             query = sa.select(_rows).filter_by(code=str(int(match["code"])))
         elif match and quoted:
@@ -138,3 +155,17 @@ class Cards:
                 if option.label == label and (not match["rest"] or option.choice in (None, "reject")):
                     return _answer(row, body, option, match["rest"] or "")
         return None
+
+    def hint(self, tx: Tx, text: str, chat: str) -> str | None:
+        """For words that look like an answer to an approval, and that `typed` has not taken for one."""
+        match = _typed(text)
+        if not match or (label := _SAME.get(match["label"], match["label"])) not in ("批准", "拒绝"):
+            return None
+        which = {"code": match["code"]} if match["code"] else {"chat": chat}
+        rows = tx.sql.execute(sa.select(_rows).filter_by(is_open=True, **which).where(_rows.c.code.is_not(None)))
+        codes = [row.code for row in rows if _Body.model_validate_json(row.body).options[0].label == "批准"]
+        if not codes:
+            return f"没有编号 {match['code']} 的审批在等着，请核对一下卡片上的编号。" if match["code"] else None
+        if match["code"]:
+            return f"还没有批准，因为批准不能带条件。请回复“批准 {codes[0]}”或“拒绝 {codes[0]}”。"
+        return f"还没有{label}。请点卡片上的按钮，或者带上卡片的编号回复，比如“{label} {codes[-1]}”。"

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from bot import wording
 from bot.cards import Answer, Option
+from bot.inbox import has_moved_on
 from bot.people import People
 from bot.replies import Replies
 from engine.cluster import Cluster
 from engine.core.ending import is_undoable
 from engine.engine import Engine
-from engine.events import Decided
+from engine.events import Choice, Decided
 from engine.plan import Origin, Refused
 from engine.records import list_runs
 from engine.run import Run
@@ -21,7 +22,7 @@ from skills.addresses import channel_of
 
 NO_SCHEDULES = "我还不会定时办事，所以这件事没有安排。到时候再叫我一声吧。"
 RECENT_SECONDS = 3600
-"""An older run is undone or retried only after a click on a button that names it."""
+"""An older run, or one that other talk has followed, is undone or retried only after a question that names it."""
 
 _NODE_STATES = {"online": "在线", "draining": "正在退出", "offline": "离线"}
 
@@ -30,6 +31,8 @@ _NODE_STATES = {"online": "在线", "draining": "正在退出", "offline": "离�
 class Reply:
     text: str
     options: list[Option] = field(default_factory=list)
+    can_be_typed: bool = False
+    """Its one button is given a code."""
 
 
 class Controls:
@@ -42,8 +45,10 @@ class Controls:
         self._people = people
         self._replies = replies
 
-    def obey(self, tx: Tx, control: Control, origin: Origin, examples: list[str], about: str | None) -> Reply | None:
-        """`about` is the run whose message was quoted."""
+    def obey(
+        self, tx: Tx, control: Control, origin: Origin, examples: list[str], about: str | None, is_quoting: bool
+    ) -> Reply | None:
+        """`about` is the run whose message was quoted, if that could be told."""
         quoted = self._engine.run(tx, about) if about else None
         match control:
             case "help":
@@ -55,13 +60,13 @@ class Controls:
             case "status" if quoted:
                 return Reply(self._line(tx, quoted, origin.chat))
             case "cancel" if quoted:
-                return self._decide(tx, quoted.id, Decided("cancel", origin.person))
+                return self._decide(tx, quoted.id, Decided("cancel", origin.person), origin)
             case "status":
                 return self._status(tx, origin)
             case "cancel":
-                return self._cancel(tx, origin)
+                return self._cancel(tx, origin, is_quoting)
             case "retry" | "undo":
-                return self._revisit(tx, origin, quoted, is_undo=control == "undo")
+                return self._revisit(tx, origin, quoted, is_quoting, is_undo=control == "undo")
 
     def _help(self, origin: Origin, examples: list[str]) -> Reply:
         lines = ["直接告诉我要办什么就行，比如：", *(f"· {example}" for example in examples)]
@@ -90,9 +95,12 @@ class Controls:
         found = list_runs(tx.sql, 1, chat=origin.chat, person=origin.person)
         return self._engine.run(tx, found[0].id) if found else None
 
+    def _may_show(self, chat: str | None, run: Run) -> bool:
+        return chat is None or self._people.access.may_show(chat, run.limits)
+
     def _line(self, tx: Tx, run: Run, chat: str | None) -> str:
         at = f"{self._people.local_time(run.created_at):%m-%d %H:%M}"
-        if chat and not self._people.access.may_show(chat, run.limits):
+        if not self._may_show(chat, run):
             return f"{at} 一件有权限限制的事：{'已结束' if run.ended else '还在办'}"
         return f"{at} {self._replies.describe(tx, run)}：{wording.doing(self._catalog, run)}"
 
@@ -104,22 +112,24 @@ class Controls:
             "\n".join(f"· {self._line(tx, run, origin.chat)}" for run in runs) or "你在这里还没有交给我任何事。"
         )
 
-    def _cancel(self, tx: Tx, origin: Origin) -> Reply | None:
+    def _cancel(self, tx: Tx, origin: Origin, is_quoting: bool) -> Reply | None:
         runs, latest = self._open_runs(origin)[-5:], self._latest(tx, origin)
         if not runs:
             hint = (
                 "上一件事已经办完了，要恢复原样可以说“撤销”。" if latest and any(map(is_undoable, latest.steps)) else ""
             )
             return Reply("你现在没有正在办的事。" + hint)
-        if len(runs) == 1 and runs[0] is latest:
-            return self._decide(tx, runs[0].id, Decided("cancel", origin.person))
+        if len(runs) == 1:
+            if runs[0] is latest and not is_quoting and not has_moved_on(tx, origin, runs[0]):
+                return self._decide(tx, runs[0].id, Decided("cancel", origin.person), origin)
+            return self._confirm(tx, origin, runs[0], "取消", "cancel")
         lines = [f"{number}. {self._line(tx, run, origin.chat)}" for number, run in enumerate(runs, 1)]
         options = [
             Option(label=f"取消第 {number} 件", choice="cancel", run=run.id) for number, run in enumerate(runs, 1)
         ]
         return Reply("\n".join(["要取消哪一件？", *lines]), options)
 
-    def _revisit(self, tx: Tx, origin: Origin, quoted: Run | None, is_undo: bool) -> Reply | None:
+    def _revisit(self, tx: Tx, origin: Origin, quoted: Run | None, is_quoting: bool, is_undo: bool) -> Reply | None:
         run, verb = quoted or self._latest(tx, origin), "撤销" if is_undo else "重试"
         if run is None:
             return Reply(f"你在这里还没有交给我任何事，没有可以{verb}的。")
@@ -128,12 +138,17 @@ class Controls:
             return Reply(f"上一件事没有失败，不用重试。{again}\n{self._line(tx, run, origin.chat)}")
         effects = [step for step in run.steps if step.has_effect and step.state == "succeeded"]
         if is_undo and run.ended and effects and not any(step.terms and step.terms.can_undo for step in effects):
-            return Reply(f"「{wording.titles(self._catalog, effects)}」已经生效，无法撤销。")
+            what = f"「{wording.titles(self._catalog, effects)}」" if self._may_show(origin.chat, run) else "这件事"
+            return Reply(f"{what}已经生效，无法撤销。")
         decision = Decided("undo" if is_undo else "retry", origin.person)
-        if quoted or tx.now - (run.ended_at or run.created_at) <= RECENT_SECONDS:
-            return self._decide(tx, run.id, decision)
+        is_recent = tx.now - (run.ended_at or run.created_at) <= RECENT_SECONDS
+        if quoted or (is_recent and not is_quoting and not has_moved_on(tx, origin, run)):
+            return self._decide(tx, run.id, decision, origin)
+        return self._confirm(tx, origin, run, verb, decision.choice)
+
+    def _confirm(self, tx: Tx, origin: Origin, run: Run, verb: str, choice: Choice) -> Reply:
         question = f"你是想{verb}这件事吗？\n{self._line(tx, run, origin.chat)}"
-        return Reply(question, [Option(label=verb, choice=decision.choice, run=run.id)])
+        return Reply(question, [Option(label=verb, choice=choice, run=run.id)], can_be_typed=True)
 
     def answer(self, tx: Tx, answer: Answer, origin: Origin) -> Reply | None:
         """A decision on a card."""
@@ -141,18 +156,27 @@ class Controls:
         assert option.run
         if option.choice is None:
             return self._change(tx, answer, origin)
-        return self._decide(tx, option.run, Decided(option.choice, origin.person, answer.hold))
+        decision = Decided(option.choice, origin.person, answer.hold)
+        reply = self._decide(tx, option.run, decision, origin, answer.chat)
+        if answer.rest and (run := self._engine.run(tx, option.run)).origin.chat != origin.chat:
+            self._replies.say(tx, run, f"{origin.person}说：{answer.rest}")
+        return reply
 
-    def _decide(self, tx: Tx, run_id: str, decision: Decided) -> Reply | None:
+    def _decide(
+        self, tx: Tx, run_id: str, decision: Decided, origin: Origin, card_in: str | None = None
+    ) -> Reply | None:
         run = self._engine.decide(tx, run_id, decision)
         if hold := next((each for each in run.open_holds if each.id == decision.hold), None):
             return Reply(f"{decision.person}已批准，还差 {hold.needed - len(hold.approved_by)} 个人。")
         if not run.ended and not run.open_holds:
             self._replies.acknowledge(tx, run, "正在停止，稍等。" if run.ending else "收到，正在接着办。")
-        return None
+        answered_in = (card_in, run.origin.chat, self._people.access.reply_chat(run.origin, run.limits))
+        return None if origin.chat in answered_in else Reply("好的，已经记下了。")
 
     def _change(self, tx: Tx, answer: Answer, origin: Origin) -> Reply | None:
         run = self._engine.run(tx, answer.option.run or "")
+        if origin.person != run.origin.person and not self._people.access.is_admin(origin.person):
+            raise Refused("只有发起人或管理员可以改参数。")
         steps = [step for step in run.steps if step.state == "failed"]
         if len(steps) != 1:
             raise Refused(
@@ -162,8 +186,9 @@ class Controls:
         params = {param.name: param for param in spec.params if not param.flows}
         pairs = re.findall(r"(\w+)\s*[=＝]\s*(.*?)(?=[\s，,；;]+\w+\s*[=＝]|$)", answer.rest)
         if not pairs or not params:
-            may_show = origin.chat and self._people.access.may_show(origin.chat, run.limits)
-            current = steps[0].plan.params if may_show else {}
+            if not self._may_show(origin.chat, run):
+                raise Refused("这件事涉及有权限限制的内容，请单独找我改。")
+            current = steps[0].plan.params
             lines = [
                 f"· {name}={json.dumps(current[name], ensure_ascii=False)}" if name in current else f"· {name}"
                 for name in params
@@ -171,4 +196,6 @@ class Controls:
             usage = f"请回复“改参数 {answer.code} 参数名=新的值”，我会改好后重试。「{spec.title}」的参数有："
             return Reply("\n".join([usage, *lines]) if params else f"「{spec.title}」没有可以改的参数。")
         changes = {name: params[name].read(text) if name in params else text for name, text in pairs}
-        return self._decide(tx, run.id, Decided("retry", origin.person, answer.hold, params=changes))
+        return self._decide(
+            tx, run.id, Decided("retry", origin.person, answer.hold, params=changes), origin, answer.chat
+        )

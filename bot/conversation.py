@@ -5,10 +5,11 @@ from functools import partial
 
 from pydantic_core import to_json
 
-from bot import memories
+from bot import memories, wording
 from bot.cards import Answer, Cards, Option
 from bot.channels.base import Incoming, Outgoing
 from bot.controls import NO_SCHEDULES, Controls, Reply
+from bot.doorman import names
 from bot.doorman.door import Doorman
 from bot.ears import Ears
 from bot.followups import new_steps
@@ -25,13 +26,14 @@ from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.run import Run
 from engine.store import Tx
 from nlu.reading import Memory
-from skills.addresses import is_direct
+from skills.addresses import is_direct, local_id
 
 
 @dataclass(frozen=True)
 class _Scene:
     """What is stored about the moment at which a message arrives."""
 
+    message: Incoming
     origin: Origin
     answer: Answer | None
     quoted: Quoted | None
@@ -64,12 +66,16 @@ class Conversation:
         self._doorman = doorman
 
     async def handle(self, message: Incoming, received_at: float) -> Response:
-        scene = await self._engine.store.write(partial(self._look, message))
+        store, quote = self._engine.store, message.quote
+        quoted = await store.read(partial(find_quoted, chat=message.chat, quote=quote)) if quote else None
+        scene = await store.write(partial(self._look, message, quoted))
         origin, answer = scene.origin, scene.answer
         if response := self._doorman.screen(message, origin, answer):
             return response
-        if message.problem or (message.click and not answer):
-            return partial(self._reply, origin, Reply(message.problem or "这个按钮已经失效了。"))
+        if message.problem:
+            return partial(self._refuse, origin, message.problem)
+        if message.click and not answer:
+            return partial(self._reply, origin, Reply("这个按钮已经失效了。"))
         if answer and answer.option.says is None:
             return partial(self._decide, origin, answer)
         if answer and (objection := _objection(answer, scene)):
@@ -77,15 +83,14 @@ class Conversation:
         try:
             taken = await self._intake.take(message, received_at, origin, scene.thread, scene.memory, scene.quoted)
         except Refused as refusal:
-            return partial(self._reply, origin, Reply(str(refusal)))
+            return partial(self._refuse, origin, str(refusal))
         examples = []
         if taken.reading.control == "help":
             examples = await self._ears.use(lambda ear: ear.examples(self._ears.speaker(origin)))
         return partial(self._respond, scene, taken, examples)
 
-    def _look(self, message: Incoming, tx: Tx) -> _Scene:
+    def _look(self, message: Incoming, quoted: Quoted | None, tx: Tx) -> _Scene:
         chat, text = message.chat, message.text
-        quoted = find_quoted(tx, chat, message.quote) if message.quote else None
         if message.click:
             answer = self._cards.clicked(tx, message.click)
         else:
@@ -96,12 +101,20 @@ class Conversation:
         if answer and message.click:
             text = answer.option.says or answer.option.label
         origin = self._people.origin(message.sender, chat, text)
-        return _Scene(origin, answer, quoted, *memories.recall(tx, origin))
+        return _Scene(message, origin, answer, quoted, *memories.recall(tx, origin))
 
     def _reply(self, origin: Origin, reply: Reply, tx: Tx, context: str = "") -> None:
         assert origin.chat
         message = Outgoing(chat=origin.chat, text=reply.text, mentions=[origin.account] if origin.account else [])
-        self._cards.post(tx, message, reply.options, person=origin.person, context=context)
+        code = self._cards.new_code(tx) if reply.can_be_typed else None
+        advice = f"是的话请点按钮，或者回复“{reply.options[0].label} {code}”。" if code else ""
+        self._cards.post(tx, message, reply.options, person=origin.person, advice=advice, context=context, code=code)
+
+    def _refuse(self, origin: Origin, why: str, tx: Tx) -> None:
+        """After a file or a memo that could not be read, 这个 must not mean the request before it."""
+        memories.keep_thread(tx, origin, Thread())
+        self._cards.close_questions(tx, origin)
+        self._reply(origin, Reply(why), tx)
 
     def _decide(self, origin: Origin, answer: Answer, tx: Tx) -> Handled:
         try:
@@ -124,18 +137,21 @@ class Conversation:
         if answer:
             self._cards.close(tx, f"已选择：{answer.option.label}", name=answer.card)
         if thread.digest != scene.thread.digest:
-            self._cards.close(tx, "", chat=origin.chat, person=origin.person, hold=None)
+            self._cards.close_questions(tx, origin)
         if reading.memory.preferences != scene.memory.preferences:
             memories.keep_preferences(tx, origin, reading.memory)
         memories.keep_thread(tx, origin, thread)
         run, reply = None, None
         try:
             if reading.control:
-                reply = self._controls.obey(tx, reading.control, origin, examples, taken.about)
+                is_quoting = scene.message.quote is not None
+                reply = self._controls.obey(tx, reading.control, origin, examples, taken.about, is_quoting)
             elif reading.fires or "time" in reading.missing:
                 raise Refused(NO_SCHEDULES)
             elif reading.decision == "run":
-                run = self._start(tx, taken)
+                run = self._start(tx, taken, scene.message)
+            elif reading.decision == "none" and not reading.answers and (hint := self._hint(tx, origin)):
+                reply = Reply(hint)
             else:
                 for step in reading.steps:
                     self._engine.catalog.get(step.skill)  # Asking about something that cannot be done wastes a turn.
@@ -156,7 +172,19 @@ class Conversation:
         }
         return Handled(to_json(how, exclude_none=True).decode(), run.id if run else None)
 
-    def _start(self, tx: Tx, taken: Taken) -> Run:
+    def _hint(self, tx: Tx, origin: Origin) -> str | None:
+        return self._cards.hint(tx, origin.text, origin.chat or "")
+
+    def _left_waiting(self, tx: Tx, steps: list[Step], reused: dict[str, Ref]) -> str:
+        """不对，发给李总 does not take back a send that waits for a yes, and the requester must know that."""
+        catalog = self._engine.catalog
+        if any(catalog.get(step.skill).effect != "none" for step in steps):
+            for ref in reused.values():
+                if (earlier := self._engine.run(tx, ref.run or "")).needs_person:
+                    return f"前一件事还没结束（{wording.doing(catalog, earlier)}）。不要了的话，请说“取消”。"
+        return ""
+
+    def _start(self, tx: Tx, taken: Taken, message: Incoming) -> Run:
         engine, origin, reading, thread = self._engine, taken.origin, taken.reading, taken.thread
         chain = [thread.upload.resolve(step) for step in reading.steps] if thread.upload else reading.steps
         chain = engine.gate.admit_steps(chain, origin)
@@ -169,6 +197,8 @@ class Conversation:
                 harmless.append(step)
         new = {step.id for step in steps}
         description = self._ears.describe([step for step in reading.steps if step.id in new or step in harmless])
+        note = "\n".join(filter(None, [reading.text, self._left_waiting(tx, steps, reused)]))
+        name = names.tidy(message.sender_name or local_id(message.sender))
 
         def on_created(run: Run) -> None:
             results = reused | {step.id: Ref(run=run.id, step=step.id) for step in run.steps if not step.parent}
@@ -176,10 +206,11 @@ class Conversation:
             request = Request(
                 description=description,
                 heard=taken.heard,
-                note=reading.text,
+                note=note,
                 choices=reading.choices,
                 context=thread.digest,
                 person=origin.person,
+                asker=f"{name}（不在通讯录里）" if origin.person == origin.account else "",
                 chain=harmless,
                 results=results,
                 upload=thread.upload,

@@ -9,10 +9,11 @@ import sqlalchemy as sa
 from bot import tables
 from bot.channels.base import Outgoing, OverQuota, Undelivered
 from bot.channels.parcels import read_ticket
-from bot.outbox import Outbox
+from bot.outbox import ACK, ALERT, Outbox
 from engine.engine import Engine
 from engine.plan import Origin, Plan, Refused, Step
 from engine.store import Tx
+from skills.addresses import account_of, is_direct
 from skills.values import File
 
 MAX_MAILED_FILES = 5
@@ -25,7 +26,7 @@ class Detours:
         outbox.on_settled.append(self._settled)
 
     def _settled(self, tx: Tx, row: sa.Row[Any], problem: Undelivered | None) -> None:
-        if problem is None or row.tag == "ack":
+        if problem is None or row.tag == ACK:
             return
         part = Outgoing.model_validate_json(row.body)
         if part.closes:
@@ -33,12 +34,14 @@ class Detours:
         if isinstance(problem, OverQuota):
             self._mail(tx, row, [part, *self._siblings(tx, row, str(problem))])
             return
+        workspace = self._engine.access.workspace
+        name = workspace.person_of(account_of(row.chat)) if is_direct(row.chat) else workspace.group_of(row.chat)
+        failure = f"没能发{'给' if is_direct(row.chat) else '到'}{name or row.chat}"
         if row.fallback and (part.text or _whole_files([part])):
-            text = f"这条消息没能发到群里（{problem}），改发给你：\n{part.text}"
+            text = f"这条消息{failure}（{problem}），改发给你：\n{part.text}"
             self._outbox.post(tx, Outgoing(chat=row.fallback, text=text, files=_whole_files([part])), run=row.run)
-        if row.tag != "alert":
-            where = self._engine.access.workspace.group_of(row.chat) or row.chat
-            self._engine.alert(tx, f"有消息没能发到 {where}：{problem}")
+        if row.tag != ALERT:
+            self._engine.alert(tx, f"有消息{failure}：{problem}")
 
     def _siblings(self, tx: Tx, row: sa.Row[Any], reason: str) -> list[Outgoing]:
         """The other parts of the same message, which then go in the same mail."""

@@ -88,6 +88,8 @@ class Intake:
             # Someone else's words. Whatever 这个 means now, it is not this person's last request.
             thread, memory = Thread(), replace(memory, context={})
             text = message.quote.text if _POINTER.fullmatch(text) else text
+        elif quoted and not quoted.run and quoted.account != message.sender:
+            thread, memory = Thread(), replace(memory, context={})  # The bot's words to someone else.
         origin = origin.model_copy(update={"text": text, "near": message.near})
 
         if upload:

@@ -11,7 +11,19 @@ from bot import tables
 from bot.sources import Upload
 from engine.plan import Origin, Ref, Step
 from engine.store import Tx
+from engine.tables import Words
 from nlu.reading import Choice, Memory
+
+# Every message runs these, and building a statement costs more than running it.
+_WHOSE = sa.bindparam("chat", type_=Words), sa.bindparam("person", type_=Words)
+_RECALL = sa.text(
+    "SELECT (SELECT body FROM conversations WHERE chat = :chat AND person = :person),"
+    " (SELECT body FROM preferences WHERE person = :person)"
+).bindparams(*_WHOSE)
+_KEEP_THREAD = sa.text(
+    "INSERT INTO conversations (chat, person, body) VALUES (:chat, :person, :body)"
+    " ON CONFLICT (chat, person) DO UPDATE SET body = excluded.body"
+).bindparams(*_WHOSE)
 
 
 class Thread(BaseModel):
@@ -36,25 +48,34 @@ class Request(BaseModel):
     context: str = ""
     """The digest of the thread that the choices belong to."""
     person: str | None = None
+    asker: str = ""
+    """What to call them, if they are not a contact."""
     chain: list[Step] = []
     """Its steps without an effect, from which whoever quotes its result carries on."""
     results: dict[str, Ref] = {}
     upload: Upload | None = None
 
 
-def recall_thread(tx: Tx, origin: Origin) -> Thread:
-    body = tx.sql.scalar(sa.select(tables.conversations.c.body).filter_by(chat=origin.chat, person=origin.person))
-    return Thread.model_validate_json(body) if body else Thread()
-
-
 def recall(tx: Tx, origin: Origin) -> tuple[Thread, Memory]:
-    thread = recall_thread(tx, origin)
-    learned = tx.sql.scalar(sa.select(tables.preferences.c.body).filter_by(person=origin.person))
+    body, learned = tx.sql.execute(_RECALL, {"chat": origin.chat, "person": origin.person}).one()
+    thread = Thread.model_validate_json(body) if body else Thread()
     return thread, Memory(thread.context, json.loads(learned or "{}"))
 
 
+def recall_thread(tx: Tx, origin: Origin) -> Thread:
+    return recall(tx, origin)[0]
+
+
 def keep_thread(tx: Tx, origin: Origin, thread: Thread) -> None:
-    tx.put(tables.conversations, chat=origin.chat, person=origin.person, body=thread.model_dump_json())
+    tx.sql.execute(_KEEP_THREAD, {"chat": origin.chat, "person": origin.person, "body": thread.model_dump_json()})
+
+
+def carry_thread(tx: Tx, origin: Origin, request: Request, chat: str) -> None:
+    """A result has gone to another chat, where 发给… must no longer mean what was made there before."""
+    thread = recall_thread(tx, origin)
+    # A held send stays in one chat, so that it cannot be released twice.
+    can_go_on = thread.digest == request.context and not request.choices
+    keep_thread(tx, origin.model_copy(update={"chat": chat}), thread if can_go_on else Thread())
 
 
 def keep_preferences(tx: Tx, origin: Origin, memory: Memory) -> None:

@@ -20,9 +20,22 @@ MAX_TEXT = 6000
 TRIES_IN_LINE = 6
 STEP_ASIDE_SECONDS = 60
 GIVE_UP_SECONDS = 86400
+ACK, ALERT = "ack", "alert"
 
 log = structlog.get_logger()
 _rows = tables.outbox
+
+# Every message runs these, and building a statement costs more than running it.
+_ADD = sa.insert(_rows)
+_IN_HAND = sa.select(_rows).filter_by(state="sending", chat=sa.bindparam("to"))
+_PENDING = sa.select(_rows.c.id).filter_by(state="pending", chat=sa.bindparam("to"))
+_FIRST_DUE = _PENDING.where(_rows.c.due_at <= sa.bindparam("now")).order_by(_rows.c.id).limit(1).scalar_subquery()
+_TAKE = sa.update(_rows).filter_by(id=_FIRST_DUE).values(state="sending").returning(_rows)
+_NEXT_DUE_AT = _PENDING.with_only_columns(sa.func.min(_rows.c.due_at))
+_RECORD = sa.update(_rows).filter_by(id=sa.bindparam("row"), state="sending")
+
+Verdict = Undelivered | NoAnswer | str | None
+"""What went wrong, or else the receipt."""
 
 
 class Outbox:
@@ -71,14 +84,16 @@ class Outbox:
         common["account"] = account_of(message.chat) if is_direct(message.chat) else next(iter(mentions), None)
         for part in channel.split(message) if channel else [message]:
             row = common | {"body": part.model_dump_json(), "created_at": tx.now, "due_at": tx.now + delay}
-            tx.sql.execute(sa.insert(_rows), row)
-        tx.after(partial(self.lanes.nudge, message.chat))
+            tx.sql.execute(_ADD, row)
+        tx.after(partial(self._nudge_at, tx.now + delay, message.chat))
 
     def merge(self, tx: Tx, message: Outgoing, tag: str, delay: float) -> None:
         """Adds a notice to one with this tag that is still waiting, so that several cost one message."""
         waiting = sa.select(_rows).filter_by(chat=message.chat, state="pending", tag=tag).where(_rows.c.due_at > tx.now)
         if row := tx.sql.execute(waiting.order_by(_rows.c.id.desc())).first():
             earlier = Outgoing.model_validate_json(row.body).text
+            if f"\n{message.text}\n" in f"\n{earlier}\n":
+                return
             if len(earlier) + len(message.text) < MAX_TEXT // 2:
                 tx.sql.execute(sa.delete(_rows).filter_by(id=row.id))
                 message, delay = message.model_copy(update={"text": f"{earlier}\n{message.text}"}), row.due_at - tx.now
@@ -98,30 +113,40 @@ class Outbox:
         for chat in tx.sql.scalars(again.returning(_rows.c.chat)):
             tx.after(partial(self.lanes.nudge, chat))
 
+    def _nudge_at(self, at: float, chat: str) -> None:
+        asyncio.get_running_loop().call_later(at - time.time(), self.lanes.nudge, chat)
+
     async def _send_next(self, chat: str) -> bool:
-        row = await self._store.write(partial(self._take, chat))
-        if row is None:
-            return False
-        result = await self._try(row)
+        row = await self._advance(chat)
+        while row:
+            row = await self._advance(chat, (row, await self._try(row)))
+        return False
+
+    async def _advance(self, chat: str, tried: tuple[sa.Row[Any], Verdict] | None = None) -> sa.Row[Any] | None:
+        """Records the last send and takes the next message, in one commit."""
+        has_failed = False
+
+        def advance(tx: Tx) -> sa.Row[Any] | None:
+            if tried:
+                self._record(tx, *tried)
+            # A commit that reported failure may have taken one.
+            in_hand = tx.sql.execute(_IN_HAND, {"to": chat}).first() if has_failed else None
+            return in_hand or self._take(tx, chat)
+
         while True:
             try:
-                await self._store.write(partial(self._record, row, result))
+                return await self._store.write(advance)
             except sa.exc.SQLAlchemyError:
+                has_failed = True
                 await asyncio.sleep(1)  # Forgetting that it went would send it again.
-            else:
-                return True
 
-    def _take(self, chat: str, tx: Tx) -> sa.Row[Any] | None:
-        pending = sa.select(_rows).filter_by(state="pending", chat=chat)
-        row = tx.sql.execute(pending.where(_rows.c.due_at <= tx.now).order_by(_rows.c.id).limit(1)).first()
-        if row:
-            tx.sql.execute(sa.update(_rows).filter_by(id=row.id).values(state="sending"))
-        elif due_at := tx.sql.scalar(pending.with_only_columns(sa.func.min(_rows.c.due_at))):
-            tx.after(lambda: asyncio.get_running_loop().call_later(due_at - time.time(), self.lanes.nudge, chat))
+    def _take(self, tx: Tx, chat: str) -> sa.Row[Any] | None:
+        row = tx.sql.execute(_TAKE, {"to": chat, "now": tx.now}).first()
+        if row is None and (due_at := tx.sql.scalar(_NEXT_DUE_AT, {"to": chat})):
+            tx.after(partial(self._nudge_at, due_at, chat))
         return row
 
-    async def _try(self, row: sa.Row[Any]) -> Undelivered | NoAnswer | str | None:
-        """Gives what went wrong, or else the receipt."""
+    async def _try(self, row: sa.Row[Any]) -> Verdict:
         part, channel = Outgoing.model_validate_json(row.body), self.channels.get(channel_of(row.chat))
         if channel is None:
             return Undelivered(f"zhaoban.toml 里没有配置 [{channel_of(row.chat)}]")
@@ -144,15 +169,21 @@ class Outbox:
                 log.exception("send_failed", outbox=row.id)
                 return NoAnswer()
 
-    def _record(self, row: sa.Row[Any], result: Undelivered | NoAnswer | str | None, tx: Tx) -> None:
-        update = sa.update(_rows).filter_by(id=row.id)
-        problem = result if isinstance(result, Undelivered) else None
-        if isinstance(result, NoAnswer):
-            tx.sql.execute(update.values(state="pending", unanswered=row.unanswered + 1))
+    def _record(self, tx: Tx, row: sa.Row[Any], verdict: Verdict) -> None:
+        problem = verdict if isinstance(verdict, Undelivered) else None
+        change: dict[str, object]
+        if isinstance(verdict, NoAnswer):
+            change = {"state": "pending", "unanswered": row.unanswered + 1}
         elif problem and problem.retry_after is not None and tx.now - row.created_at < GIVE_UP_SECONDS:
-            tx.sql.execute(update.values(state="pending", due_at=tx.now + STEP_ASIDE_SECONDS, error=str(problem)))
+            change = {"state": "pending", "due_at": tx.now + STEP_ASIDE_SECONDS, "error": str(problem)}
+        elif problem:
+            change = {"state": "dead", "error": str(problem)}
         else:
-            ending = {"state": "dead", "error": str(problem)} if problem else {"state": "delivered", "receipt": result}
-            tx.sql.execute(update, ending)
+            change = {"state": "delivered", "receipt": verdict}
+        if not tx.sql.execute(_RECORD, {"row": row.id, **change}).rowcount:
+            return  # A commit that reported failure has gone through.
+        if change["state"] != "pending":
             for callback in self.on_settled:
                 callback(tx, row, problem)
+        elif row.tag == ACK and tx.sql.scalar(sa.select(sa.func.max(_rows.c.id)).filter_by(run=row.run)) > row.id:
+            tx.sql.execute(sa.delete(_rows).filter_by(id=row.id))  # It must not come after the result.

@@ -25,7 +25,7 @@ class Questions:
         self._people = people
         self._files = files
 
-    def of(self, run: Run, hold: Hold, code: str, description: str) -> Question:
+    def of(self, run: Run, hold: Hold, code: str, description: str, asker: str) -> Question:
         if hold.kind == "takeover":
             return self._takeover(run, hold, code, description)
         name = wording.title(self._catalog, run.by_id[hold.steps[0]])
@@ -35,7 +35,7 @@ class Questions:
             yes, no = "批准", "拒绝"
             who = "或".join(hold.approvers) if hold.needed == 1 else f"{'、'.join(hold.approvers)}中的 {hold.needed} 位"
             until = self._people.local_time(hold.expires_at or 0)
-            lines = [f"{run.origin.person or '接口调用'}申请：{name}", *hold.lines]
+            lines = [f"{asker or run.origin.person or '接口调用'}申请：{name}", *hold.lines]
             advice = f"请{who}在 {until:%m-%d %H:%M} 前处理。"
         elif hold.kind == "caution":
             yes, no = "继续", "先不发"

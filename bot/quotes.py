@@ -1,6 +1,10 @@
 """Finds which of the bot's own messages a person has quoted."""
 
+import json
+import re
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -18,28 +22,47 @@ _rows = tables.outbox
 class Quoted:
     run: str | None
     card: str | None = None
+    account: str | None = None
+    """Whom it was for."""
 
 
 def _squeezed(text: str) -> str:
-    return "".join(filter(str.isalnum, text.removeprefix("【补发】")))
+    return re.sub(r"[\W_]+", "", text.removeprefix("【补发】"))
 
 
-def find_quoted(tx: Tx, chat: str, quote: Quote) -> Quoted | None:
+def find_quoted(connection: sa.Connection, chat: str, quote: Quote) -> Quoted | None:
     """By the platform's id or else by its words, and only among the messages of this chat."""
-    delivered = sa.select(_rows.c.run, _rows.c.body).filter_by(chat=chat, state="delivered").order_by(_rows.c.id.desc())
-    if quote.receipts and (row := tx.sql.execute(delivered.where(_rows.c.receipt.in_(quote.receipts))).first()):
-        return Quoted(row.run, Outgoing.model_validate_json(row.body).card)
+    sent = sa.select(_rows)
+    for row in connection.execute(sent.where(_rows.c.receipt.in_(quote.receipts)).order_by(_rows.c.id.desc())).all():
+        if row.chat == chat:
+            return _quoted(row)
     words = _squeezed(quote.text)
-    begun: dict[str, Quoted] = {}
-    for row in tx.sql.execute(delivered.limit(SEARCHED_MESSAGES)) if words else ():
-        sent = Outgoing.model_validate_json(row.body)
-        own = _squeezed(sent.text)
-        # A platform may add a mention to what we sent, or show only its beginning.
-        if own == words or (len(own) >= SHORTEST_EXCERPT and own in words):
-            return Quoted(row.run, sent.card)
-        if len(words) >= SHORTEST_EXCERPT and own.startswith(words):
-            begun.setdefault(own, Quoted(row.run, sent.card))
-    return next(iter(begun.values())) if len(begun) == 1 else None
+    if not words:
+        return None
+    by_words = defaultdict(list)
+    newest = sent.filter_by(chat=chat, state="delivered").order_by(_rows.c.id.desc()).limit(SEARCHED_MESSAGES)
+    for row in connection.execute(newest):
+        by_words[_squeezed(json.loads(row.body)["text"])].append(row)
+    # A platform may add a mention to what we sent, or show only its beginning.
+    whole = [own for own in by_words if own == words or (len(own) >= SHORTEST_EXCERPT and own in words)]
+    begun = [own for own in by_words if len(words) >= SHORTEST_EXCERPT and own.startswith(words)]
+    if not whole and len(begun) != 1:
+        return None
+    rows = by_words[max(whole or begun, key=len)]
+    return _quoted(rows[0]) if _are_alike(connection, {row.run for row in rows}) else None
+
+
+def _quoted(row: sa.Row[Any]) -> Quoted:
+    return Quoted(row.run, Outgoing.model_validate_json(row.body).card, row.account)
+
+
+def _are_alike(connection: sa.Connection, runs: set[str | None]) -> bool:
+    """Different requests can end in the same words, and then those words point to none of them."""
+    if len(runs) == 1:
+        return True
+    bodies = connection.scalars(sa.select(tables.requests.c.body).where(tables.requests.c.run.in_(runs - {None})))
+    descriptions = [json.loads(body)["description"] for body in bodies]
+    return len(descriptions) == len(runs) and len(set(descriptions)) == 1
 
 
 def find_report(tx: Tx, chat: str, sha256: str) -> Quoted | None:

@@ -5,7 +5,8 @@ SQL says where each report belongs. The folders `reports`, `archive` and `trash`
 
 import asyncio
 import shutil
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from bot import tables
+from bot import tables, wording
 from bot.lanes import Lanes
 from bot.people import People
 from engine import events
@@ -43,7 +44,6 @@ class Shelf:
         self._folder = folder
         self._awaiting: deque[tuple[events.Outcome, list[int]]] = deque()
         self.lanes = Lanes(self._tidy)
-        engine.listeners.append(self)
         for name, target in _TARGETS.items():
             engine.pinners[name] = partial(self._pin, target)
             engine.local_skills[name] = self._move
@@ -51,12 +51,9 @@ class Shelf:
     def resume(self, tx: Tx) -> None:
         tx.after(partial(self.lanes.nudge, "all"))
 
-    def alert(self, tx: Tx, text: str) -> None: ...
-
-    def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
-        if not isinstance(notice, events.Succeeded) or notice.step.children is not None:
-            return
-        step, spec = notice.step, self._engine.catalog.specs.get(notice.step.plan.skill)
+    def keep(self, tx: Tx, run: Run, step: StepRun) -> None:
+        """Shelves the step's report, if it has made one."""
+        spec = self._engine.catalog.specs.get(step.plan.skill)
         if spec and "Report" in spec.returns:
             chat = self._people.access.reply_chat(run.origin, step.limits) if run.origin.chat else None
             common = {
@@ -104,15 +101,26 @@ class Shelf:
             ]
         verb = "删除" if target == "trash" else "归档"
         if not rows:
-            raise Refused(f"{period.spelled()} 在这里没有做过可以{verb}的报表。", "nothing")
+            raise Refused(f"这里没有 {period.spelled()} 做的报表可以{verb}。", "nothing")
         if len(rows) > MAX_MOVED:
             raise Refused(f"这段时间有 {len(rows)} 份报表，一次最多{verb} {MAX_MOVED} 份，请缩短时间。", "too_large")
+        ids = [row.id for row in rows]
+        if pinned is None and (twin := self._awaiting_approval(run, target, ids)):
+            who, state = twin.origin.person or "有人", wording.doing(self._engine.catalog, twin)
+            raise Refused(f"{who}已经申请{verb}这 {len(rows)} 份报表了，还在{state}，不用再申请。", "nothing")
         lines = [f"{period.spelled()} 做的 {len(rows)} 份报表，将移到{'回收站' if target == 'trash' else '归档'}："]
-        lines += [
-            f"· {row.name}（{row.person or '接口'} {self._people.local_time(row.built_at):%m-%d %H:%M}）"
-            for row in rows
-        ]
-        return Pin([row.id for row in rows], lines, sorted({limit for row in rows for limit in row.limits}))
+        lines += _listed(
+            f"{row.name}（{row.person or '接口'} {self._people.local_time(row.built_at):%m-%d %H:%M}）" for row in rows
+        )
+        return Pin(ids, lines, sorted({limit for row in rows for limit in row.limits}))
+
+    def _awaiting_approval(self, run: Run, target: str, ids: list[int]) -> Run | None:
+        """Another run of the same chat, whose open card is about just these reports."""
+        for other in self._engine.records.open.values() if run.origin.chat else ():
+            held = other.at(other.index.held) if other is not run and other.origin.chat == run.origin.chat else ()
+            if any(_TARGETS.get(step.plan.skill) == target and step.pinned == ids for step in held):
+                return other
+        return None
 
     def _moment(self, local: datetime) -> float:
         return local.replace(tzinfo=ZoneInfo(self._people.workspace.timezone)).timestamp()
@@ -134,7 +142,7 @@ class Shelf:
         where = "移到回收站" if target == "trash" else "归档"
         lines = [
             f"已把 {len(moved)} 份报表{where}：",
-            *(f"· {name}" for name in moved),
+            *_listed(moved),
             "想恢复的话，请发起人说“撤销”。",
         ]
         receipt = Receipt(text="\n".join(lines) if moved else "这些报表已经被别人处理过了，我没有再动。")
@@ -178,6 +186,10 @@ class Shelf:
         except OSError as error:
             return Diagnosis(code="disk", message=f"文件 {row.name} 移动不了（{error.strerror}）。", passing=True)
         return None
+
+
+def _listed(items: Iterable[str]) -> list[str]:
+    return [f"· {item}" + (f"，{count} 份" if count > 1 else "") for item, count in Counter(items).items()]
 
 
 def is_only_in_trash(connection: sa.Connection, sha256: str) -> bool:

@@ -9,10 +9,9 @@ from pydantic import BaseModel
 
 from bot import tables
 from bot.errands import run_silently
-from engine import events
 from engine.engine import Engine
 from engine.plan import Refused, Step
-from engine.run import Run
+from engine.run import StepRun
 from engine.store import Tx
 from skills.dataset import DatasetConfig
 from skills.values import File, Table
@@ -76,7 +75,6 @@ class Sources:
         self.learned: Learned = {}
         """Replaced, never changed."""
         self._tried: set[str] = set()
-        engine.listeners.append(self)
 
     def resume(self, tx: Tx) -> None:
         for row in tx.sql.execute(sa.select(tables.learned_values)):
@@ -85,11 +83,8 @@ class Sources:
     def _learn(self, dataset: str, values: dict[str, list[str]]) -> None:
         self.learned = self.learned | {dataset: values}
 
-    def alert(self, tx: Tx, text: str) -> None: ...
-
-    def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
-        step = notice.step if isinstance(notice, events.Succeeded) else None
-        if step and step.plan.skill == "data.fetch" and step.terms and isinstance(step.output, dict):
+    def learn_from(self, tx: Tx, step: StepRun) -> None:
+        if step.plan.skill == "data.fetch" and step.terms and isinstance(step.output, dict):
             dataset, values = step.terms.params["dataset"], _sayable(step.output.get("values", {}))
             if values != self.learned.get(dataset):
                 tx.put(tables.learned_values, dataset=dataset, body=json.dumps(values))

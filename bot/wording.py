@@ -1,13 +1,19 @@
 """Runs, in the words that a chat gets."""
 
 import json
+import re
 
 from engine.catalog import Catalog
 from engine.gate import is_bare_table, sources
 from engine.run import Hold, Run, StepRun
+from skills.errors import Diagnosis
 from skills.values import File, Result
 
 MAX_NAMED_STEPS = 5
+
+# Nothing went wrong in these: the step was turned down before it began, in words that stand alone.
+_REFUSALS = ("nothing", "too_large", "forbidden", "no_approver", "no_input")
+_FOLDERS = re.compile(r"""(?<![A-Za-z0-9:/.])(?:/[^\s/'"，。；（）]+)+/""")
 
 
 def title(catalog: Catalog, step: StepRun) -> str:
@@ -52,15 +58,26 @@ def _is_receipt(catalog: Catalog, step: StepRun) -> bool:
     return spec is not None and "Receipt" in spec.returns
 
 
+def _without_folders(text: str) -> str:
+    return _FOLDERS.sub("", text)
+
+
+def _message(diagnosis: Diagnosis) -> str:
+    """The words of an exception were not written for a chat, and may show a machine's folders."""
+    return _without_folders(diagnosis.message) if diagnosis.code == "error" else diagnosis.message
+
+
 def failures(catalog: Catalog, run: Run) -> str:
     lines = []
     for step in run.steps:
         if step.diagnosis and (step.state == "failed" or (step.doubt and step.state != "undone")):
-            name, why = title(catalog, step), step.diagnosis.message + step.diagnosis.hint
+            name, why = title(catalog, step), _message(step.diagnosis) + step.diagnosis.hint
             if step.state == "succeeded":
                 lines.append(f"「{name}」不能确定是否已经撤销：{why}")
             elif step.doubt:
                 lines.append(f"「{name}」不能确定是否已经生效：{why}")
+            elif not step.actions and step.diagnosis.code in _REFUSALS:
+                lines.append(why)
             else:
                 tries = f"（试了 {step.failures} 次）" if step.failures > 1 else ""
                 lines.append(f"「{name}」没有成功{tries}：{why}")
@@ -89,7 +106,7 @@ def leftovers(catalog: Catalog, run: Run) -> str:
         )
         if steps
     ]
-    lines += [f"「{title(catalog, step)}」没能撤销：{step.diagnosis.message}" for step in stuck if step.diagnosis]
+    lines += [f"「{title(catalog, step)}」没能撤销：{_message(step.diagnosis)}" for step in stuck if step.diagnosis]
     return "\n".join(lines)
 
 
@@ -126,8 +143,8 @@ def snapshot(run: Run) -> str:
     for step in run.steps:
         lines.append(f"\n[{step.state}] {step.id} {step.plan.skill} {json.dumps(step.plan.params, ensure_ascii=False)}")
         for action in step.actions:
-            why = f" {action.diagnosis.code}: {action.diagnosis.message}" if action.diagnosis else ""
+            why = f" {action.diagnosis.code}: {_message(action.diagnosis)}" if action.diagnosis else ""
             lines.append(f"  {action.kind} @{action.node or '-'} {action.state} {action.seconds:.2f}s{why}")
             lines += [f"    {part.name} {part.state} {part.seconds:.2f}s" for part in action.parts]
-            lines += [f"    | {line}" for line in action.log.splitlines()]
+            lines += [f"    | {line}" for line in _without_folders(action.log).splitlines()]
     return "\n".join(lines) + "\n"

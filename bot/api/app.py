@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from bot.api import listeners, microphone
 from bot.api.chats import ChatApi
+from bot.api.common import as_json
 from bot.api.nodes import NodeAdminApi
 from bot.api.runs import RunApi
 from bot.bot import Bot
@@ -42,7 +43,7 @@ log = structlog.get_logger()
 
 
 def _error(status: int, code: str, message: str) -> web.Response:
-    return web.json_response({"error": message, "code": code}, status=status)
+    return as_json({"error": message, "code": code}, status)
 
 
 def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Application:

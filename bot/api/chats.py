@@ -25,16 +25,18 @@ MAX_MESSAGE_CHARACTERS = 100_000
 _CHAT = r"/api/chats/{chat:[^/\s\x00]{1,128}}"
 
 
-class _Message(Body):
+class _Sent(Body):
     id: str = Field(default_factory=lambda: secrets.token_hex(12), min_length=1, max_length=200)
     sender: Name
+
+
+class _Message(_Sent):
     text: str = Field(max_length=MAX_MESSAGE_CHARACTERS)
     quote: str | None = Field(None, max_length=200)
     """The `key` of one of the bot's messages."""
 
 
-class _Click(Body):
-    sender: Name
+class _Click(_Sent):
     value: str = Field(min_length=1, max_length=200)
 
 
@@ -119,11 +121,10 @@ class ChatApi:
 
     async def _click(self, request: web.Request) -> web.Response:
         click = _Click.model_validate_json(await request.read())
-        message_id = f"click-{secrets.token_hex(12)}"
         await self._bot.inbox.receive(
-            Incoming(chat=self._chat(request), id=message_id, sender=f"web:{click.sender}", click=click.value)
+            Incoming(chat=self._chat(request), id=f"click-{click.id}", sender=f"web:{click.sender}", click=click.value)
         )
-        return as_json({"id": message_id})
+        return as_json({"id": click.id})
 
     async def _history(self, request: web.Request) -> web.Response:
         paging, channel = _Paging.model_validate(dict(request.query)), self._bot.web

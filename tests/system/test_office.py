@@ -28,6 +28,24 @@ measures = ["工时"]
 chat = "dingtalk:cidAway"
 """
 
+PLUGIN = """
+from zhaoban import Context, skill
+
+@skill("crm.tag", effect="repeatable", says=["给{customer}打上{label}标签"])
+def tag(ctx: Context, customer: str, label: str) -> None:
+    "给客户打标签"
+    (ctx.folder / customer).write_text(label)
+
+@tag.undo
+def untag(ctx: Context, customer: str, label: str) -> None:
+    (ctx.folder / customer).unlink()
+
+@skill("crm.sync", says=["同步{customer}的档案"])
+def sync(ctx: Context, customer: str) -> None:
+    "同步档案"
+    (ctx.folder / "private" / "keys.txt").read_text()
+"""
+
 
 @pytest.fixture(scope="module")
 def mailbox():
@@ -42,6 +60,7 @@ def site(tmp_path_factory, mailbox):
     site = Site(tmp_path_factory.mktemp("office"))
     write_sample(site.folder, TODAY, mailbox.port)
     site.write("zhaoban.toml", MORE, "a")
+    site.write("plugins/crm.py", PLUGIN)
     days = [MONDAY - timedelta(days=30) + timedelta(days=n) for n in range(33)]
     site.write(
         "data/退货.csv", "日期,网店,退款额\n" + "".join(f"{day},拼多多,1.10\n{day},唯品会,2.25\n" for day in days)
@@ -55,6 +74,16 @@ def site(tmp_path_factory, mailbox):
 def chat(site, mailbox):
     mailbox.mails.clear()
     return site.chat()
+
+
+def send_file(site, name, content, text):
+    fields = {"sender": "wang", "text": text, "file": (name, content)}
+    body, content_type = urllib3.encode_multipart_formdata(fields)
+    assert site.request("POST", "/api/chats/ops/messages", body, headers={"Content-Type": content_type}).status == 200
+
+
+def code_on(card):
+    return re.search(r"“\w\w (\d+)”", card["text"])[1]
 
 
 def test_limited_data_reaches_only_those_it_is_for(site, chat, mailbox):
@@ -122,7 +151,7 @@ def test_a_dead_mail_server_is_said_and_a_retry_sends_once(chat, mailbox):
     assert any(message["text"].startswith("收到，") for message in chat.replies()[-2:])
     chat.click("zhao", card, "重试")
     assert "只有发起人" in chat.reply()["text"]
-    code = re.search(r"放弃 (\d+)", card["text"])[1]
+    code = code_on(card)
     assert "李总" in chat.ask("wang", f"改参数 {code} to=李总")["text"]
     assert [mail[0] for mail in mailbox.mails] == [["li.zong@example.com"]]
 
@@ -131,7 +160,7 @@ def test_mail_to_an_outside_address_waits_for_a_typed_approval(chat, mailbox):
     card = chat.ask("wang", "把上周的销售报表发给 guest@example.org")
     assert "guest@example.org" in card["text"]
     assert mailbox.mails == []
-    code = re.search(r"批准 (\d+)", card["text"])[1]
+    code = code_on(card)
     assert "guest@example.org" in chat.ask("li", f"批准{code}")["text"]
     assert [mail[0] for mail in mailbox.mails] == [["guest@example.org"]]
     closed = until(lambda: next(each for each in chat.replies() if each["id"] == card["id"] and not each["buttons"]))
@@ -178,11 +207,7 @@ def test_dimension_values_are_learned_from_the_data(chat):
 
 def test_a_file_sent_in_the_chat_is_worked_on(site, chat):
     def send(name, content, text):
-        fields = {"id": name, "sender": "wang", "text": text, "file": (name, content)}
-        body, content_type = urllib3.encode_multipart_formdata(fields)
-        assert (
-            site.request("POST", "/api/chats/ops/messages", body, headers={"Content-Type": content_type}).status == 200
-        )
+        send_file(site, name, content, text)
         return chat.reply()
 
     table = "渠道,城市,金额\n团购,杭州,10.10\n直播,杭州,5.00\n团购,苏州,20.20\n".encode("gbk")
@@ -201,3 +226,80 @@ def test_the_controls_answer(chat):
     assert "已办好" in chat.ask("wang", "进度怎么样了")["text"]
     assert "没有正在办" in chat.ask("wang", "取消任务")["text"]
     assert "没有失败" in chat.ask("wang", "重试")["text"]
+
+
+def test_after_a_file_that_cannot_be_read_the_earlier_report_is_not_sent(site, chat, mailbox):
+    chat.ask("wang", "整理一下上周的销售报表")
+    send_file(site, "坏.xlsx", bytes(range(256)), "")
+    chat.reply()
+    assert "销售" in labels(chat.ask("wang", "把这个发给财务"))
+    assert mailbox.mails == []
+    chat.ask("wang", "算了")
+
+
+def test_a_follow_up_in_private_means_the_result_that_went_there(site, chat, mailbox):
+    private = site.chat("@li")
+    private.ask("li", "整理一下上周的销售报表")
+    chat.ask("li", "整理一下上个月的工资报表")
+    salaries = private.reply(has_file=True)
+    private.ask("li", "发给陈静")
+    assert attachment(mailbox.mails[0]) == private.download(salaries["files"][0])
+
+
+def test_undo_asks_first_when_it_may_mean_something_else(site, chat):
+    chat.ask("zhao", "给老孙打上重要标签")
+    site.post("/api/chats/ops/messages", {"sender": "zhao", "text": "撤销", "quote": "never-sent"})
+    assert labels(chat.reply()) == ["撤销"]
+    chat.ask("zhao", "整理一下上个月的工资报表")
+    question = chat.ask("zhao", "撤销")
+    assert (labels(question), (site.folder / "老孙").exists()) == (["撤销"], True)
+    assert "已撤销" in chat.ask("zhao", f"撤销 {code_on(question)}")["text"]
+
+    chat.ask("zhao", "给老钱打上重要标签")
+    chat.ask("zhao", "进度")
+    assert "已撤销" in chat.ask("zhao", "撤销")["text"]
+    assert [name for name in ("老孙", "老钱") if (site.folder / name).exists()] == []
+
+
+def test_quoting_a_question_put_to_someone_else_does_not_send_ones_own_report(site, chat, mailbox):
+    chat.ask("wang", "整理一下上周的销售报表")
+    question = chat.ask("chen", "把上周的数据整理一下")
+    site.post("/api/chats/ops/messages", {"sender": "wang", "text": "把这个发给财务", "quote": question["key"]})
+    assert (bool(chat.reply()["buttons"]), mailbox.mails) == (True, [])
+    for person in ("wang", "chen"):
+        chat.ask(person, "算了")
+
+
+def test_the_same_reports_get_one_card_and_one_line(site, chat):
+    own = site.chat("@zhao")
+    assert own.ask("zhao", "把前天的报表删掉")["text"].startswith("这里没有")
+    for _ in range(2):
+        own.ask("zhao", "整理一下上周的库存报表")
+    approver = site.chat("@li")
+    own.ask("zhao", "把今天的报表删掉")
+    card = approver.reply()
+    assert len(set(card["text"].splitlines())) == len(card["text"].splitlines())
+    assert "已经申请删除" in own.ask("zhao", "把今天的报表删掉")["text"]
+    assert approver.replies()[-1] == card
+
+    assert f"批准 {code_on(card)}" in approver.ask("li", "同意")["text"]
+    assert "记下了" in chat.ask("li", f"拒绝 {code_on(card)} 月底还要用")["text"]
+    assert ("拒绝了" in own.reply()["text"], own.reply()["text"]) == (True, "李总说：月底还要用")
+
+
+def test_a_correction_says_that_the_first_send_still_waits(chat, mailbox):
+    card = chat.ask("visitor", "把上周的销售报表发给 wrong@example.org")
+    assert card["text"].startswith("visitor（不在通讯录里）申请")
+    assert "前一件事还没结束" in chat.ask("visitor", "不对，发给李总")["text"]
+    chat.click("visitor", chat.ask("visitor", "取消"), "取消")
+    assert "取消了" in chat.reply()["text"]
+    assert [mail[0] for mail in mailbox.mails] == [["li.zong@example.com"]]
+
+
+def test_a_crash_shows_no_folder_and_its_parameters_only_to_the_requester(site, chat):
+    card = chat.ask("zhao", "同步老周的档案")
+    for text in (card["text"], chat.download(card["files"][0]).decode()):
+        assert ("keys.txt" in text, "private" in text) == (True, False)
+    assert "老周" not in chat.ask("chen", f"改参数 {code_on(card)}")["text"]
+    assert "老周" in chat.ask("zhao", f"改参数 {code_on(card)}")["text"]
+    chat.ask("zhao", f"放弃 {code_on(card)}")

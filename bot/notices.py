@@ -1,0 +1,48 @@
+"""The engine's listener: hands each notice to the part of the bot that it concerns."""
+
+from dataclasses import dataclass
+
+from bot import wording
+from bot.alerts import Alerts
+from bot.asking import Asking
+from bot.replies import Replies
+from bot.shelf import Shelf
+from bot.sources import Sources
+from engine import events
+from engine.catalog import Catalog
+from engine.run import Run
+from engine.store import Tx
+
+
+@dataclass(frozen=True)
+class Notices:
+    catalog: Catalog
+    replies: Replies
+    asking: Asking
+    alerts: Alerts
+    shelf: Shelf
+    sources: Sources
+
+    def alert(self, tx: Tx, text: str) -> None:
+        self.alerts.send(tx, text)
+
+    def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
+        match notice:
+            case events.Succeeded(step) if step.children is None:
+                self.shelf.keep(tx, run, step)
+                self.sources.learn_from(tx, step)
+            case events.Ended() if run.origin.account or run.origin.chat:
+                self.replies.ended(tx, run)
+            case events.Asked(hold) if hold.kind != "replan":
+                self.asking.ask(tx, run, hold)
+            case events.Reminded(hold):
+                self.asking.remind(tx, run, hold)
+            case events.Closed():
+                self.asking.close(tx, notice)
+            case events.Stalled(step, why) if not any(each.stalled for each in run.steps[: step.position]):
+                self.replies.say(tx, run, f"{why}。恢复后我会自动接着办；不想等可以说“取消”。")
+                self.alert(tx, f"{why}，有任务在等着。")
+            case events.SettledLate(step):
+                text = f"刚刚得知：「{wording.title(self.catalog, step)}」此前结果不明的那一次，其实已经生效了。"
+                if not self.replies.say(tx, run, text):
+                    self.alert(tx, f"任务 {run.id}：{text}")
