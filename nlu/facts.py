@@ -25,6 +25,7 @@ BUILT_IN = frozenset({FETCH, CLEAN, SUMMARIZE, BUILD, MAIL, POST, REMIND, READ, 
 DATASET, PERIOD, WHERE = Slot(FETCH, "dataset"), Slot(FETCH, "period"), Slot(FETCH, "where")
 BY, MEASURE, TOP = Slot(SUMMARIZE, "by"), Slot(SUMMARIZE, "measure"), Slot(SUMMARIZE, "top")
 ORDER, COMPARE = Slot(SUMMARIZE, "order"), Slot(SUMMARIZE, "compare")
+PER, STATISTIC = Slot(SUMMARIZE, "per"), Slot(SUMMARIZE, "how")
 TO, CC, SUBJECT = Slot(MAIL, "to"), Slot(MAIL, "cc"), Slot(MAIL, "subject")
 GROUP, WHO = Slot(POST, "to"), Slot(REMIND, "who")
 URL, FEED_NAME = Slot(READ, "url"), Slot(FEED, "feed")

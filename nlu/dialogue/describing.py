@@ -12,6 +12,9 @@ from skills.spec import SkillSpec
 MAX_STEPS = 8
 MAX_VALUE = 60
 
+_PER = {"day": "天", "week": "周", "month": "月", "quarter": "季度", "year": "年"}
+_HOW = {"sum": "汇总", "average": "算平均", "count": "计数"}
+
 Params = Mapping[str, Any]
 
 
@@ -57,7 +60,9 @@ def _fetch(params: Params) -> str:
 
 
 def _summarize(params: Params) -> str:
-    text = (f"按{_shown(params['by'])}" if params.get("by") else "") + f"汇总{params.get('measure') or ''}"
+    groups = [*([_PER[params["per"]]] if params.get("per") else []), *(params.get("by") or ())]
+    text = (f"按{_shown(groups)}" if groups else "") + _HOW[params.get("how") or "sum"]
+    text += params.get("measure") or ""
     lowest = params.get("order") == "asc"
     if params.get("top"):
         text += f"，取最{'低' if lowest else '高'}的 {params['top']} 个"

@@ -13,7 +13,7 @@ from nlu.facts import BUILD, DIGEST, MAIL, POST, REMIND, SUMMARIZE, Fact, Slot, 
 from nlu.grammar.delivery import ME
 from nlu.scene import Scene
 
-_ROW_SLOTS = (slots.DATASET, slots.WHERE, slots.BY, slots.MEASURE, slots.TOP, slots.ORDER, slots.COMPARE)
+_ROW_SLOTS = (slots.DATASET, slots.WHERE, slots.BY, slots.MEASURE, slots.TOP, slots.ORDER, slots.COMPARE, slots.PER)
 
 
 def drafted(facts: list[Fact], scene: Scene) -> Draft:

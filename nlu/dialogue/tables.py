@@ -17,7 +17,9 @@ from nlu.facts import (
     FETCH,
     MEASURE,
     ORDER,
+    PER,
     PERIOD,
+    STATISTIC,
     SUMMARIZE,
     TOP,
     WHERE,
@@ -94,11 +96,11 @@ def _summary(facts: list[Fact], period: Period | None, columns: "_Columns", draf
     params: dict[str, Any] = {"by": list(dict.fromkeys(column.name for column in columns.each(of(facts, BY))))}
     if measures := columns.each(of(facts, MEASURE)):
         params["measure"] = draft.single(measures, of(facts, MEASURE)).name
-    for slot in (TOP, ORDER, COMPARE):
+    for slot in (TOP, ORDER, COMPARE, PER, STATISTIC):
         if said := [fact for fact in of(facts, slot) if fact.options]:
             values = [_comparison(fact, period, draft) if slot == COMPARE else fact.options[0] for fact in said]
             params[slot.param] = draft.single(values, said)
-    if of(facts, TOP, ORDER) and not of(facts, BY):
+    if of(facts, TOP, ORDER) and not of(facts, BY, PER):
         params["by"] = columns.ranked()
     return _given(params)
 

@@ -9,6 +9,7 @@ from nlu.facts import Fact, Slot
 from nlu.grammar.delivery import person
 from nlu.grammar.naming import named
 from nlu.grammar.patterns import said
+from nlu.grammar.payloads import PARTICLES
 from nlu.scene import Scene
 from nlu.times import find_times
 from nlu.words.cleaning import clean
@@ -91,8 +92,7 @@ def argument(slot: Slot, param: Param, tokens: list[Token], scene: Scene) -> Ite
 
 
 def _is_padding(token: Token) -> bool:
-    particle = token.soft and (len(token.text) > 1 or token.text in "吧啊呀哈哦呗啦嘛下")
-    return particle or token.has("de", "le", "ma", "ne", "space", "stop", "also", "all")
+    return token.text in PARTICLES or token.has("de", "ne", "space", "stop", "also", "all")
 
 
 def _choices(param: Param) -> dict[str, Any]:

@@ -15,7 +15,9 @@ from nlu.facts import (
     FETCH,
     MEASURE,
     ORDER,
+    PER,
     PERSON,
+    STATISTIC,
     SUMMARIZE,
     TOP,
     URL,
@@ -148,8 +150,8 @@ def figures(phrase: Phrase) -> Iterator[Fact]:
         yield from (named(BY, token, "dimension") for token in found["names"] if token.has("dimension"))
     for token in phrase.take_words("measure"):
         yield named(MEASURE, token, "measure")
-    for token in phrase.take_words("compare"):
-        yield named(COMPARE, token, "compare")
+    for slot, tag in ((COMPARE, "compare"), (PER, "per"), (STATISTIC, "statistic")):
+        yield from (named(slot, token, tag) for token in phrase.take_words(tag))
     for token in phrase.take_words("summarize/amount/rank"):
         yield wanted(SUMMARIZE, token)
 

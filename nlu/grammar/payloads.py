@@ -24,7 +24,7 @@ _AFTERWARDS = (
     f" | {BREAK} {_SOFT}/stop* $ | sorry {_SOFT}* is/time/{PERSON} .*"
 )
 _WHEN = f"^ ({_SOFT}/{_PAUSE}/at/instead/sorry/not/no/is/nevermind* time (?! de))+ once/urge/{_PAUSE}*"
-_PARTICLES = frozenset({"啊", "呀", "哈", "哦", "吧", "呗", "啦", "嘛", "谢谢", "好吗", "行吗", "一下", "就行"})
+PARTICLES = frozenset({"啊", "呀", "哈", "哦", "吧", "呗", "啦", "嘛", "谢谢", "好吗", "行吗", "一下", "就行"})
 
 
 def enclose(tokens: list[Token]) -> list[Token]:
@@ -86,7 +86,7 @@ def _trimmed(tokens: list[Token]) -> list[Token]:
     if afterwards := Phrase(tokens, with_soft=True).find(_AFTERWARDS):
         tokens = tokens[: tokens.index(afterwards.tokens[0])]
     tokens = [token for token in tokens if not token.has("quote")]
-    while tokens and (tokens[-1].text in _PARTICLES or tokens[-1].has("stop", "space")):
+    while tokens and (tokens[-1].text in PARTICLES or tokens[-1].has("stop", "space")):
         tokens = tokens[:-1]
     return tokens
 

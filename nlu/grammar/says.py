@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from nlu.facts import Fact, Slot
+from nlu.facts import ASIDE, Fact, Slot
 from nlu.grammar.arguments import argument, typed_ends
 from nlu.grammar.classes import BREAK, PERSON, PLACE, SOURCE, VERB
-from nlu.grammar.patterns import Phrase, joined
+from nlu.grammar.patterns import Phrase, joined, said
 from nlu.grammar.templates import COMPLEMENTS, Template, Templates, Word
 from nlu.scene import Scene
 from nlu.words.cleaning import clean
@@ -26,7 +26,7 @@ _BEFORE = (
     f"^ ({_SOFT}/then/also/ba/to/at/dont/already/earlier/restart/sorry/self/asks/who/me/we/them/item"
     f" | time (?! de) | assign? employee | assign {PERSON} | {PERSON} (?= {_SOFT}/time* already/earlier/ba/to/says))+"
 )
-_AFTER = f"then {_SOFT}/assign/employee* ba/to/{VERB} | send/hand/cc to? {PERSON}/{PLACE} | sorry | asks $"
+_AFTER = f"then {_SOFT}/assign/employee* ba/to/{VERB} | send/hand/cc to? {PERSON}/{PLACE} | sorry | asks/ma $"
 
 
 _Stretch = tuple[int, int, Token]
@@ -101,7 +101,16 @@ def _facts(matcher: "_Matcher", template: Template, fit: _Fit, scene: Scene) -> 
     name = template.skill.name
     yield Fact(slot=Slot(name), doubt=fit.misheard)
     for param, start, end in fit.values:
-        yield from argument(Slot(name, param.name), param, matcher.between(start, end), scene)
+        words = matcher.between(start, end)
+        yield from argument(Slot(name, param.name), param, words, scene)
+        if end == fit.end and words[-1].has("le"):
+            yield Fact(slot=ASIDE, doubt=f"“{said(words)}”也可能只是告诉我一声")
+
+
+def _precedes_text(token: Token) -> bool:
+    """Whether a word before a free text is surely no part of it: 一下 is not, but the 张 of 张三 is."""
+    counts = token.has("bit") and (len(token.text) > 1 or token.text in "个下")
+    return counts or token.has("please", "colon", "space", "stop", "de", "le", "up")
 
 
 class _Matcher:
@@ -114,7 +123,10 @@ class _Matcher:
         self._tails = {len(self._text)}
         for clause in Phrase(tokens, with_soft=True).scan("!stop/item+"):
             before = Phrase(clause.tokens, with_soft=True).find(_BEFORE)
-            self._heads.add(before.tokens[-1].end if before else clause.tokens[0].start)
+            skipped = before.tokens if before else []
+            while skipped and skipped[-1].has("bit") and not _precedes_text(skipped[-1]):
+                skipped.pop()
+            self._heads.add(skipped[-1].end if skipped else clause.tokens[0].start)
             self._tails.add(clause.tokens[-1].end)
         for after in Phrase(tokens, with_soft=True).scan(_AFTER):
             self._tails.add(after.tokens[0].start)
@@ -154,22 +166,25 @@ class _Matcher:
         if any(word.own for word in template.words) or not fit.values:
             return True
         free = [token for param, *span in fit.values if param.kind == "string" for token in self.between(*span)]
-        return not Phrase(free).has(f"{SOURCE}/report/data/time/status/schedule")
+        return not Phrase(free).has(f"{SOURCE}/report/data/time/value/status/schedule")
 
     def _steps(self, template: Template, index: int, at: int) -> Iterator[_Fit]:
         part = template.parts[index]
         if not isinstance(part, Word) or part.optional:
             yield _Fit(at, -0.5 if isinstance(part, Param) else 0)
-        for start in self._past_fillers(at) if index else (at,):
+        free = isinstance(part, Param) and typed_ends(part, "", 0, {}) is None
+        for start in self._past_fillers(at, before_text=free) if index else (at,):
             if isinstance(part, Word):
                 yield from self._word(part, start)
             elif not part.flows:
                 yield from self._value(template, index, part, start)
 
-    def _past_fillers(self, at: int) -> Iterator[int]:
+    def _past_fillers(self, at: int, *, before_text: bool) -> Iterator[int]:
         for _ in range(6):
             yield at
             token = self._at.get(at)
+            if before_text and token and not _precedes_text(token) and self._text[at] not in "个下上":
+                return
             if token and (token.soft or token.has("de", "le", "up", "done", "colon", "space", "stop", "also", "all")):
                 at = token.end
             elif (infix := _INFIX.match(self._text, at)) and infix.end() in self._edges:
@@ -205,7 +220,7 @@ class _Matcher:
             yield from (_Fit(end, 1 + (end - at) / 100, ((param, at, end),)) for end in ends)
             return
         token = self._at.get(at)
-        if not token or token.has("please", "bit"):
+        if not token or (token.has("please", "bit") and _precedes_text(token)):
             return
         leads = all(isinstance(part, Word) and part.optional for part in template.parts[:index])
         if token.has(*BREAK.split("/"), "de") or (leads and at not in self._heads):

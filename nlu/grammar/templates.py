@@ -86,6 +86,5 @@ def _compiled(skill: SkillSpec, lexicon: Lexicon) -> Iterator[Template]:
 def _word(token: Token) -> Word:
     minor = token.soft and (len(token.text) == 1 or token.has("please", "urge", "bit"))
     optional = minor or (token.has(*_JOINTS) and not token.has(*NAMES, *vocabulary().meaningful))
-    return Word(
-        token.text, optional, _SYNONYMS.intersection(token.senses), own=not token.senses or token.has("foreign")
-    )
+    own = not token.senses or bool(token.guessed) or token.has("foreign", "cancel", "undo")
+    return Word(token.text, optional, _SYNONYMS.intersection(token.senses), own=own)

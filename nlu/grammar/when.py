@@ -19,7 +19,7 @@ def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
         yield Fact(slot=TIME, words=token.text)
     if phrase.take("schedule/sometime"):
         yield Fact(slot=TIME, mode="add")
-    if phrase.take("habit | ^ then (?= clock all)"):
+    if phrase.take("habit | per (?= send/hand/to/ba) | ^ then (?= clock all)"):
         yield Fact(slot=TIME, options=(HABIT,), mode="add")
     if not phrase.has("time"):
         if phrase.take("change nevermind change | change (?= amount)") and not phrase.has("compare"):

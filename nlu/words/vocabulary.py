@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from nlu.words.wording import wordings
 
-_VALUED = ("compare", "order", "top")
+_VALUED = ("compare", "order", "top", "per", "statistic")
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,11 @@ def test_a_template_allows_for_fillers_and_corrections(text):
     assert (reading.decision, plan(reading)) == ("run", {"plant.label": {"plot": "东三区", "label": "Lot7"}})
 
 
+@pytest.mark.parametrize("plot", ["张三", "张珩家", "你好湾", "上坡地"])
+def test_a_text_keeps_what_looks_like_a_filler(plot):
+    assert plan(say(f"给{plot}挂上休耕牌子"))["plant.label"]["plot"] == plot
+
+
 def test_typed_parameters_are_read_by_kind_also_outside_the_template():
     assert plan(say("给方国平预支两千块工资")) == {"pay.advance": {"who": "方总", "amount": 2000}}
     assert plan(say("预约后天给西坡浇水，用滴灌")) == {

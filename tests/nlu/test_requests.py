@@ -52,6 +52,7 @@ def test_filters(text, where):
 @pytest.mark.parametrize(
     ("text", "params"),
     [
+        ("上个月按天算平均货款", {"measure": "货款", "per": "day", "how": "average"}),
         ("上个月货款多少", {"measure": "货款"}),
         ("上个月株数最少的两个树种", {"by": ["品种"], "measure": "株数", "top": 2, "order": "asc"}),
         ("上个月各基地的货款跟去年同期比", {"by": ["基地"], "measure": "货款", "compare": "year"}),
@@ -115,6 +116,7 @@ def test_a_guess_or_a_word_left_over_is_named_and_confirmed(text, doubt):
         ("上周出圃表发到出圃群", "to"),
         ("上周出圃按司机汇总", "by"),
         ("上周出圃按日期汇总", "by"),
+        ("出圃表按月发给方总", "time"),
         ("定期把出圃表发给方总", "time"),
         ("明天把出圃表发给方总", "time"),
         ("前几天的出圃导一下", "period"),
