@@ -8,7 +8,7 @@ import polars as pl
 NUMBER = pl.Decimal(38, 6)
 MOMENT = pl.Datetime("us")
 
-_UNTIDY = r"""^[\s`'=\x{feff}\x{200b}]|[\s\x{feff}\x{200b}]$|^$"""
+_UNTIDY = r"""^[\s`'=\x00\x{feff}\x{200b}]|[\s\x00\x{feff}\x{200b}]$|^$"""
 _NOTHING = r"(?i)^(?:[-—–－/]*|无|n/?a|null|none|nan|\\N)$"
 _MULTIPLES = {"千": 10**3, "k": 10**3, "万": 10**4, "w": 10**4, "百万": 10**6, "千万": 10**7, "亿": 10**8}
 _AMOUNT = (
@@ -31,7 +31,7 @@ _EXCEL_DAYS_AT_1970 = 25569
 
 def tidy(text: pl.Expr) -> pl.Expr:
     """Without stray spaces, or the marks with which back ends keep long numbers as text: ="01", `01 and '01."""
-    bare = text.str.replace_all(r"^[\s\x{feff}\x{200b}]+|[\s\x{feff}\x{200b}]+$", "")
+    bare = text.str.replace_all(r"^[\s\x00\x{feff}\x{200b}]+|[\s\x00\x{feff}\x{200b}]+$", "")
     bare = bare.str.replace(r"""^="([^"]*)"$|^`([^`]*)$|^'([0-9][0-9Xx.]*)$""", "${1}${2}${3}")
     return pl.when(bare != "").then(bare)
 

@@ -41,6 +41,7 @@ class _Sheet:
 
     def grid(self, name: str) -> Grid:
         rows = range(self.row + 1)
+        limits.check(len(rows) * len(self.columns), limits.CELLS, f"{name} 的单元格", "个")
         cells = {str(at): list(map(column.get, rows)) for at, column in enumerate(self.columns)}
         return Grid(name, pl.DataFrame(cells, dict.fromkeys(cells, pl.String)), self.merges, sheet=self.title)
 
@@ -106,7 +107,6 @@ class _Reader(HTMLParser):
         down = max(_number(attributes, "rowspan", 1) - 1, _number(attributes, "mergedown", 0))
         limits.check(column + 1, limits.COLUMNS, f"{self._name} 的列数", "列")
         sheet.columns += ({} for _ in range(len(sheet.columns), column + 1))
-        limits.check((sheet.row + 1) * len(sheet.columns), limits.CELLS, f"{self._name} 的单元格", "个")
         if down:
             sheet.merges.append(Merge(column, sheet.row, sheet.row + down))
             sheet.covered |= dict.fromkeys(range(column, min(column + across, limits.COLUMNS)), sheet.row + down)

@@ -206,7 +206,8 @@ class _Book:
                 }
                 | look
             )
-        heading = f"{block.series[0]}：{block.title}" if len(block.series) == 1 else block.title
+        is_named = len(block.series) > 1 or block.series[0] in block.title
+        heading = block.title if is_named else f"{block.series[0]}：{block.title}"
         # A title that starts with = would be taken for a reference.
         chart.set_title(
             {"name": heading.lstrip("=").replace("!", "！"), "name_font": font | {"size": 11, "bold": True}}
