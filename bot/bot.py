@@ -54,7 +54,7 @@ class Bot:
         self.voice = Voice(engine, cluster.roster)
         self.ears = Ears(engine, self.sources, planner)
         self.shelf = Shelf(engine, self.people, files, state)
-        Posts(engine, self.outbox)
+        Posts(engine, self.people, self.outbox)
         cards = Cards(self.outbox)
         self.doorman = Doorman(engine.store, self.people, cards, self.outbox.channels)
         self.replies = Replies(engine.catalog, self.people, self.ears, self.outbox, cards, allowances)

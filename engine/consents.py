@@ -7,6 +7,7 @@ from typing import Any
 from engine.core.turn import Consent
 from engine.gate import Gate, named
 from engine.plan import Origin, Refused
+from skills.addresses import is_email
 from skills.spec import SkillSpec
 from skills.values import Result, files_in
 from skills.workspace import Workspace
@@ -34,7 +35,7 @@ def consents_for(
     if cautions := [str(each["caution"]) for each in results if isinstance(each, dict) and each.get("caution")]:
         consents.append(Consent("caution", _digest(cautions), cautions))
     recipients = workspace.receivers(named(spec, params, "contact"))
-    outsiders = [name for name in recipients if workspace.contact_of(name) is None]
+    outsiders = [name for name in recipients if is_email(name) and workspace.contact_of(name) is None]
     if is_risky or (outsiders and spec.name not in gate.catalog.workflows):
         approvers, needed = gate.access.approvers(origin, limits), (config and config.approvals) or 1
         if len(approvers) < needed:

@@ -12,6 +12,7 @@ from engine.catalog import Catalog
 from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.run import StepRun
 from skills.addresses import is_email
+from skills.builtin.signatures import CHAT_REMIND, HERE
 from skills.spec import Param, SkillSpec
 
 MAX_NESTING = 5
@@ -85,11 +86,12 @@ class Gate:
         self.catalog.check_params(spec, params, supplied)
         workspace = self.access.workspace
         datasets, recipients, groups = (named(spec, params, kind) for kind in ("dataset", "contact", "group"))
+        here = HERE if spec.name == CHAT_REMIND.name else ()
         for names, known, what in (
             (datasets, workspace.datasets, "数据"),
             (groups, workspace.groups, "群"),
             (named(spec, params, "feed"), workspace.feeds, "订阅源"),
-            ([name for name in recipients if not is_email(name)], workspace.contacts, "联系人"),
+            ([name for name in recipients if not is_email(name) and name not in here], workspace.contacts, "联系人"),
         ):
             if unknown := [name for name in names if name not in known]:
                 raise Refused(f"没有叫「{unknown[0]}」的{what}。", "unknown_name")

@@ -12,7 +12,13 @@ from skills.builtin.speech import transcribing
 from skills.contract import Skill
 from skills.spec import SkillSpec
 
-_WITHOUT_CODE = (signatures.CHAT_POST, signatures.FILE_ARCHIVE, signatures.FILE_DELETE, *signatures.NOT_BUILT)
+_WITHOUT_CODE = (
+    signatures.CHAT_POST,
+    signatures.CHAT_REMIND,
+    signatures.FILE_ARCHIVE,
+    signatures.FILE_DELETE,
+    *signatures.NOT_BUILT,
+)
 
 
 class PluginError(Exception):

@@ -14,6 +14,7 @@ from engine.worker.node import LOOPBACK, NodeOptions, WorkerNode
 from engine.worker.runner import CannotStart
 from zhaoban.environment import known_token
 from zhaoban.errors import StartError
+from zhaoban.settings import read_file
 
 
 def work(
@@ -39,7 +40,7 @@ def work(
     for variable in ("ZHAOBAN_TOKEN", "ZHAOBAN_REDIS_URL", "ZHAOBAN_DATABASE_URL"):
         os.environ.pop(variable, None)  # Skills have no use for them.
     os.environ["PYTHONSAFEPATH"] = "1"
-    node = WorkerNode(NodeOptions(folder, name, urls, token, slots, tuple(employees), memory_mb))
+    node = WorkerNode(NodeOptions(folder, name, urls, token, slots, tuple(employees), memory_mb, _preload(folder)))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: node.request_stop())
     if is_attached:
@@ -56,6 +57,19 @@ def _await_token(folder: Path) -> str:
     while (token := known_token(folder)) is None:
         time.sleep(0.2)
     return token
+
+
+def _preload(folder: Path) -> tuple[str, ...]:
+    """The table libraries are large, so only a node whose workspace has data sets loads them ahead."""
+    try:
+        has_data = "datasets" in read_file(folder)
+    except StartError:
+        has_data = False
+    return (
+        tuple(f"skills.builtin.tables.{name}" for name in ("fetching", "reporting", "summary", "chart"))
+        if has_data
+        else ()
+    )
 
 
 def _stop_with_parent(node: WorkerNode) -> None:

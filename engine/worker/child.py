@@ -1,6 +1,7 @@
 """The process that skills run in. It holds no state that matters, so its node may kill it at any time."""
 
 import asyncio
+import importlib
 import inspect
 import json
 import logging
@@ -47,6 +48,8 @@ class Setup:
     """This slot's own."""
     coordinators: list[str]
     session: str
+    preload: tuple[str, ...] = ()
+    """Modules to import while there is nothing to do, so that the first step does not wait for them."""
 
 
 class _Tail(logging.Handler):
@@ -77,8 +80,11 @@ def serve(pipe: Connection, setup: Setup) -> None:
             return
         performer = _Performer(pipe, setup, skills)
         pipe.send_bytes(SPECS + to_json([each.spec for each in skills.values()]))
+        cold = list(setup.preload)
         while True:
             try:
+                while cold and not pipe.poll(0.3):
+                    importlib.import_module(cold.pop(0))
                 order, brief = json.loads(pipe.recv_bytes())
             except (EOFError, OSError):
                 return

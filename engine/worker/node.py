@@ -46,6 +46,7 @@ class NodeOptions:
     slots: int = 1
     employees: tuple[str, ...] = ()
     memory_mb: int | None = None
+    preload: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class WorkerNode:
         self._desk = Desk(Ledger(self._folder / "ledger.db"), client, session, self._send)
         memory = options.memory_mb * 2**20 if options.memory_mb else psutil.virtual_memory().total // 2
         setups = (
-            Setup(options.workspace, self._folder / f"slot{n}", options.coordinators, session)
+            Setup(options.workspace, self._folder / f"slot{n}", options.coordinators, session, options.preload)
             for n in range(options.slots)
         )
         self._slots = [Slot(self._desk, Runner(setup, memory)) for setup in setups]

@@ -10,6 +10,9 @@ from skills.period import Period
 from skills.spec import SkillSpec
 from skills.values import Contact, Document, Feed, Group, Receipt, Result, Url
 
+HERE = ("我", "大家")
+"""Whom `chat.remind` reaches in the chat that asked."""
+
 Groups = Annotated[list[Group], Field(min_length=1)]
 
 
@@ -19,8 +22,8 @@ class _Signatures(Protocol):
     def post(self, to: Groups, text: str | None = None, content: list[Result] | None = None) -> Receipt:
         """发到群里"""
 
-    def remind(self, who: list[Contact], text: str) -> Receipt:
-        """定时提醒"""
+    def remind(self, who: Annotated[list[Contact], Field(min_length=1)], text: str) -> Receipt:
+        """提醒"""
 
     def archive(self, period: Period) -> Receipt:
         """归档报表"""
@@ -49,6 +52,7 @@ def _spec(
 
 # These run in the coordinator.
 CHAT_POST = _spec("chat.post", _Signatures.post, effect="repeatable")
+CHAT_REMIND = _spec("chat.remind", _Signatures.remind, effect="repeatable")
 FILE_ARCHIVE = _spec("file.archive", _Signatures.archive, effect="repeatable", can_undo=True)
 FILE_DELETE = _spec("file.delete", _Signatures.delete, effect="repeatable", risk="high", can_undo=True)
 PLAN_REST = _spec("plan.rest", _Signatures.plan, effect="none")
@@ -58,7 +62,6 @@ UNSPOKEN = frozenset({PLAN_REST.name, "data.read", "speech.transcribe", "speech.
 
 # These are understood, so that the bot can say that it cannot do them.
 NOT_BUILT = (
-    _spec("chat.remind", _Signatures.remind, effect="repeatable", built=False),
     _spec("web.read", _Signatures.read, effect="none", built=False),
     _spec("web.feed", _Signatures.feed, effect="none", built=False),
     _spec("text.summarize", _Signatures.summarize, effect="none", built=False),

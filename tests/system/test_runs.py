@@ -297,3 +297,11 @@ def test_a_malformed_message_gets_a_400(lab, body):
     response = lab.request("POST", "/api/chats/ops/messages", body)
     assert response.status == 400
     assert response.json()["error"]
+
+
+def test_a_reminder_succeeds_on_delivery(lab):
+    group, private = lab.chat("leads"), lab.chat("@li")
+    run = lab.run(step("r", "chat.remind", who=["我", "李总"], text="三点开会"), sender="wang", chat="leads")
+    assert run["state"] == "completed"
+    assert group.reply()["text"] == private.reply()["text"] == "王芳让我提醒：三点开会"
+    assert "找不到" in lab.run(step("r", "chat.remind", who=["大家"], text="开会"))["steps"][0]["error"]["message"]
