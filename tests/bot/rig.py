@@ -66,14 +66,15 @@ class Platform:
 
 
 class Rig:
-    def __init__(self, folder):
+    def __init__(self, folder, url=None):
         self.folder = folder
+        self._url = url or f"sqlite:///{folder / 'bot.db'}"
         self.platform = Platform()
         self.files = FileStore(folder / "files")
         self.handler = None
 
     async def start(self):
-        self.store = Store(open_database(f"sqlite:///{self.folder / 'bot.db'}"))
+        self.store = Store(open_database(self._url))
         assert await self.store.try_open()
         catalog = Catalog([*load_specs(self.folder), PLAN_REST])
         self.engine = Engine(self.store, Workspace.model_validate(WORKSPACE), catalog)

@@ -4,9 +4,12 @@ from collections import defaultdict
 import pytest
 import sqlalchemy as sa
 
+from bot import memories
+from bot.cards import Option
 from bot.channels.base import Incoming, Outgoing
 from bot.inbox import Overtaken
-from tests.bot.rig import OPS, eventually
+from engine.plan import Origin
+from tests.bot.rig import OPS, Rig, eventually
 
 
 @pytest.fixture
@@ -99,3 +102,29 @@ async def test_an_overtaken_message_is_read_again(rig, gates):
     await say(rig, "一")
     await rig.settle("delivered")
     assert (rig.texts(), readings) == (["一"], {"一": 2})
+
+
+async def test_the_hand_written_statements_work_on_postgresql(postgres, tmp_path):
+    rig, origin = Rig(tmp_path, postgres.new_database()), Origin(person="王\0芳", chat=OPS)
+
+    def count(tx):
+        turns = memories.recall_thread(tx, origin).context.get("turns", 0) + 1
+        memories.keep_thread(tx, origin, memories.Thread(context={"turns": turns}))
+        rig.cards.close_questions(tx, origin)
+        rig.cards.post(tx, Outgoing(chat=OPS, text=str(turns)), [Option(label="对", says="对")], person=origin.person)
+
+    async def handle(*_):
+        return count
+
+    rig.handler = handle
+    await rig.start()
+    try:
+        await asyncio.gather(say(rig, "一\0"), say(rig, "一\0"), say(rig, "二"))
+        await rig.settle("delivered", "delivered")
+        first, second = [
+            await rig.store.write(lambda tx, value=part.buttons[0].value: rig.cards.clicked(tx, value))
+            for part in rig.platform.shown[OPS]
+        ]
+    finally:
+        await rig.stop()
+    assert ([text[0] for text in rig.texts()], first.is_open, second.is_open) == (["1", "2"], False, True)

@@ -96,6 +96,8 @@ def test_a_day(emulator, site, mailbox):
         assert attachment(mailbox.mails[-1]) == attachment(mailbox.mails[0])
 
         # An approval: the wrong person, a restart, then the right one.
+        platform.say(None, "li", "帮助")  # WeCom lets a bot write only to those who have written to it.
+        see.until("li", "引用")
         platform.say("cidops", "wang", "把今天的报表删掉")
         card = see.card("cidops", "批准")
         platform.click(card, "批准", "zhao")
@@ -105,7 +107,7 @@ def test_a_day(emulator, site, mailbox):
         site.start("up", "--workers", 2)
         platform.wait_connected()
         platform.click(card, "批准", "li")
-        see.until("cidops", "已把 3 份报表移到回收站")
+        see.until("cidops", "已把 2 份报表移到回收站")  # The one asked for 1:1 belongs to that chat.
         until(lambda: any("李总 已批准" in each.text + "".join(each.buttons) for each in platform.messages("cidops")))
 
         # A result that comes after the reply window.
