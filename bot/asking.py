@@ -9,6 +9,7 @@ from bot.people import People
 from bot.questions import Questions
 from bot.replies import Replies, requester
 from engine.events import Closed
+from engine.records import Records
 from engine.run import Hold, Run
 from engine.store import Tx
 from skills.addresses import is_direct
@@ -31,7 +32,10 @@ _CLOSINGS = {
 
 
 class Asking:
-    def __init__(self, people: People, outbox: Outbox, cards: Cards, replies: Replies, questions: Questions) -> None:
+    def __init__(
+        self, records: Records, people: People, outbox: Outbox, cards: Cards, replies: Replies, questions: Questions
+    ) -> None:
+        self._records = records
         self._people = people
         self._access = people.access
         self._outbox = outbox
@@ -52,7 +56,14 @@ class Asking:
         else:
             admins = [name for name in self._access.people_with("admin") if self._access.may_receive(name, run.limits)]
             chats = self._people.direct_chats(admins)
-        self._post_cards(tx, run, hold, chats)
+        twice = "注意：已经有一份同样的申请在等批准，两份都批准就会做两遍。\n" if self._has_twin(run, hold) else ""
+        self._post_cards(tx, run, hold, chats, twice)
+
+    def _has_twin(self, run: Run, hold: Hold) -> bool:
+        others = (
+            each for each in self._records.open.values() if each is not run and each.origin.chat == run.origin.chat
+        )
+        return hold.kind == "approval" and any(twin.lines == hold.lines for each in others for twin in each.open_holds)
 
     def _approval_chats(self, tx: Tx, run: Run, hold: Hold) -> list[str]:
         asked_in = run.origin.chat

@@ -32,7 +32,7 @@ class Reply:
     text: str
     options: list[Option] = field(default_factory=list)
     can_be_typed: bool = False
-    """Its one button is given a code."""
+    """The card is given a code."""
 
 
 class Controls:
@@ -123,11 +123,10 @@ class Controls:
             if runs[0] is latest and not is_quoting and not has_moved_on(tx, origin, runs[0]):
                 return self._decide(tx, runs[0].id, Decided("cancel", origin.person), origin)
             return self._confirm(tx, origin, runs[0], "取消", "cancel")
-        lines = [f"{number}. {self._line(tx, run, origin.chat)}" for number, run in enumerate(runs, 1)]
-        options = [
-            Option(label=f"取消第 {number} 件", choice="cancel", run=run.id) for number, run in enumerate(runs, 1)
-        ]
-        return Reply("\n".join(["要取消哪一件？", *lines]), options)
+        numbered = dict(zip("一二三四五", runs, strict=False))
+        lines = [f"{number}、{self._line(tx, run, origin.chat)}" for number, run in numbered.items()]
+        options = [Option(label=f"取消第{number}件", choice="cancel", run=run.id) for number, run in numbered.items()]
+        return Reply("\n".join(["要取消哪一件？", *lines]), options, can_be_typed=True)
 
     def _revisit(self, tx: Tx, origin: Origin, quoted: Run | None, is_quoting: bool, is_undo: bool) -> Reply | None:
         run, verb = quoted or self._latest(tx, origin), "撤销" if is_undo else "重试"

@@ -101,13 +101,16 @@ class Conversation:
         if answer and message.click:
             text = answer.option.says or answer.option.label
         origin = self._people.origin(message.sender, chat, text)
+        if quoted and quoted.run and (run := self._engine.run(tx, quoted.run)).origin.person != origin.person:
+            # Carrying on from it would spell out here what it was asked to do.
+            quoted = quoted if self._people.access.may_show(chat, run.limits) else Quoted(None)
         return _Scene(message, origin, answer, quoted, *memories.recall(tx, origin))
 
     def _reply(self, origin: Origin, reply: Reply, tx: Tx, context: str = "") -> None:
         assert origin.chat
         message = Outgoing(chat=origin.chat, text=reply.text, mentions=[origin.account] if origin.account else [])
         code = self._cards.new_code(tx) if reply.can_be_typed else None
-        advice = f"是的话请点按钮，或者回复“{reply.options[0].label} {code}”。" if code else ""
+        advice = f"请点按钮，或者带上编号回复：“{reply.options[0].label} {code}”。" if code else ""
         self._cards.post(tx, message, reply.options, person=origin.person, advice=advice, context=context, code=code)
 
     def _refuse(self, origin: Origin, why: str, tx: Tx) -> None:

@@ -73,9 +73,10 @@ def keep_thread(tx: Tx, origin: Origin, thread: Thread) -> None:
 def carry_thread(tx: Tx, origin: Origin, request: Request, chat: str) -> None:
     """A result has gone to another chat, where 发给… must no longer mean what was made there before."""
     thread = recall_thread(tx, origin)
-    # A held send stays in one chat, so that it cannot be released twice.
-    can_go_on = thread.digest == request.context and not request.choices
-    keep_thread(tx, origin.model_copy(update={"chat": chat}), thread if can_go_on else Thread())
+    is_current = thread.digest == request.context
+    keep_thread(tx, origin.model_copy(update={"chat": chat}), thread if is_current else Thread())
+    if is_current and request.choices:
+        keep_thread(tx, origin, Thread())  # A held send is in one chat only, so that it cannot be released twice.
 
 
 def keep_preferences(tx: Tx, origin: Origin, memory: Memory) -> None:

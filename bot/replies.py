@@ -97,10 +97,8 @@ class Replies:
             skipped = [step for step in run.steps if step.state == "skipped" and not step.parent and not run.replans]
             left = f"没有执行：{wording.titles(self._catalog, skipped)}" if skipped else ""
             paragraphs = [made or ("" if files or skipped else "办好了。"), left, run.opinion, request.note]
-            if chat == run.origin.chat and request.context == memories.recall_thread(tx, run.origin).digest:
+            if request.context == memories.recall_thread(tx, run.origin.model_copy(update={"chat": chat})).digest:
                 options = [Option(label=choice.label, says=choice.says) for choice in request.choices]
-            elif request.choices and chat != run.origin.chat:
-                paragraphs.append(f"要接着办，请回到群里说“{request.choices[0].says}”。")
         else:
             headline = f"{run.reason}：{self.describe(tx, run)}" if run.reason else ""
             problems = "\n".join(

@@ -83,7 +83,7 @@ def send_file(site, name, content, text):
 
 
 def code_on(card):
-    return re.search(r"“\w\w (\d+)”", card["text"])[1]
+    return re.search(r"“\w+ (\d+)”", card["text"])[1]
 
 
 def test_limited_data_reaches_only_those_it_is_for(site, chat, mailbox):
@@ -303,3 +303,25 @@ def test_a_crash_shows_no_folder_and_its_parameters_only_to_the_requester(site, 
     assert "老周" not in chat.ask("chen", f"改参数 {code_on(card)}")["text"]
     assert "老周" in chat.ask("zhao", f"改参数 {code_on(card)}")["text"]
     chat.ask("zhao", f"放弃 {code_on(card)}")
+
+
+def test_a_held_send_of_limited_data_is_released_where_it_was_shown_and_once(site, chat, mailbox):
+    private = site.chat("@li")
+    notice = chat.ask("li", "把上个月的工资报表发给陈静，先给我看看")
+    shown = private.reply(has_file=True)
+    site.post("/api/chats/ops/messages", {"sender": "zhao", "text": "发给财物", "quote": notice["key"]})
+    assert "工资" not in chat.reply()["text"]
+    chat.ask("zhao", "算了")
+    private.click("li", shown, labels(shown)[0])
+    assert "陈静" in private.reply()["text"]
+    chat.ask("li", "发吧")
+    assert [attachment(mail) for mail in mailbox.mails] == [private.download(shown["files"][0])]
+
+
+def test_a_second_like_request_warns_the_approver_and_either_can_be_cancelled_by_typing(chat):
+    first, second = (chat.ask("chen", "把上周的库存报表发给 twice@example.org") for _ in range(2))
+    assert ("做两遍" in first["text"], "做两遍" in second["text"]) == (False, True)
+    which = chat.ask("chen", "取消")
+    assert "取消了" in chat.ask("chen", f"取消第二件 {code_on(which)}")["text"]
+    assert "处理过了" in chat.ask("li", f"拒绝 {code_on(second)}")["text"]
+    assert "拒绝了" in chat.ask("li", f"拒绝 {code_on(first)}")["text"]
