@@ -7,7 +7,7 @@ from functools import cache
 
 from nlu.facts import ASIDE, Fact, Slot
 from nlu.grammar.arguments import argument, typed_ends
-from nlu.grammar.classes import BREAK, PERSON, PLACE, SOURCE, VERB
+from nlu.grammar.classes import BREAK, PERSON, PLACE, THING, VERB
 from nlu.grammar.patterns import Phrase, joined, said
 from nlu.grammar.templates import COMPLEMENTS, Template, Templates, Word
 from nlu.scene import Scene
@@ -26,6 +26,7 @@ _BEFORE = (
     f"^ ({_SOFT}/then/also/ba/to/at/dont/already/earlier/restart/sorry/self/asks/who/me/we/them/item"
     f" | time (?! de) | assign? employee | assign {PERSON} | {PERSON} (?= {_SOFT}/time* already/earlier/ba/to/says))+"
 )
+_BUILT_IN = f"{THING}/{VERB}/contact/group/time/status/schedule"
 _AFTER = f"then {_SOFT}/assign/employee* ba/to/{VERB} | send/hand/cc to? {PERSON}/{PLACE} | sorry | asks/ma $"
 
 
@@ -162,11 +163,13 @@ class _Matcher:
                 yield start, fit
 
     def _is_its_own(self, template: Template, fit: _Fit) -> bool:
-        """A template of common words, such as 查一下{name}, must not take a request for data."""
-        if any(word.own for word in template.words) or not fit.values:
+        """A template of common words, such as 查一下{name}, must not take a request for a built-in skill."""
+        if any(word.own for word in template.words):
             return True
-        free = [token for param, *span in fit.values if param.kind == "string" for token in self.between(*span)]
-        return not Phrase(free).has(f"{SOURCE}/report/data/time/value/status/schedule")
+        if len(fit.values) < sum(isinstance(part, Param) and not part.flows for part in template.parts):
+            return False
+        texts = [Phrase(self.between(*span)) for param, *span in fit.values if param.kind == "string"]
+        return all(text.has("unknown/number/foreign") and not text.has(_BUILT_IN) for text in texts)
 
     def _steps(self, template: Template, index: int, at: int) -> Iterator[_Fit]:
         part = template.parts[index]

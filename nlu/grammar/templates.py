@@ -80,6 +80,9 @@ def _compiled(skill: SkillSpec, lexicon: Lexicon) -> Iterator[Template]:
                     parts += words
                 elif piece in params:
                     parts.append(params[piece])
+            if len(Template(skill, tuple(parts)).words) == 1:
+                # With its synonyms, a lone verb would claim every request that has one of them.
+                parts = [replace(part, synonyms=frozenset()) if isinstance(part, Word) else part for part in parts]
             yield Template(skill, tuple(parts))
 
 

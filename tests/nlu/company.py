@@ -81,7 +81,13 @@ def upload(ctx: Context, report: Report) -> Receipt:
     return Receipt(text=report.title)
 
 
-SPECS = [*load_specs(), *(each.spec for each in (label, water, advance, outliers, upload))]
+@skill("stock.count", effect="none", says=["盘一下{place}"])
+def count(ctx: Context, place: str) -> str:
+    """盘点"""
+    return place
+
+
+SPECS = [*load_specs(), *(each.spec for each in (label, water, advance, outliers, upload, count))]
 
 
 @cache

@@ -44,6 +44,12 @@ def test_a_missing_or_ambiguous_parameter_is_asked_for():
     assert plan(say("给小宋预支500元工资", "宋佳")) == {"pay.advance": {"who": "宋佳", "amount": 500}}
 
 
+@pytest.mark.parametrize("text", ["上周出圃按品种汇总", "统计一下上周出圃发给方总", "盘一下上周的出圃"])
+def test_a_template_of_common_words_takes_no_request_for_data(text):
+    assert "data.summarize" in plan(say(text))
+    assert plan(say("盘一下北库")) == {"stock.count": {"place": "北库"}}
+
+
 def test_a_misheard_word_is_confirmed():
     assert say("给西坡挂上休耕排子").decision == "confirm"
 
@@ -74,7 +80,7 @@ def test_the_notation():
 
 def test_an_example_asks_for_what_it_leaves_open():
     examples = [each for each in understander().examples(Speaker()) if "某" in each]
-    assert [say(each).decision for each in examples] == ["ask"] * 3
+    assert [say(each).decision for each in examples] == ["ask"] * 4
 
 
 def test_a_request_is_forgotten_when_its_plugin_is_gone():
