@@ -7,7 +7,7 @@ from functools import cache
 
 from nlu.facts import ASIDE, Fact, Slot
 from nlu.grammar.arguments import argument, typed_ends
-from nlu.grammar.classes import BREAK, PERSON, PLACE, THING, VERB
+from nlu.grammar.classes import BREAK, PERSON, PLACE, SOURCE, VERB
 from nlu.grammar.patterns import Phrase, joined, said
 from nlu.grammar.templates import COMPLEMENTS, Template, Templates, Word
 from nlu.scene import Scene
@@ -26,7 +26,7 @@ _BEFORE = (
     f"^ ({_SOFT}/then/also/ba/to/at/dont/already/earlier/restart/sorry/self/asks/who/me/we/them/item"
     f" | time (?! de) | assign? employee | assign {PERSON} | {PERSON} (?= {_SOFT}/time* already/earlier/ba/to/says))+"
 )
-_BUILT_IN = f"{THING}/{VERB}/contact/group/time/status/schedule"
+_BUILT_IN = f"{SOURCE}/report/data/detail/dimension/{VERB}/contact/group/time/status/schedule"
 _AFTER = f"then {_SOFT}/assign/employee* ba/to/{VERB} | send/hand/cc to? {PERSON}/{PLACE} | sorry | asks/ma $"
 
 
@@ -169,7 +169,10 @@ class _Matcher:
         if len(fit.values) < sum(isinstance(part, Param) and not part.flows for part in template.parts):
             return False
         texts = [Phrase(self.between(*span)) for param, *span in fit.values if param.kind == "string"]
-        return all(text.has("unknown/number/foreign") and not text.has(_BUILT_IN) for text in texts)
+        # 盘一下一号棚 is the plugin's, but 查一下一号棚的出圃 is not.
+        names_data = any(token.has("dataset", "measure") for token in self._tokens)
+        fitting = "unknown/number/foreign" if names_data else "unknown/number/foreign/value"
+        return all(text.has(fitting) and not text.has(_BUILT_IN) for text in texts)
 
     def _steps(self, template: Template, index: int, at: int) -> Iterator[_Fit]:
         part = template.parts[index]

@@ -47,7 +47,7 @@ def test_a_missing_or_ambiguous_parameter_is_asked_for():
 @pytest.mark.parametrize("text", ["上周出圃按品种汇总", "统计一下上周出圃发给方总", "盘一下上周的出圃"])
 def test_a_template_of_common_words_takes_no_request_for_data(text):
     assert "data.summarize" in plan(say(text))
-    assert plan(say("盘一下北库")) == {"stock.count": {"place": "北库"}}
+    assert plan(say("盘一下一号棚")) == {"stock.count": {"place": "一号棚"}}
 
 
 def test_a_misheard_word_is_confirmed():
