@@ -18,6 +18,8 @@ from tests.harness import Site, until
 from tests.system.platforms import DingTalk, WeCom
 from zhaoban.sample import write_sample
 
+SETTLE_SECONDS = 5  # The workers load their libraries after the start.
+
 # Each is answered by a question with buttons, and by nothing else.
 SENTENCES = ("把上周的数据整理一下", "把上个月的销售报表发给财物", "帮我导出一下昨天的数据", "本月的订单整理好发给李种")
 
@@ -46,6 +48,7 @@ def measure(platform, site, rate, chats, seconds):
     shown = platform.unleash(defaultdict(Stamped))
     site.start("up", "--workers", 2)
     platform.wait_connected()
+    time.sleep(SETTLE_SECONDS)
 
     def say(number):
         began = time.perf_counter()
