@@ -44,7 +44,10 @@ def consents_for(
                 '请管理员在 zhaoban.toml 里给联系人加上 role = "approver"。',
                 "no_approver",
             )
-        lines = [*(pinned_lines or shown(workspace, spec, params)), f"技能：{spec.name}（版本 {spec.version}）"]
+        lines = [
+            *(pinned_lines or shown(workspace, spec, params)),
+            f"批准只对当前版本有效（{spec.name} {spec.version}）",
+        ]
         seconds = (config.approval_hours if config else 24) * 3600
         consents.append(
             Consent("approval", _digest([params, lines, pinned, needed]), lines, approvers, needed, seconds)

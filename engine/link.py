@@ -95,7 +95,8 @@ class Link:
     def _speak(self) -> None:
         while errand := self._errands.get():
             try:
-                with self._redis.pipeline(transaction=False) as pipe:
+                with self._redis.pipeline() as pipe:
+                    pipe.multi()  # Otherwise RQ does, which fails once another errand has come first.
                     errand(pipe)
                     while not self._errands.empty() and (errand := self._errands.get()):
                         errand(pipe)

@@ -2,12 +2,15 @@
 
 import re
 
+import sqlalchemy as sa
 from aiohttp import web
 
+from bot import tables
 from bot.api.common import as_json
 from bot.bot import Bot
 from engine.plan import Refused
 from engine.protocol import NODE_NAME
+from engine.store import Tx
 
 
 class NodeAdminApi:
@@ -33,7 +36,13 @@ class NodeAdminApi:
         return as_json({"token": await self._engine.store.write(lambda tx: self._cluster.invite(tx, name))})
 
     async def _remove(self, request: web.Request) -> web.Response:
-        await self._engine.store.write(lambda tx: self._cluster.remove(tx, request.match_info["name"]))
+        name = request.match_info["name"]
+
+        def remove(tx: Tx) -> None:
+            self._cluster.remove(tx, name)
+            tx.sql.execute(sa.delete(tables.listeners).filter_by(node=name))
+
+        await self._engine.store.write(remove)
         return as_json({})
 
     async def _skills(self, _: web.Request) -> web.Response:

@@ -12,6 +12,9 @@ from skills.errors import Diagnosis
 MAX_REPLANS = 2
 REPLAN_SECONDS = 90
 
+# Answers rather than faults: neither another plan nor a takeover would change them.
+_REFUSALS = ("forbidden", "no_approver", "nothing")
+
 
 def settle(turn: Turn) -> None:
     run = turn.run
@@ -172,7 +175,7 @@ def _escalate(turn: Turn) -> None:
 
 def _may_replan(turn: Turn, failed: list[StepRun]) -> bool:
     run = turn.run
-    is_refusal = any(step.diagnosis and step.diagnosis.code in ("forbidden", "no_approver") for step in failed)
+    is_refusal = any(step.diagnosis and step.diagnosis.code in _REFUSALS for step in failed)
     is_alone = not any(step.hold or step.live for step in run.steps) and all(not step.parent for step in failed)
     return turn.rules.can_replan and run.replans < MAX_REPLANS and is_alone and not is_refusal
 
@@ -180,7 +183,7 @@ def _may_replan(turn: Turn, failed: list[StepRun]) -> bool:
 def _is_plain_failure(turn: Turn, failed: list[StepRun]) -> bool:
     """Nothing is half done and a retry cannot help, so someone who is waiting needs an answer rather than a choice."""
     run = turn.run
-    if all(step.diagnosis and step.diagnosis.code in ("forbidden", "no_approver") for step in failed):
+    if all(step.diagnosis and step.diagnosis.code in _REFUSALS for step in failed):
         return not any(step.has_effect and step.state == "succeeded" for step in run.steps)
     return (
         run.origin.chat is not None
