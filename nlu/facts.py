@@ -16,16 +16,23 @@ class Slot(NamedTuple):
 
 
 FETCH, CLEAN, SUMMARIZE, BUILD = "data.fetch", "data.clean", "data.summarize", "report.build"
+TREND, RECONCILE = "data.trend", "data.reconcile"
 MAIL, POST, REMIND = "mail.send", "chat.post", "chat.remind"
 READ, FEED, DIGEST = "web.read", "web.feed", "text.summarize"
 ARCHIVE, DELETE = "file.archive", "file.delete"
 DELIVERIES = (MAIL, POST)
-BUILT_IN = frozenset({FETCH, CLEAN, SUMMARIZE, BUILD, MAIL, POST, REMIND, READ, FEED, DIGEST, ARCHIVE, DELETE})
+BUILT_IN = frozenset(
+    {FETCH, CLEAN, SUMMARIZE, TREND, RECONCILE, BUILD, MAIL, POST, REMIND, READ, FEED, DIGEST, ARCHIVE, DELETE}
+)
 
 DATASET, PERIOD, WHERE = Slot(FETCH, "dataset"), Slot(FETCH, "period"), Slot(FETCH, "where")
 BY, MEASURE, TOP = Slot(SUMMARIZE, "by"), Slot(SUMMARIZE, "measure"), Slot(SUMMARIZE, "top")
 ORDER, COMPARE = Slot(SUMMARIZE, "order"), Slot(SUMMARIZE, "compare")
 PER, STATISTIC = Slot(SUMMARIZE, "per"), Slot(SUMMARIZE, "how")
+STREAK = tuple(Slot(TREND, param) for param in ("days", "direction", "percent", "against"))
+TREND_PERCENT = 20
+"""The default of `data.trend`."""
+KEY = Slot(RECONCILE, "key")
 TO, CC, SUBJECT = Slot(MAIL, "to"), Slot(MAIL, "cc"), Slot(MAIL, "subject")
 GROUP, WHO = Slot(POST, "to"), Slot(REMIND, "who")
 URL, FEED_NAME = Slot(READ, "url"), Slot(FEED, "feed")
@@ -39,6 +46,8 @@ TEXT = Slot("", "text")
 EMPLOYEE, NODE = Slot("", "employee"), Slot("", "node")
 HOLD = Slot("", "hold")
 """The requester wants to see the result before it is sent."""
+CORRECTED = Slot("", "corrected")
+"""The report and the mail are marked 更正版."""
 PERSON, ROOM = Slot("", "person"), Slot("", "room")
 """A contact's or a group's name without a role, as in an answer or a correction."""
 UNCLEAR = Slot("", "unclear")
@@ -52,6 +61,8 @@ ASIDE = Slot("", "aside")
 
 SOURCES = (DATASET, URL, FEED_NAME)
 RECIPIENTS = (TO, CC, GROUP, WHO)
+SUMMARY_ONLY = (TOP, ORDER, COMPARE, PER, STATISTIC)
+"""What a summary takes and a trend does not."""
 
 
 def _as_tuple(option: Any) -> Any:
@@ -95,6 +106,11 @@ def plugins_in(facts: Iterable[Fact]) -> list[str]:
 def revised(old: list[Fact], new: list[Fact]) -> list[Fact]:
     """`old` as `new` corrects it. The same rules serve 不对，是… within a message and a follow-up across two."""
     new = [placed(fact, old) for fact in new]
+    # 把门店也加上 after 除了门店 only lifts the exclusion.
+    back = [fact.options for fact in of(new, WHERE) if fact.mode == "add"]
+    lifted = [fact for fact in of(old, WHERE) if fact.mode == "drop" and fact.options in back]
+    old = [fact for fact in old if fact not in lifted]
+    new = [fact for fact in new if not any(fact.options == each.options for each in lifted) or _narrows(old, fact)]
     drops = [fact for fact in new if fact.mode == "drop"]
     kept = [fact for fact in old if not any(_removes(drop, fact) for drop in drops)]
     # 不是王磊，是王芳 swaps one name and leaves the others.
@@ -133,6 +149,11 @@ def _removes(drop: Fact, fact: Fact) -> bool:
     return not drop.options or (fact.mode != "drop" and drop.options == fact.options)
 
 
+def _narrows(facts: list[Fact], fact: Fact) -> bool:
+    """Whether only some values of the fact's dimension are being looked at."""
+    return any(each.mode != "drop" and _dimensions(each) & _dimensions(fact) for each in of(facts, WHERE))
+
+
 def _excludes(fact: Fact) -> bool:
     """除了门店 leaves a value out, while 不限渠道 only lifts a filter."""
     return fact.slot == WHERE and bool(fact.options and fact.options[0][2])
@@ -141,6 +162,10 @@ def _excludes(fact: Fact) -> bool:
 def _replaces(new: Fact, fact: Fact) -> bool:
     if new.slot == fact.slot == WHERE:
         return not fact.options or bool(_dimensions(new) & _dimensions(fact))
+    if fact.slot.skill == TREND and new.slot in (Slot(SUMMARIZE), *SUMMARY_ONLY):
+        return True
+    if new.slot == Slot(TREND):
+        return fact.slot in SUMMARY_ONLY or fact.slot.skill == TREND
     if new.slot in (TO, GROUP):
         return fact.slot in (TO, GROUP, PERSON, Slot(MAIL), Slot(POST)) or (
             new.slot == GROUP and fact.slot.skill == MAIL

@@ -88,8 +88,10 @@ class Understander:
     def describe(self, steps: Sequence[Step]) -> str:
         return describe(steps, self._skills)
 
-    def examples(self, speaker: Speaker) -> list[str]:
-        return examples(self._workspace, self._skills, speaker)
+    def examples(self, speaker: Speaker, *, effects: bool = True) -> list[str]:
+        """Without `effects`, none of them sends or changes anything."""
+        usable = {name: skill for name, skill in self._skills.items() if effects or skill.effect == "none"}
+        return examples(self._workspace, usable, speaker)
 
     def _scene(self, now: datetime, speaker: Speaker) -> Scene:
         return Scene(self._workspace, self._skills, self._calendar, now, speaker)

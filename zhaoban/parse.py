@@ -12,7 +12,9 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field, ValidationError
 
 from engine.catalog import Catalog
+from engine.plan import Step
 from engine.workflows import WorkflowError, load_workflows
+from nlu.facts import FETCH
 from nlu.reading import Memory, Reading, Speaker
 from nlu.times import Calendar, time_value
 from nlu.understander import MAX_LENGTH, Understander
@@ -67,9 +69,9 @@ def parse(folder: Path, turns: list[str], *, jsonl: bool, time: bool) -> None:
             return _last_reading(understander, reconsider, turns, local(now))
 
         if jsonl:
-            _each_line(_Conversation, lambda asked: _as_json(read(asked.turns, asked.now)))
+            _each_line(_Conversation, lambda asked: _as_json(read(asked.turns, asked.now), workspace))
         else:
-            print(_readable(read(turns, None), understander))
+            print(_readable(read(turns, None), understander, workspace))
 
 
 @contextmanager
@@ -133,8 +135,25 @@ def _last_reading(understander: Understander, reconsider: _Reconsider, turns: li
     return reading
 
 
-def _as_json(reading: Reading) -> dict[str, Any]:
-    steps = [step.model_dump(exclude={"inputs"}, exclude_none=True) for step in reading.steps]
+def _shown_params(step: Step, workspace: Workspace) -> dict[str, Any]:
+    """An exclusion is shown as the values that remain, where the workspace lists them."""
+    params: dict[str, Any] = dict(step.params)
+    dataset = workspace.datasets.get(params.get("dataset", "")) if step.skill == FETCH else None
+    if not dataset:
+        return params
+    where, exclude = dict(params.pop("where", None) or {}), dict(params.pop("exclude", None) or {})
+    for name, values in list(exclude.items()):
+        if remaining := [each for each in where.get(name, dataset.dimensions.get(name, ())) if each not in values]:
+            where[name] = remaining
+            del exclude[name]
+    return params | {name: value for name, value in (("where", where), ("exclude", exclude)) if value}
+
+
+def _as_json(reading: Reading, workspace: Workspace) -> dict[str, Any]:
+    steps = [
+        step.model_dump(exclude={"inputs"}, exclude_none=True) | {"params": _shown_params(step, workspace)}
+        for step in reading.steps
+    ]
     optional = {
         "steps": steps,
         "missing": reading.missing,
@@ -146,11 +165,13 @@ def _as_json(reading: Reading) -> dict[str, Any]:
     return {"decision": reading.decision} | {key: value for key, value in optional.items() if value}
 
 
-def _readable(reading: Reading, understander: Understander) -> str:
+def _readable(reading: Reading, understander: Understander, workspace: Workspace) -> str:
     lines = [
         f"{_DECISIONS[reading.decision]}：{reading.control or reading.text or understander.describe(reading.steps)}"
     ]
-    lines += [f"  {step.skill} {json.dumps(step.params, ensure_ascii=False)}" for step in reading.steps]
+    lines += [
+        f"  {step.skill} {json.dumps(_shown_params(step, workspace), ensure_ascii=False)}" for step in reading.steps
+    ]
     if reading.fires:
         lines.append(f"  时间：{'、'.join(f'{fire:%Y-%m-%d %H:%M}' for fire in reading.fires)}")
     if reading.choices:

@@ -11,7 +11,12 @@ from nlu.scene import Scene
 _RENAMED = {
     **{Slot(skill, "text"): slots.TEXT for skill in (slots.MAIL, slots.POST, slots.REMIND)},
     **{Slot(skill, "period"): slots.PERIOD for skill in (slots.ARCHIVE, slots.DELETE)},
+    **{Slot(skill, "corrected"): slots.CORRECTED for skill in (slots.BUILD, slots.MAIL)},
+    Slot(slots.TREND, "by"): slots.BY,
+    Slot(slots.TREND, "measure"): slots.MEASURE,
 }
+_EXCLUDE = Slot(slots.FETCH, "exclude")
+_UNHELD = (Slot(slots.SUMMARIZE, "where"), Slot(slots.SUMMARIZE, "exclude"))
 _PLAIN = {"id", "skill", "params", "inputs", "after", "employee", "node"}
 
 
@@ -38,11 +43,13 @@ def is_current(facts: list[Fact], scene: Scene) -> bool:
 
 
 def facts_of(steps: Sequence[Step], scene: Scene) -> list[Fact]:
-    """There are none for a plan that facts cannot hold: one with a condition, or with a skill twice."""
+    """There are none for a plan that facts cannot hold: with a condition, a late filter, or a skill twice."""
     plain = all(step.model_dump(exclude_defaults=True).keys() <= _PLAIN for step in steps)
+    plain &= not any(Slot(step.skill, name) in _UNHELD for step in steps for name in step.params)
+    plain &= not {slots.SUMMARIZE, slots.TREND} <= {step.skill for step in steps}
     if not plain or len({step.skill for step in steps}) < len(steps):
         return []
-    dataset = next((step.params.get("dataset") for step in steps if step.skill == slots.FETCH), "")
+    dataset = next((str(step.params.get("dataset")) for step in steps if step.skill == slots.FETCH), "")
     facts = []
     for step in steps:
         facts.append(Fact(slot=Slot(step.skill)))
@@ -50,14 +57,21 @@ def facts_of(steps: Sequence[Step], scene: Scene) -> list[Fact]:
             facts.append(Fact(slot=slots.NODE, options=(step.node,), mode="add"))
         if step.employee:
             facts.append(Fact(slot=slots.EMPLOYEE, options=(step.employee,), mode="add"))
-        for name, value in step.params.items():
+        # A trend that is spoken without a size takes any move, unlike the skill's own default.
+        defaults = {"percent": slots.TREND_PERCENT} if step.skill == slots.TREND else {}
+        for name, value in (defaults | step.params).items():
             slot = _RENAMED.get(Slot(step.skill, name), Slot(step.skill, name))
-            facts += [Fact(slot=slot, options=(option,)) for option in _options(slot, value, str(dataset))]
+            if slot == _EXCLUDE:
+                facts += [
+                    Fact(slot=slots.WHERE, options=(each,), mode="drop") for each in _options(slot, value, dataset)
+                ]
+            elif value or slot != slots.CORRECTED:
+                facts += [Fact(slot=slot, options=(option,)) for option in _options(slot, value, dataset)]
     return facts
 
 
 def _options(slot: Slot, value: Any, dataset: str) -> Iterator[Any]:
-    if slot == slots.WHERE and isinstance(value, dict):
+    if slot in (slots.WHERE, _EXCLUDE) and isinstance(value, dict):
         yield from ((dataset, name, each) for name, values in value.items() for each in values)
     elif value is not None:
         for each in value if isinstance(value, list) else [value]:

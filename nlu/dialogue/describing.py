@@ -1,6 +1,7 @@
-"""Says a chain of steps in one Chinese phrase."""
+"""Says a chain of steps in one Chinese phrase, with every parameter that was given."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,12 +11,16 @@ from skills.period import Period
 from skills.spec import SkillSpec
 
 MAX_STEPS = 8
-MAX_VALUE = 60
+MAX_VALUE = 2000
 
 _PER = {"day": "天", "week": "周", "month": "月", "quarter": "季度", "year": "年"}
 _HOW = {"sum": "汇总", "average": "算平均", "count": "计数"}
+_COMPARE = {"previous": "，算环比", "year": "，算同比", "": ""}
+_LABELS = {"subject": "标题", "measure": "指标", "right_key": "后一份按哪一列", "right_measure": "后一份的指标"}
+_FILE_NAME = re.compile(r"\.[a-zA-Z]{2,4}$")
 
-Params = Mapping[str, Any]
+Params = dict[str, Any]
+"""A phrase takes out the parameters that it says. The rest are listed after it."""
 
 
 def describe(steps: Sequence[Step], skills: Mapping[str, SkillSpec]) -> str:
@@ -29,70 +34,92 @@ def describe(steps: Sequence[Step], skills: Mapping[str, SkillSpec]) -> str:
 
 
 def _step(step: Step, skill: SkillSpec | None) -> str:
+    given = {name: value for name, value in step.params.items() if value is not None}
+    unsaid = dict(given)
     try:
-        return _PHRASES[step.skill](step.params)
+        phrase = _PHRASES[step.skill](unsaid)
     except (KeyError, ValueError, TypeError, AttributeError):  # A plugin, or parameters that the gate will refuse.
-        params = {param.name: param for param in skill.params} if skill else {}
-        shown = [
-            f"{params[name].label or name if name in params else name}：{_shown(value)}"
-            for name, value in step.params.items()
-            if value is not None
-        ]
-        return (skill.title if skill else step.skill) + (f"（{'，'.join(shown)}）" if shown else "")
+        phrase, unsaid = skill.title if skill else step.skill, given
+    labels = {param.name: param.label for param in skill.params} if skill else {}
+    shown = [f"{labels.get(name) or _LABELS.get(name, name)}：{_shown(value)}" for name, value in unsaid.items()]
+    return phrase + (f"（{'，'.join(shown)}）" if shown else "")
 
 
 def _shown(value: Any) -> str:
     if isinstance(value, bool):
         return "是" if value else "否"
     if isinstance(value, list):
-        return "、".join(map(_shown, value[:20])) + (f"等 {len(value)} 个" if value[20:] else "")
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        text = "、".join(map(_shown, value))
+    else:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     try:
         return Period.parse(text).spelled()
     except ValueError:
-        return text if len(text) <= MAX_VALUE else text[:MAX_VALUE] + "…"
+        return text if len(text) <= MAX_VALUE else f"{text[:MAX_VALUE]}…（共 {len(text)} 字）"
+
+
+def _filters(params: Params) -> str:
+    clauses = [f"{name}：{_shown(values)}" for name, values in params.pop("where", {}).items()]
+    clauses += [f"{name}不含{_shown(values)}" for name, values in params.pop("exclude", {}).items()]
+    return f"（{'；'.join(clauses)}）" if clauses else ""
 
 
 def _fetch(params: Params) -> str:
-    where = "；".join(f"{name}：{_shown(values)}" for name, values in (params.get("where") or {}).items())
-    period = f" {_shown(params['period'])} 的" if params.get("period") else "全部"
-    return f"取{period}{params['dataset']}数据" + (f"（{where}）" if where else "")
+    name, period = params.pop("dataset"), params.pop("period", None)
+    if _FILE_NAME.search(name):
+        return f"读「{name}」" + (f"里 {_shown(period)} 的数据" if period else "") + _filters(params)
+    return f"取{f' {_shown(period)} 的' if period else '全部'}{name}数据{_filters(params)}"
 
 
 def _summarize(params: Params) -> str:
-    groups = [*([_PER[params["per"]]] if params.get("per") else []), *(params.get("by") or ())]
-    text = (f"按{_shown(groups)}" if groups else "") + _HOW[params.get("how") or "sum"]
-    text += params.get("measure") or ""
-    lowest = params.get("order") == "asc"
-    if params.get("top"):
-        text += f"，取最{'低' if lowest else '高'}的 {params['top']} 个"
+    groups = [*([_PER[params.pop("per")]] if "per" in params else []), *params.pop("by", ())]
+    text = (f"按{_shown(groups)}" if groups else "") + _HOW[params.pop("how", "sum")]
+    text += _shown(params.pop("measure", "")) + _filters(params)
+    lowest = params.pop("order", "") == "asc"
+    if top := params.pop("top", None):
+        text += f"，取最{'低' if lowest else '高'}的 {top} 个"
     elif lowest:
         text += "，从低到高排"
-    return text + {"previous": "，算环比", "year": "，算同比"}.get(params.get("compare") or "", "")
+    return text + _COMPARE[params.pop("compare", "")]
+
+
+def _trend(params: Params) -> str:
+    which = f"哪个{params.pop('by')}的" if "by" in params else ""
+    against = {"day": "", "week": "比上周同一天"}[params.pop("against", "day")]
+    move = {"down": "下降", "up": "上涨"}[params.pop("direction", "down")]
+    size = f"超过 {percent:g}%" if (percent := params.pop("percent", slots.TREND_PERCENT)) else ""
+    figure = params.pop("measure", "数字") + ("" if which else "有没有")
+    return f"看{which}{figure}连续 {params.pop('days', 3)} 天{against}{move}{size}"
 
 
 def _saying(params: Params) -> str:
-    return f"：“{_shown(params['text'])}”" if params.get("text") else ""
+    return f"：“{_shown(params.pop('text'))}”" if "text" in params else ""
 
 
 def _mail(params: Params) -> str:
-    copy = f"，抄送{_shown(params['cc'])}" if params.get("cc") else ""
-    return f"发邮件给{_shown(params['to'])}{copy}{_saying(params)}"
+    copy = f"，抄送{_shown(names)}" if (names := params.pop("cc", None)) else ""
+    return f"发{_corrected(params)}邮件给{_shown(params.pop('to'))}{copy}{_saying(params)}"
+
+
+def _corrected(params: Params) -> str:
+    return "更正版" if params.pop("corrected", False) else ""
 
 
 _PHRASES: dict[str, Callable[[Params], str]] = {
     slots.FETCH: _fetch,
     slots.CLEAN: lambda _: "清洗去重",
     slots.SUMMARIZE: _summarize,
-    slots.BUILD: lambda _: "做成报表",
+    slots.TREND: _trend,
+    slots.RECONCILE: lambda params: f"按{params.pop('key')}对账" if "key" in params else "对账",
+    slots.BUILD: lambda params: f"做成{_corrected(params)}报表",
     slots.MAIL: _mail,
-    slots.POST: lambda params: f"发到{_shown(params['to'])}{_saying(params)}",
+    slots.POST: lambda params: f"发到{_shown(params.pop('to'))}{_saying(params)}",
     slots.REMIND: lambda params: (
-        f"提醒{_shown(['你' if who == '我' else who for who in params['who']])}{_saying(params)}"
+        f"提醒{_shown(['你' if who == '我' else who for who in params.pop('who')])}{_saying(params)}"
     ),
-    slots.READ: lambda params: f"读网页 {_shown(params['url'])} ",
-    slots.FEED: lambda params: f"读{params['feed']}",
+    slots.READ: lambda params: f"读网页 {_shown(params.pop('url'))} ",
+    slots.FEED: lambda params: f"读{params.pop('feed')}",
     slots.DIGEST: lambda _: "写摘要",
-    slots.ARCHIVE: lambda params: f"归档 {_shown(params['period'])} 生成的报表",
-    slots.DELETE: lambda params: f"删除 {_shown(params['period'])} 生成的报表",
+    slots.ARCHIVE: lambda params: f"归档 {_shown(params.pop('period'))} 生成的报表",
+    slots.DELETE: lambda params: f"删除 {_shown(params.pop('period'))} 生成的报表",
 }

@@ -37,3 +37,7 @@ class Draft:
         if any(value != values[-1] for value in values):
             self.objections.append(f"“{'”和“'.join(fact.words for fact in facts)}”一次只能选一个")
         return values[-1]
+
+    def leave_out(self, unused: list[Fact]) -> None:
+        if unused:
+            self.objections.append(f"没听懂“{'”“'.join(dict.fromkeys(fact.words for fact in unused))}”，没有把它算进去")

@@ -8,12 +8,13 @@ from nlu.dialogue.draft import Call, Draft
 from nlu.dialogue.people import name_gap, names_for, staff
 from nlu.dialogue.plugins import bound, plugin_call
 from nlu.dialogue.schedule import period_gap, settle_period, settle_schedule
-from nlu.dialogue.tables import table_calls
+from nlu.dialogue.tables import calls_on_any_table, table_calls
 from nlu.facts import BUILD, DIGEST, MAIL, POST, REMIND, SUMMARIZE, Fact, Slot, about, of, plugins_in
 from nlu.grammar.delivery import ME
 from nlu.scene import Scene
+from skills.spec import SkillSpec
 
-_ROW_SLOTS = (slots.DATASET, slots.WHERE, slots.BY, slots.MEASURE, slots.TOP, slots.ORDER, slots.COMPARE, slots.PER)
+_ROW_SLOTS = (slots.DATASET, slots.WHERE, slots.BY, slots.MEASURE, slots.KEY, *slots.SUMMARY_ONLY, *slots.STREAK)
 
 
 def drafted(facts: list[Fact], scene: Scene) -> Draft:
@@ -37,8 +38,8 @@ def drafted(facts: list[Fact], scene: Scene) -> Draft:
     sure = [(fact.slot, fact.options) for fact in facts if fact.options and not fact.doubt]
     draft.guesses += [fact.doubt for fact in facts if fact.doubt and (fact.slot, fact.options) not in sure]
     draft.notes += [fact.note for fact in facts if fact.note]
-    _object(draft, [fact for fact in of(facts, slots.UNCLEAR) if not (fact.doubt or fact.note)])
-    _object(draft, of(facts, slots.INSTEAD, slots.PERSON, slots.ROOM))
+    draft.leave_out([fact for fact in of(facts, slots.UNCLEAR) if not (fact.doubt or fact.note)])
+    draft.leave_out(of(facts, slots.INSTEAD, slots.PERSON, slots.ROOM))
     return draft
 
 
@@ -57,23 +58,20 @@ def _with_recipients(facts: list[Fact]) -> list[Fact]:
     ]
 
 
-def _object(draft: Draft, unused: list[Fact]) -> None:
-    if unused:
-        draft.objections.append(f"没听懂“{'”“'.join(dict.fromkeys(fact.words for fact in unused))}”，没有把它算进去")
-
-
 def _calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:
     plugins = [scene.skills[name] for name in plugins_in(facts)]
     reads = list(_reading_calls(facts, draft, scene))
     shelving = [skill for skill in (slots.ARCHIVE, slots.DELETE) if about(facts, skill)]
     yield from reads
     if reads:
-        _object(draft, of(facts, *_ROW_SLOTS))
+        draft.leave_out(of(facts, *_ROW_SLOTS))
         draft.guesses += [f"读到的是最新内容，没有按“{fact.words}”筛选" for fact in of(facts, slots.PERIOD)]
+    elif any("Table" in skill.returns and not _takes_input(skill) for skill in plugins):
+        yield from calls_on_any_table(_with_inputs(facts, plugins, scene), draft)
     elif _needs_table(facts, scene, shelving=bool(shelving)):
-        yield from table_calls(facts, draft, scene)
+        yield from table_calls(_with_inputs(facts, plugins, scene), draft, scene)
     else:
-        _object(draft, of(facts, *_ROW_SLOTS, *([] if shelving else [slots.PERIOD])))
+        draft.leave_out(of(facts, *_ROW_SLOTS, *([] if shelving else [slots.PERIOD])))
     effects = [*_deliveries(facts, draft, scene), *(plugin_call(facts, skill, draft, scene) for skill in plugins)]
     for skill in shelving:
         if not (period := settle_period(facts, draft, scene)) and not of(facts, slots.PERIOD):
@@ -85,17 +83,29 @@ def _calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:
     yield from sorted(effects, key=lambda call: said_order.index(call.skill))
 
 
+def _takes_input(skill: SkillSpec) -> bool:
+    return any(param.flows and param.required for param in skill.params)
+
+
+def _with_inputs(facts: list[Fact], plugins: list[SkillSpec], scene: Scene) -> list[Fact]:
+    """A plugin that takes a summary or a report gets one, though nobody asked for it."""
+    givers = [scene.skills[slots.FETCH], *(skill for skill in plugins if not _takes_input(skill))]
+    needed = [param for skill in plugins for param in skill.params if param.flows and param.required]
+    for param in [param for param in needed if not any(skill.feeds(param) for skill in givers)]:
+        facts = [*facts, *[Fact(slot=Slot(name)) for name in (BUILD, SUMMARIZE) if scene.skills[name].feeds(param)][:1]]
+    return facts
+
+
 def _needs_table(facts: list[Fact], scene: Scene, *, shelving: bool) -> bool:
     plugins = [scene.skills[name] for name in plugins_in(facts)]
-    if any(param.flows and param.required for skill in plugins for param in skill.params):
-        return not any(
-            skill.feeds(param) for skill in plugins for other in plugins if other is not skill for param in other.params
-        )
+    if takers := [skill for skill in plugins if _takes_input(skill)]:
+        sources = [skill for skill in plugins if skill not in takers]
+        return not any(skill.feeds(param) for skill in sources for taker in takers for param in taker.params)
     delivers = bool(about(facts, MAIL, POST))
     if shelving:
         return delivers
     if plugins or about(facts, REMIND) or (delivers and of(facts, slots.TEXT)):
-        return bool(of(facts, slots.DATASET, slots.MEASURE)) and not any("Table" in skill.returns for skill in plugins)
+        return bool(of(facts, slots.DATASET, slots.MEASURE))
     return True
 
 
@@ -127,6 +137,7 @@ def _deliveries(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
             "to": names_for(slots.TO, facts, draft, scene),
             "cc": names_for(slots.CC, facts, draft, scene),
             "subject": next((fact.options[0] for fact in of(facts, slots.SUBJECT)), None),
+            "corrected": bool(of(wanted, slots.CORRECTED)),
             **text,
         }
         yield Call(MAIL, {name: value for name, value in params.items() if value})

@@ -38,12 +38,15 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
         return False
     facts, phrase = heard.facts, heard.phrase
     acts = phrase.has(f"{VERB}/amount")
+    if of(facts, Slot(slots.RECONCILE)) and len(datasets_in(facts)) > 1 and not heard.corrects:
+        return False
     if _starts_its_own(facts, context, scene):
         return heard.corrects and not about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND)
     whole = of(facts, *SOURCES) and of(facts, PERIOD) and acts and context.state == "started"
     if (heard.corrects and not whole) or (context.gap and (not acts or _gives_only(context.gap, heard))):
         return True
-    if not of(context.facts, *SOURCES, MEASURE) and not context.waiting:
+    has_table = any("Table" in scene.skills[name].returns for name in plugins_in(context.facts))
+    if not (has_table or of(context.facts, *SOURCES, MEASURE) or context.waiting):
         # There is no data to carry on with, only a reminder's time or a plugin's parameters to change.
         return not of(facts, *SOURCES, MEASURE) and not phrase.has("report/data")
     named, current = datasets_in(facts), datasets_in(context.facts)
@@ -51,7 +54,7 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
         same = named and named == current and not _differs(facts, context.facts)
         likewise = phrase.has("ne $ | also also | ^ then? also") or (phrase.has("de also") and not of(facts, PERIOD))
         return likewise or bool(same and _builds_on(heard))
-    if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh"):
+    if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh/corrected"):
         return True
     whole = of(facts, PERIOD) and acts and phrase.has("measure/data/report")
     return not whole or not (_differs(facts, context.facts) or (phrase.has("data") and not about(facts, *DELIVERIES)))
@@ -80,7 +83,7 @@ def _differs(facts: list[Fact], before: list[Fact]) -> bool:
 
 def _builds_on(heard: Heard) -> bool:
     """把销售报表发给李总, just after that report was made."""
-    return heard.phrase.has("that/earlier/refresh") or (
+    return heard.phrase.has("that/earlier/refresh/corrected") or (
         bool(about(heard.facts, *DELIVERIES)) and not of(heard.facts, PERIOD)
     )
 
@@ -118,6 +121,8 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     new = [fact.but(job=job) for fact in _with_pronouns(heard.facts, old)]
     if context.gap:
         old, new = _answered(context.gap, old, new)
+    if _pairs_up(context):
+        new = [fact.but(mode="add") if fact.slot == DATASET else fact for fact in new]
     new = [_stepped_back(fact, old, scene) for fact in new]
     new = [placed(fact, old) for fact in _for_plugins(new, old, scene)]
     if heard.corrects:
@@ -134,9 +139,14 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     ):
         new.append(Fact(slot=slots.ASIDE, doubt="沿用了刚才的条件", job=job))
     facts = revised(old, new)
-    if (named := datasets_in(new)) and named != datasets_in(old) and datasets_in(old):
+    if (named := datasets_in(new)) and named != datasets_in(old) and datasets_in(old) and not _pairs_up(context):
         facts = _moved_to(named[0], facts, new)
     return others + facts
+
+
+def _pairs_up(context: Context) -> bool:
+    """The open question is what to reconcile with."""
+    return bool(context.gap and context.gap.slot == DATASET and about(context.facts, slots.RECONCILE))
 
 
 def _answered(gap: Gap, old: list[Fact], new: list[Fact]) -> tuple[list[Fact], list[Fact]]:
@@ -181,6 +191,8 @@ def _after_running(old: list[Fact], new: list[Fact], heard: Heard) -> list[Fact]
     """What has been sent is not sent again just because someone else is to get it too."""
     if of(old, TIME):
         return old
+    if of(new, TIME, PERIOD, DATASET, *_COLUMN_SLOTS):
+        old = [fact for fact in old if fact.slot != slots.CORRECTED]  # Other figures correct nothing.
     if of(new, TIME) and not heard.phrase.has("recurring"):
         # 明早发给财务 sends this very report, whatever 上周 may mean by then.
         old = [fact.but(words="") if fact.slot == PERIOD else fact for fact in old]

@@ -40,6 +40,7 @@ _LOOSE = {
     "group": (ROOM,),
     "string": (TEXT,),
 }
+_KINDS = {"date": "日期", "date-time": "时间", "period": "时间范围", "url": "链接", "email": "邮箱地址"}
 _COLUMNS = ("dimension", "measure")
 
 
@@ -122,7 +123,7 @@ def _values(slot: Slot, param: Param, said: list[Fact], draft: Draft, scene: Sce
 
 def _gap(slot: Slot, param: Param, fact: Fact | None, scene: Scene) -> Gap:
     problem = f"没听懂“{fact.words}”。" if fact else ""
-    question = f"{problem}{scene.skills[slot.skill].title}：{param.label or param.name}是什么？"
+    question = f"{problem}{scene.skills[slot.skill].title}：{param.label or _KINDS.get(param.kind, param.name)}是什么？"
     known = {"dataset": scene.visible_datasets, "feed": list(scene.workspace.feeds)}.get(param.kind, param.choices)
     options: dict[str, Any] = {str(choice): choice for choice in known}
     if param.kind == "boolean":

@@ -54,7 +54,9 @@ def _is_about_the_source(heard: Heard, facts: list[Fact], unclear: int) -> bool:
     if not heard.acts:
         named = heard.phrase.has("data/detail/report/time/measure | to me | value de")
         return named and (not unclear or bool(of(facts, PERIOD)))
-    if heard.phrase.has("dataset noun") and not heard.phrase.has("time/report/data/detail/contact/group/value/by"):
+    if heard.phrase.has("dataset noun") and not heard.phrase.has(
+        "time/report/data/detail/contact/group/value/by/reconcile"
+    ):
         return False  # 报销标准 is not the data set.
     if (
         unclear > 3
@@ -71,7 +73,7 @@ def _is_about_the_source(heard: Heard, facts: list[Fact], unclear: int) -> bool:
 def _wants_some_data(heard: Heard, facts: list[Fact], unclear: int) -> bool:
     """No data set is named, so it is worth a question only if the rest is plainly office work."""
     speaks_of_data = heard.phrase.has("report/data/detail") or bool(of(facts, slots.DATASET))
-    office_verb = heard.phrase.has("tidy/clean/summarize/compare/report")
+    office_verb = heard.phrase.has("tidy/clean/summarize/compare/report/reconcile/trend")
     period, recipient, column = (
         any(fact.options for fact in of(facts, *each))
         for each in ((PERIOD,), (slots.TO, slots.GROUP), (slots.BY, slots.WHERE))
@@ -82,7 +84,7 @@ def _wants_some_data(heard: Heard, facts: list[Fact], unclear: int) -> bool:
         return False
     if unclear or of(facts, slots.DATASET):
         return unclear <= 4 and (speaks_of_data or office_verb) and signs >= 2
-    bare = office_verb and not heard.phrase.has("!clean/compare/summarize/fetch/then/done")
+    bare = office_verb and not heard.phrase.has("!clean/compare/summarize/reconcile/fetch/then/done")
     if recipient or bare or (office_verb and heard.asks) or ((speaks_of_data or period) and heard.phrase.has("fetch")):
         return True
     return signs + heard.phrase.has("amount") >= 2

@@ -68,6 +68,8 @@ def _read(words: str, scene: Scene) -> TimeSpan | None:
 
 def _amended(old: str, new: str, beside: bool, scene: Scene) -> str:
     """明天上午九点 and 十点 give 明天上午十点; 每天 and 早上八点 give 每天早上八点."""
+    if new in ("每周", "每星期", "每个星期", "每礼拜") and old.startswith(("周", "星期", "礼拜")):
+        return "每" + old
     before, after = _PARTS.fullmatch(old), _PARTS.fullmatch(new)
     if not before or not after or not _read(old, scene) or new.startswith(old):
         return new

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from nlu.facts import ARCHIVE, BUILT_IN, MAIL, POST, SUMMARIZE
+from nlu.facts import BUILT_IN, MAIL, POST, SUMMARIZE
 from nlu.grammar.arguments import PLACEHOLDER
 from nlu.reading import Choice, Speaker
 from nlu.words.tagging import Token
@@ -27,7 +27,7 @@ def examples(
     workspace: Workspace, skills: Mapping[str, SkillSpec], speaker: Speaker, *, sending: bool = True
 ) -> list[str]:
     usable = {name: skill for name, skill in skills.items() if skill.built and name not in speaker.hidden_skills}
-    usable = {name: skill for name, skill in usable.items() if sending or name not in (MAIL, POST, ARCHIVE)}
+    usable = {name: skill for name, skill in usable.items() if sending or name not in (MAIL, POST)}
     datasets = [name for name in workspace.datasets if name not in speaker.hidden_datasets]
     names = {
         "dataset": datasets,
@@ -44,8 +44,9 @@ def examples(
         if config.dimensions and SUMMARIZE in usable and index < 2:
             post = f"，发到{names['group'][0]}" if index and names["group"] and POST in usable else ""
             found.append(f"把{rows}按{next(iter(config.dimensions))}汇总{post}")
-    if ARCHIVE in usable:
-        found.append("把上个月的报表归档")
+    dated = [name for name in datasets if workspace.datasets[name].date and workspace.datasets[name].measures]
+    if dated and SUMMARIZE in usable:
+        found.append(f"把上周的{dated[0]}数据按天汇总")
     return found + [_sample(skill, names) for name, skill in usable.items() if skill.says and name not in BUILT_IN]
 
 

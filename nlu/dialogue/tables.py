@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import combinations
 from typing import Any
 
 from nlu.dialogue.context import Gap
@@ -12,16 +13,21 @@ from nlu.facts import (
     BY,
     CLEAN,
     COMPARE,
+    CORRECTED,
     DATASET,
     DIGEST,
     FETCH,
+    KEY,
     MEASURE,
     ORDER,
     PER,
     PERIOD,
-    STATISTIC,
+    RECONCILE,
+    STREAK,
     SUMMARIZE,
+    SUMMARY_ONLY,
     TOP,
+    TREND,
     WHERE,
     Fact,
     Slot,
@@ -61,21 +67,88 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         draft.gaps.append(_dataset_gap(facts, unsettled, scene))
         return
     periods = of(facts, PERIOD)
+    reconciles = bool(of(facts, Slot(RECONCILE)))
     for branch, dataset in enumerate(datasets):
         # 上周的销售和本月的库存: each has its own period.
         own = [periods[branch]] if len(periods) == len(datasets) else periods
         period = settle_period(own, draft, scene)
         columns = _Columns(dataset, draft, scene)
-        params = {"dataset": dataset, "period": period and str(period), "where": columns.where(of(facts, WHERE))}
+        params = {"dataset": dataset, "period": period and str(period), **columns.filters(of(facts, WHERE))}
         yield Call(FETCH, _given(params), branch=branch)
         if about(facts, CLEAN):
             yield Call(CLEAN, branch=branch)
-        if about(facts, SUMMARIZE, DIGEST):
+        if reconciles:
+            continue
+        if about(facts, TREND):
+            yield Call(TREND, _trend(facts, columns, draft), branch=branch)
+        elif about(facts, SUMMARIZE, DIGEST):
             yield Call(SUMMARIZE, _summary(facts, period, columns, draft), branch=branch)
-        if about(facts, BUILD):
-            yield Call(BUILD, branch=branch)
+        yield from _report(facts, branch)
+    if reconciles:
+        yield Call(RECONCILE, _reconciling(facts, datasets, draft, scene))
+        yield from _report(facts, 0)
+        return
+    draft.leave_out(of(facts, KEY))
     if len(datasets) > 1:
         draft.guesses.append(f"{'、'.join(datasets)}会分开处理")
+
+
+def calls_on_any_table(facts: list[Fact], draft: Draft) -> Iterator[Call]:
+    """The work on a plugin's table. Its columns are known only once it has run, so they go as they were said."""
+    facts = [fact for fact in facts if fact.mode != "drop" or fact.slot == WHERE]
+    draft.leave_out([*of(facts, DATASET, PERIOD, WHERE), *about(facts, TREND, RECONCILE)])
+    if about(facts, CLEAN):
+        yield Call(CLEAN)
+    if about(facts, SUMMARIZE):
+        params: dict[str, Any] = {"by": [fact.words for fact in of(facts, BY)]}
+        for slot in (MEASURE, *SUMMARY_ONLY):
+            if said := [fact for fact in of(facts, slot) if fact.options]:
+                params[slot.param] = draft.single([_value(fact, None, draft) for fact in said], said)
+        yield Call(SUMMARIZE, _given(params))
+    yield from _report(facts, 0)
+
+
+def _value(fact: Fact, period: Period | None, draft: Draft) -> Any:
+    if fact.slot == COMPARE:
+        return _comparison(fact, period, draft)
+    return fact.words if fact.slot == MEASURE else fact.options[0]
+
+
+def _report(facts: list[Fact], branch: int) -> Iterator[Call]:
+    if (corrected := bool(of(facts, CORRECTED))) or about(facts, BUILD):
+        yield Call(BUILD, _given({"corrected": corrected}), branch=branch)
+
+
+def _trend(facts: list[Fact], columns: "_Columns", draft: Draft) -> dict[str, Any]:
+    facts = [fact for fact in facts if fact.mode != "drop"]
+    draft.leave_out(of(facts, *SUMMARY_ONLY))
+    params: dict[str, Any] = {"percent": 0}  # With no size said, any move counts.
+    for slot in (BY, MEASURE):
+        if found := columns.each(of(facts, slot)):
+            params[slot.param] = draft.single(found, of(facts, slot)).name
+    for slot in STREAK:
+        if said := of(facts, slot):
+            params[slot.param] = draft.single([fact.options[0] for fact in said], said)
+    return params
+
+
+def _reconciling(facts: list[Fact], datasets: list[str], draft: Draft, scene: Scene) -> dict[str, Any]:
+    if len(datasets) == 1:
+        others = {name: name for name in scene.visible_datasets if name not in datasets}
+        draft.gaps.append(Gap(slot=DATASET, question=f"{datasets[0]}要和哪份数据对账？", options=others))
+    elif len(datasets) > 2:
+        question = "一次只能核对两份数据。要核对哪两份？"
+        pairs = dict.fromkeys(f"核对{one}和{other}" for one, other in combinations(datasets, 2))
+        draft.gaps.append(Gap(slot=DATASET, question=question, options=pairs))
+    draft.leave_out(of(facts, BY, *SUMMARY_ONLY, *STREAK))
+    keys = of(facts, KEY)
+    params = {"key": keys and draft.single([fact.options[0] for fact in keys], keys)}
+    for param, dataset in zip(("measure", "right_measure"), datasets, strict=False):
+        said = [fact for fact in of(facts, MEASURE) if any(option[0] == dataset for option in fact.options)]
+        names = [option[1] for fact in said for option in fact.options if option[0] == dataset]
+        params[param] = names and draft.single(names, said)
+    draft.leave_out([fact for fact in of(facts, MEASURE) if not any(each[0] in datasets for each in fact.options)])
+    return _given(params)
 
 
 def _dataset_gap(facts: list[Fact], said: Fact | None, scene: Scene) -> Gap:
@@ -96,10 +169,9 @@ def _summary(facts: list[Fact], period: Period | None, columns: "_Columns", draf
     params: dict[str, Any] = {"by": list(dict.fromkeys(column.name for column in columns.each(of(facts, BY))))}
     if measures := columns.each(of(facts, MEASURE)):
         params["measure"] = draft.single(measures, of(facts, MEASURE)).name
-    for slot in (TOP, ORDER, COMPARE, PER, STATISTIC):
+    for slot in SUMMARY_ONLY:
         if said := [fact for fact in of(facts, slot) if fact.options]:
-            values = [_comparison(fact, period, draft) if slot == COMPARE else fact.options[0] for fact in said]
-            params[slot.param] = draft.single(values, said)
+            params[slot.param] = draft.single([_value(fact, period, draft) for fact in said], said)
     if of(facts, TOP, ORDER) and not of(facts, BY, PER):
         params["by"] = columns.ranked()
     return _given(params)
@@ -140,17 +212,25 @@ class _Columns:
                 self._ask(fact.slot, columns, fact)
         return found
 
-    def where(self, facts: list[Fact]) -> dict[str, list[str]]:
+    def filters(self, facts: list[Fact]) -> dict[str, dict[str, list[str]]]:
+        """What is left out is named as such, since the data may hold values that nobody has listed."""
         facts = [fact for fact in facts if (fact.options[0][2] if fact.options else fact.mode != "drop")]
-        where: dict[str, list[str]] = {}
-        for column in self.each([fact for fact in facts if fact.mode != "drop"]):
-            where[column.name] = list(dict.fromkeys([*where.get(column.name, ()), column.value]))
-        for column in self.each([fact for fact in facts if fact.mode == "drop"]):
-            values = where.get(column.name, self._config.dimensions[column.name])
-            where[column.name] = [value for value in values if value != column.value]
-            if not where[column.name]:
-                self._draft.gaps.append(Gap(slot=WHERE, question=f"没法去掉“{column.value}”。要看哪些{column.name}？"))
-        return where
+        where = self._values([fact for fact in facts if fact.mode != "drop"])
+        exclude = self._values([fact for fact in facts if fact.mode == "drop"])
+        for name, values in list(exclude.items()):
+            listed = where.get(name, self._config.dimensions[name])
+            if listed and {*listed} <= {*values}:
+                self._draft.gaps.append(Gap(slot=WHERE, question=f"没法去掉“{values[-1]}”。要看哪些{name}？"))
+            if name in where:
+                where[name] = [value for value in listed if value not in values]
+                del exclude[name]
+        return {"where": where, "exclude": exclude}
+
+    def _values(self, facts: list[Fact]) -> dict[str, list[str]]:
+        values: dict[str, list[str]] = {}
+        for column in dict.fromkeys(self.each(facts)):
+            values.setdefault(column.name, []).append(column.value)
+        return values
 
     def ranked(self) -> list[str]:
         """What a ranking ranks when nobody said."""

@@ -20,6 +20,7 @@ from nlu.scene import Scene
 from nlu.words.tagging import Token
 
 MAX_FACTS = 200
+_PLAINLY_ORDERS = "(^ | stop/space) filler/you/then/time* (please/ba/to) !already/earlier/self/le/guo/stop+ ($ | stop)"
 _MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
 
 
@@ -42,6 +43,8 @@ class Turn:
         if reply := self.decider.preferences.answer(tokens, self.scene):
             return self._nothing(reply)
         heard = hear(tokens, self.templates, self.scene)
+        if heard.sets_rule:
+            return self._nothing("我还不会一直盯着数据、到了条件再办事，所以这条没有设上。可以随时问我现在的情况。")
         if control := self._control(tokens, heard):
             closes = control in ("cancel", "unschedule")
             return self.decider.reading("control", self.context.cleared() if closes else self.context, control=control)
@@ -145,7 +148,7 @@ class Turn:
         facts = carried_on(replace(heard, facts=preferences.applied(heard.facts, self.scene)), context, self.scene)
         if heard.corrects:
             preferences.learn_correction(context.facts, facts, self.scene)
-        if heard.phrase.has("redo/refresh | again make/fetch/tidy/summarize"):
+        if heard.phrase.has("redo/refresh/corrected | again make/fetch/tidy/summarize"):
             context = context.but(started=[])
         if of(heard.facts, TIME) and of(heard.facts, slots.Slot(slots.MAIL)) and not of(context.facts, TIME):
             asked_for |= set(DELIVERIES)  # 以后每周一都这样发
@@ -172,7 +175,8 @@ class Turn:
         if not Phrase(tokens).has("!yes/stop/space/le/de/opinion"):
             return self._nothing("好的，有事再叫我。")
         choices = nearest(tokens, self.examples())
-        text = "这句话我没有当成要办的事。" if heard.chats and not heard.orders else "这件事我还不会做，或者没听懂。"
+        unsure = not heard.chats or bool(heard.orders) or Phrase(tokens, with_soft=True).has(_PLAINLY_ORDERS)
+        text = "这件事我还不会做，或者没听懂。" if unsure else "这句话我没有当成要办的事。"
         text += "我可以做这些：" if choices else "说“帮助”可以看我会做什么。"
         if context.facts and Phrase(tokens).has(_MAY_CHANGE):
             # It may have been meant to change the request, so what is sent next must be seen first.
@@ -182,9 +186,7 @@ class Turn:
         if context.state == "confirming":
             # A 好的 after some other talk need not mean this request. Its buttons still work.
             context = context.but(state="interrupted")
-        return self.decider.reading(
-            "none", context, text=text, choices=choices, unsure=not heard.chats or bool(heard.orders)
-        )
+        return self.decider.reading("none", context, text=text, choices=choices, unsure=unsure)
 
     def _withdrawn(self, heard: Heard) -> Reading:
         """不用抄送了 changes an open request, and 别发了 ends it."""

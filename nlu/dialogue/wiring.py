@@ -32,6 +32,9 @@ def wire(calls: list[Call], skills: Mapping[str, SkillSpec], chain: Chain) -> No
     placed: list[tuple[Call, str]] = []
     for call in sorted(calls, key=lambda call: (call.job, _stage(skills[call.skill]))):
         after = _inputs(call, placed, skills)
+        # Where two branches have met in one step, that step stands for both.
+        merged = {id for step in chain.steps if step.id in after for id in step.after}
+        after = [id for id in after if id not in merged]
         if (
             not after
             and placed

@@ -33,6 +33,8 @@ TAGS = {
 PLACEHOLDER = "某"
 """Begins a value that an example leaves open, so that it is asked for."""
 _NUMERIC = ("integer", "number")
+_SIGNED = re.compile(rf"(?<![\d.负-])(?:[负-]?(?:{NUMBER.pattern})|半)")
+_CAPTIONED = re.compile("(?:单号|编号|号码)[是为:： ]*([!-~]+)")
 TRUTH = {
     "是": True,
     "要": True,
@@ -50,7 +52,7 @@ TRUTH = {
 def typed_ends(param: Param, text: str, at: int, tokens: Mapping[int, Token]) -> list[int] | None:
     """Where a value that begins at `at` may end. None for free text, which may end anywhere."""
     if param.kind in _NUMERIC:
-        number = NUMBER.match(text, at)
+        number = _SIGNED.match(text, at)
         return [number.end()] if number else []
     if param.choices or param.kind == "boolean":
         return [at + len(word) for word in _choices(param) if text.startswith(word, at)]
@@ -67,7 +69,7 @@ def typed_ends(param: Param, text: str, at: int, tokens: Mapping[int, Token]) ->
     return ends
 
 
-def argument(slot: Slot, param: Param, tokens: list[Token], scene: Scene) -> Iterator[Fact]:
+def argument(slot: Slot, param: Param, tokens: list[Token], scene: Scene, *, verbatim: bool = False) -> Iterator[Fact]:
     """The facts that these words give for the parameter. One without options means that they do not fit it."""
     while tokens[1:] and _is_padding(tokens[-1]):
         tokens = tokens[:-1]
@@ -86,8 +88,9 @@ def argument(slot: Slot, param: Param, tokens: list[Token], scene: Scene) -> Ite
             yield named(slot, item[0], param.kind)
         else:
             words = said(item).strip('“”"「」《》')
-            value = value_of(param, words, scene)
-            doubt = f"我把“{words}”当成了一个整体" if any(token.has("and") for token in item[1:-1]) else ""
+            value = value_of(param, code[1] if (code := _CAPTIONED.fullmatch(words)) else words, scene)
+            lists = any(token.has("and") for token in item[1:-1])
+            doubt = f"我把“{words}”当成了一个整体" if lists and not verbatim else ""
             yield Fact(slot=slot, options=() if value is None else (value,), words=words, doubt=doubt)
 
 
@@ -103,7 +106,7 @@ def value_of(param: Param, words: str, scene: Scene) -> Any:
     if param.choices or param.kind == "boolean":
         return _choices(param).get(clean(words))
     if param.kind in _NUMERIC:
-        found = NUMBER.findall(clean(words))
+        found = _SIGNED.findall(clean(words))
         number = number_of(found[0]) if len(found) == 1 else None
         if number is not None and number.is_integer():
             return int(number)

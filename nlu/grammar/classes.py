@@ -1,11 +1,11 @@
 """Families of tags that several patterns share."""
 
-WORK = "fetch/clean/summarize/digest/make/tidy/refresh/redo"
+WORK = "fetch/clean/summarize/digest/make/tidy/refresh/redo/reconcile"
 EFFECT = "send/hand/mail/cc/remind/tell/archive/delete/call"
 VERB = f"{WORK}/{EFFECT}"
 SOURCE = "dataset/measure/url/feed"
 THING = f"{SOURCE}/report/data/detail/dimension/value"
 PERSON = "contact/stranger/email/me/them/everyone"
 PLACE = "group/here/room"
-FIGURES = "amount/order/compare/top/by/each/change/how/rank/per/statistic"
+FIGURES = "amount/order/compare/top/by/each/change/how/rank/per/statistic/trend"
 BREAK = "stop/colon/space/item"

@@ -21,6 +21,7 @@ _STARTS = (
     f"dont {VERB} report? le? (?P<start> rather/only)",
     f"dont !le{{1,4}} le (?P<start> to/by/instead/{VERB})",
     "le/opinion/purpose (?P<start> please/ba/then/instead) (?= !filler)",
+    "le filler+ (?P<start> time) de? dataset/measure",
     "opinion/purpose (?P<start> time) please/ba/you",
     f"!assign/to/send/hand/says/via/please/with/dont (?P<start> you) filler/then/also* (please/ba/{VERB} | to me)",
     f"^ {PERSON}/{PLACE} !{VERB}{{0,9}} wants !{VERB}/ba{{0,9}} {THING}/le/ne filler*"
@@ -60,8 +61,10 @@ def split(tokens: list[Token]) -> list[Clause]:
 def _with_slips_marked(tokens: list[Token]) -> list[Token]:
     """In 按基地啊不是按品种 and 发给方总哎不是他, 不是 means 不对: it does not deny what follows."""
     phrase = Phrase(tokens, with_soft=True)
-    if not phrase.has("not/wait"):
+    if not phrase.has("not/wait/apology"):
         return tokens
+    for found in phrase.scan(f"{_NAME} filler/stop/space* (?P<word> apology) stop/space* (by/is | instead) {_NAME}"):
+        found["word"][0].senses = {"sorry": ()}
     dropped = {found.tokens[0] for found in phrase.scan("wait filler* sorry/not/nevermind/dont")}
     for found in phrase.scan(
         f"{_NAME} de/filler/wait/stop/space* filler not by/send/to* (?P<name> {_NAME}) (?! .* is)"
@@ -114,6 +117,8 @@ def _left_open(clause: Clause, mark: Token | None) -> bool:
         return False
     if words[-1].has(*THING.split("/"), "yes") and not words[-1].has("assign", "url"):
         return mark.has("colon") and words[-1].has("dimension")
+    if words[-1].has("assign") and clause.tokens[-1].has("bit"):
+        return False  # 安排一下
     if mark.has("space") and clause.tokens[-1].has("send", "dont", "except", "is"):
         # 发 财务 and 别 发了 go on, while 先不发 and 银杏的不要 are complete.
         return not Phrase(words).has("de/all/also/dont/value send/dont/except/is $ | dont filler/unknown* send $")

@@ -18,7 +18,7 @@ class _Rule(NamedTuple):
 
 _END = "cancel/delete/undo/except"
 _TIMER = "(schedule | remind (?! me/contact/everyone/stranger) | recurring .{0,14} (task/that | send/hand $))"
-_STOP = f"({_END} | dont {VERB}/then/me/to{{0,4}} le)"
+_STOP = f"({_END} | dont {VERB}/task/then/me/to{{0,4}} le)"
 _LIST = "which/what/detail/fetch/amount/asks/ma"
 _NODE = "machine/robot/employee"
 _SETS_REMINDER = f"^ (!{_END})* remind {PERSON} !de/that* $"
@@ -47,7 +47,7 @@ _RULES = (
     ),
     _Rule("nodes", "fetch each/all? machine $ | ^ machine $", 0),
     _Rule("schedules", "recurring .{0,6} de is? which/what", 1),
-    _Rule("help", "help", 2, f"{SOURCE}/foreign/them"),
+    _Rule("help", "help", 2, f"{SOURCE}/foreign/them | remind {PERSON}"),
     _Rule("undo", "undo&!value | ^ undo $", 1, f"{_NEGATED} | foreign"),
     _Rule("retry", f"retry&!value | failed .{{0,9}} (redo | again/then {VERB}/task .{{0,2}} $)", 3, _NEGATED),
     _Rule(

@@ -8,21 +8,26 @@ from nlu.facts import (
     BY,
     CLEAN,
     COMPARE,
+    CORRECTED,
     DATASET,
     DELETE,
     DIGEST,
     FEED_NAME,
     FETCH,
+    KEY,
     MEASURE,
     ORDER,
     PER,
     PERSON,
+    RECONCILE,
     STATISTIC,
     SUMMARIZE,
     TOP,
+    TREND,
     URL,
     WHERE,
     Fact,
+    Slot,
 )
 from nlu.grammar.naming import named, wanted
 from nlu.grammar.patterns import Phrase, said
@@ -31,6 +36,8 @@ from nlu.words.dictionary import dictionary
 from nlu.words.lexicon import Column
 from nlu.words.tagging import Token
 
+_RESHAPES = ("summarize", "clean", "digest", "compare", "rank", "top", "reconcile")
+_AMOUNTS_TO = "收花用卖赚挣付交耗跑干"
 _VALUES = "(?P<values> value unit? (and? value unit?){0,50})"
 
 
@@ -148,12 +155,27 @@ def figures(phrase: Phrase) -> Iterator[Fact]:
         yield from (Fact(slot=BY, words=token.said, mode="add") for token in phrase.take_words("who"))
     for found in phrase.take("by/each/which* (?P<names> dimension (and? by? dimension)*) (number (?! unknown))?"):
         yield from (named(BY, token, "dimension") for token in found["names"] if token.has("dimension"))
+    # In 货款收了多少 and 哪个花得最少 the verb only goes with the figure.
+    for found in phrase.scan("(?P<verb> verb/hand/unknown) (?= le? amount/order)"):
+        if len((verb := found["verb"][0]).text) == 1 and verb.text in _AMOUNTS_TO:
+            phrase.use([verb])
+    if not phrase.has("measure"):
+        counts = [found.tokens[0] for found in phrase.scan("amount") if found.tokens[0].text.endswith(("笔", "条"))]
+        yield from (Fact(slot=STATISTIC, options=("count",), words=token.said) for token in counts)
     for token in phrase.take_words("measure"):
         yield named(MEASURE, token, "measure")
     for slot, tag in ((COMPARE, "compare"), (PER, "per"), (STATISTIC, "statistic")):
         yield from (named(slot, token, tag) for token in phrase.take_words(tag))
     for token in phrase.take_words("summarize/amount/rank"):
         yield wanted(SUMMARIZE, token)
+
+
+def trends(phrase: Phrase) -> Iterator[Fact]:
+    for token in phrase.take_words("trend"):
+        param, value = token.senses["trend"]
+        yield Fact(slot=Slot(TREND, param), options=(value,) if param else (), words=token.said)
+    if any(token.has("trend") for token in phrase.used):
+        phrase.take("dont $")
 
 
 def ranking(phrase: Phrase) -> Iterator[Fact]:
@@ -175,6 +197,9 @@ def ranking(phrase: Phrase) -> Iterator[Fact]:
 
 
 def work(phrase: Phrase) -> Iterator[Fact]:
+    yield from (wanted(RECONCILE, token) for token in phrase.take_words("reconcile"))
+    yield from (Fact(slot=KEY, options=(token.said,), words=token.said) for token in phrase.take_words("key"))
+    yield from (Fact(slot=CORRECTED, words=token.said) for token in phrase.take_words("corrected"))
     if phrase.has("duplicate"):
         phrase.take("delete/except/clean/verb")
         yield from (wanted(CLEAN, token) for token in phrase.take_words("duplicate"))
@@ -186,6 +211,11 @@ def work(phrase: Phrase) -> Iterator[Fact]:
     for skill, tag in ((ARCHIVE, "archive"), (DELETE, "delete"), (CLEAN, "clean"), (DIGEST, "digest")):
         yield from (wanted(skill, token) for token in phrase.take_words(f"{tag} (?! de report/that)"))
     # 做 and 出 ask for a report, unless they only carry another verb, as in 做个汇总.
-    light = any(token.has("summarize", "clean", "digest", "compare", "rank", "top") for token in phrase.used)
+    light = any(token.has(*_RESHAPES) for token in phrase.used)
+    if light or any(token.has("amount", "measure", "dimension", "order", "per", "trend") for token in phrase.used):
+        # In 把这个表按品种汇总 the table is what is worked on, and not what is asked for.
+        phrase.use(
+            found["table"][0] for found in phrase.scan("(^ | ba | (^ | !make/as/tidy) that) (?P<table> report) (?! $)")
+        )
     yield from (wanted(BUILD, token) for token in phrase.take_words("report/tidy" if light else "report/tidy/make"))
     yield from (wanted(FETCH, token) for token in phrase.take_words("fetch/make/refresh"))

@@ -142,7 +142,7 @@ def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> I
         ]
     for pattern in patterns:
         for found in phrase.take(pattern):
-            vague = found.tokens[0].has("submit") and not by_mail and not phrase.has("report/data/detail")
+            vague = found.tokens[0].has("submit") and not by_mail and not phrase.has("report/data/detail/done")
             doubt = f"我把“{found.tokens[0].said}”理解成了发送" if vague else ""
             yield from (f.but(doubt=f.doubt or doubt) for f in _recipients(found, TO, scene, by_mail=by_mail))
     # 做个表给李总 sends it; 给李总做个表 and 李总也要一份 only may.
@@ -160,6 +160,8 @@ def _recipients(found: Match, slot: Slot, scene: Scene, *, by_mail: bool = True)
         if any(token.has("group", "room", "here") for token in name):
             if len(name) == 1 and first.has("group"):
                 yield named(GROUP, first, "group")
+            elif first.has("group") and _is_purpose(name[1]):
+                yield named(GROUP, first, "group").but(doubt=f"没听懂“{said(name[1:])}”")
             elif not first.has("here", "room", "we"):
                 yield Fact(slot=GROUP, words=said(name))
         elif slot == TO and first.has("me", "we", "everyone") and not first.has("contact") and not by_mail:

@@ -15,7 +15,7 @@ from nlu.grammar.payloads import enclose
 from nlu.grammar.phrases import facts_in
 from nlu.grammar.remarks import Remarks, overheard
 from nlu.grammar.says import collapse
-from nlu.grammar.senses import settle_values
+from nlu.grammar.senses import settle_joints, settle_reconciling, settle_values
 from nlu.grammar.templates import Templates
 from nlu.scene import Scene
 from nlu.words.tagging import Token
@@ -23,6 +23,7 @@ from nlu.words.tagging import Token
 MAX_WORDS = 300
 """Of an order, with each text or link as one. Anything longer is prose."""
 
+_WHENEVER = ("就", "的话", "时", "的时候")
 _CLOCK = re.compile("[点:]")
 
 
@@ -37,6 +38,8 @@ class Heard:
     """It says not to do something."""
     chats: bool = False
     """Part of it was passed over as a remark."""
+    sets_rule: bool = False
+    """It asks for something to be done whenever the figures move."""
 
     @cached_property
     def phrase(self) -> Phrase:
@@ -46,7 +49,7 @@ class Heard:
     def acts(self) -> bool:
         """It says to do something, and does not only name things."""
         return self.phrase.has(
-            f"{VERB}/{FIGURES}/preview/duplicate | to contact/them/group/me | ^ me/we? !ba{{0,3}} wants/see"
+            f"{VERB}/{FIGURES}/preview/duplicate/corrected | to contact/them/group/me | ^ me/we? !ba{{0,3}} wants/see"
         )
 
     @property
@@ -58,7 +61,10 @@ class Heard:
 def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
     heard, remarks = Heard(), Remarks()
     settle_values(tokens)
-    tokens = enclose(collapse(tokens, templates, scene))
+    settle_joints(tokens)
+    if _is_a_rule(tokens):
+        return Heard(sets_rule=True)
+    tokens = settle_reconciling(enclose(collapse(tokens, templates, scene)))
     if len(tokens) > MAX_WORDS or Phrase(tokens).has("supposing"):
         return heard
     mood, correcting = None, False
@@ -95,6 +101,17 @@ def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
         return Heard(refuses=True)
     heard.facts = _completed(heard, remarks)
     return heard
+
+
+def _is_a_rule(tokens: list[Token]) -> bool:
+    """如果货款低于一万就…, and 连续三天下降就提醒我 without its 如果."""
+    phrase, acts = Phrase(tokens[:MAX_WORDS], with_soft=True), "send/hand/mail/remind/tell/nudge/fetch/make"
+    if phrase.has(f"^ !remind/tell* supposing .{{0,20}} trend/condition/change .{{0,20}} {acts}"):
+        return True
+    found = phrase.find(f"^ !remind/tell* trend le/de/stop/time* (?P<link> filler+) !trend{{0,4}} {acts}")
+    return bool(found and any(token.text in _WHENEVER for token in found["link"])) or phrase.has(
+        "^ !remind/tell* trend !trend{0,4} remind/nudge"
+    )
 
 
 def _is_noise(found: list[Fact], *, last: bool) -> bool:
@@ -162,7 +179,7 @@ def _is_another_job(current: list[Fact], found: list[Fact]) -> bool:
         for each in (current, found)
     )
     if old and new and not new <= old:
-        return True
+        return not (about([*current, *found], slots.RECONCILE) and len(old | new) == 2)
     calls = [fact.slot for fact in found if not fact.slot.param and fact.slot.skill not in slots.BUILT_IN]
     if of(current, *calls):
         return True

@@ -68,8 +68,15 @@ _QUESTIONS_AND_THE_PAST = (
     _Rule(ORDER, "compare .* asks $ | measure .* change asks $ | measure .* asks change $", f"{PERSON}&!value"),
     _Rule(ORDER, f"measure asks rank time | ^ {PERSON} says .* measure .* amount ne? $"),
     _Rule(ORDER, f"^ asks time de? {SOURCE} de? report/data/detail $"),
+    # 哪个品种连续三天下降, 有没有连续上涨的, 出圃和领料对得上吗
+    _Rule(ORDER, "which/asks/who .* trend | trend .* (which/asks/ma | dont $)", f"says/already | {EFFECT} .* asks/le"),
+    _Rule(ORDER, "dataset .* reconcile (ma | dont) $", f"{PERSON}&!dataset"),
+    _Rule(REMARK, "trend le? $", f"{VERB}/by/each/instead", _URGED),
     # 有没有发, 自己发, 被删, 已经发, 发给谁, 是谁做的, 发过
-    _Rule(REMARK, f"asks | self | passive | already (?! de) | {VERB} to? who | is who .* de $ | {VERB} guo (?! de)"),
+    _Rule(
+        REMARK,
+        f"asks | self | passive (?! value) | already (?! de) | {VERB} to? who | is who .* de $ | {VERB} guo (?! de)",
+    ),
     # 上次发给方总, 是宋佳做的
     _Rule(REMARK, f"earlier !de/that{{0,12}} {VERB} !de* $ | is .{{0,9}} {VERB} !de{{0,3}} de $", FIGURES),
     # 会发, 发给方总的, 发给方总之前
@@ -122,7 +129,7 @@ _WITHOUT_A_VERB = (
     _Rule(ORDER, "^ then? unknown{1,2} to time/dimension/value $ | ^ verb as? report/value $"),
     _Rule(ORDER, f"^ time de? {THING}/de+ verb (value+ de?)? $", "le"),
     _Rule(ORDER, f"^ time de? {SOURCE} .* (to {PERSON}/{PLACE} mailbox? verb | verb {PERSON}/{PLACE} mailbox?) $"),
-    _Rule(REMARK, "unknown/later/says", f"{VERB} (?! de) | instead/only/except/text/preview", _URGED),
+    _Rule(REMARK, "unknown/later/says", f"{VERB} (?! de) | instead/only/except/text/preview/key", _URGED),
 )
 # The first rule that fits decides. What none fits is an order.
 _RULES = (*_WISHES, *_REFUSALS, *_QUESTIONS_AND_THE_PAST, *_SOMEONE_ELSE_ACTS, *_STATEMENTS, *_WITHOUT_A_VERB)
@@ -141,5 +148,8 @@ def mood_of(clause: Clause, before: Mood | None, *, last: bool) -> Mood:
             return rule.mood
     # 我自己做，然后发给方总: the second clause is no more an order than the first.
     continues = tags.isdisjoint((*_URGED, "bit", "ba")) and phrase.has(f"^ then/and .* {VERB}")
-    continues |= clause.runs_on and before is Mood.REMARK and tags.isdisjoint((*_URGED, "you", "instead", "restart"))
+    afresh = not tags.isdisjoint((*_URGED, "you", "instead", "restart")) or phrase.has(
+        f"^ time de? {SOURCE} !{EFFECT}+ $"
+    )
+    continues |= clause.runs_on and before is Mood.REMARK and not afresh
     return before if before and continues and before is not Mood.WISH else Mood.ORDER

@@ -1,9 +1,9 @@
 """Turns a word into a fact."""
 
-from nlu.facts import BUILD, CLEAN, DIGEST, FEED, FETCH, SUMMARIZE, Fact, Mode, Slot
+from nlu.facts import BUILD, CLEAN, DIGEST, FEED, FETCH, RECONCILE, REMIND, SUMMARIZE, Fact, Mode, Slot
 from nlu.words.tagging import Token
 
-_READ_ONLY = (FETCH, CLEAN, SUMMARIZE, BUILD, FEED, DIGEST)
+_READ_ONLY = (FETCH, CLEAN, SUMMARIZE, RECONCILE, BUILD, FEED, DIGEST)
 
 
 def doubt_of(token: Token) -> str:
@@ -18,4 +18,8 @@ def named(slot: Slot, token: Token, tag: str, mode: Mode = "set") -> Fact:
 
 
 def wanted(skill: str, token: Token) -> Fact:
-    return named(Slot(skill), token, "").but(mode="set")
+    """A verb that was misheard leaves no doubt if it only works on the data, or is no word and sounds like 提醒."""
+    fact = named(Slot(skill), token, "").but(mode="set")
+    if fact.doubt and (skill in _READ_ONLY or (skill == REMIND and token.misspelt)):
+        return fact.but(doubt="", note=fact.doubt)
+    return fact

@@ -38,12 +38,13 @@ def facts_in(clause: Clause, scene: Scene) -> Iterator[Fact]:
         yield Fact(slot=UNCLEAR, words=said(found.tokens).removeprefix("把"))  # We do not know which rows are theirs.
     for found in Phrase(clause.tokens, with_soft=True).scan("by/each (?P<name> span&!dimension)"):
         yield Fact(slot=BY, words=said(found["name"]))
-    _mark_modes(phrase)
+    _mark_modes(phrase, together=clause.has("together"))
     for found in phrase.scan("make/tidy as? (?P<looks> adjective/other/verb/opinion{1,2}) de report"):
         phrase.use(found["looks"])
     for call in phrase.take_words("call"):
         yield from call.senses["call"]
     yield from delivery.participles(phrase)
+    yield from data.trends(phrase)
     yield from times(phrase, clause.tokens, scene)
     yield from delivery.staff(phrase, scene)
     yield from delivery.reminders(phrase, scene)
@@ -54,14 +55,14 @@ def facts_in(clause: Clause, scene: Scene) -> Iterator[Fact]:
     yield from data.filters(phrase, scene)
     yield from data.figures(phrase)
     yield from data.work(phrase)
-    phrase.take("page/change dont $")
+    phrase.take("page dont $")
     _take_counts(phrase)
     yield from _left_over(
         phrase, verbs, asked=asked, replacing=clause.corrects or phrase.has("^ unknown/number+ de? ne $")
     )
 
 
-def _mark_modes(phrase: Phrase) -> None:
+def _mark_modes(phrase: Phrase, *, together: bool) -> None:
     if phrase.has("except/dont/not/besides/instead/nevermind"):
         for pattern in _LEFT_OUT:
             for found in phrase.scan(pattern):
@@ -71,7 +72,7 @@ def _mark_modes(phrase: Phrase) -> None:
                     token for token in found.tokens if token.has("except", "dont", "not", "besides", "nevermind")
                 )
         phrase.take("time/measure/dimension/dataset de? (?= instead by? time/measure/dimension/dataset)")
-    if phrase.has("add | ^ then? and | also only/is $"):
+    if phrase.has("add | ^ then? and | also only/is $") or (together and phrase.has("value de? also")):
         for token in phrase.tokens:
             if token.has("value", "dimension", "contact", "group") and not token.mode:
                 token.mode = "add"

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cache
 
 from nlu.facts import ASIDE, Fact, Slot
-from nlu.grammar.arguments import argument, typed_ends
+from nlu.grammar.arguments import TAGS, argument, typed_ends
 from nlu.grammar.classes import BREAK, PERSON, PLACE, SOURCE, VERB
 from nlu.grammar.patterns import Phrase, joined, said
 from nlu.grammar.templates import COMPLEMENTS, Template, Templates, Word
 from nlu.scene import Scene
 from nlu.words.cleaning import clean
+from nlu.words.dictionary import dictionary
 from nlu.words.sounds import syllables
 from nlu.words.tagging import Token
 from skills.spec import Param, SkillSpec
@@ -28,6 +29,8 @@ _BEFORE = (
 )
 _BUILT_IN = f"{SOURCE}/report/data/detail/dimension/{VERB}/contact/group/time/status/schedule"
 _AFTER = f"then {_SOFT}/assign/employee* ba/to/{VERB} | send/hand/cc to? {PERSON}/{PLACE} | sorry | asks/ma $"
+_QUOTING = re.compile("(说|内容[是为]?|:)[ ,:]*$")
+_AFTER_QUOTE = f"stop/space+ (then {_SOFT}/assign/employee* ba/to/{VERB} | sorry | filler/stop* $)"
 
 
 _Stretch = tuple[int, int, Token]
@@ -101,10 +104,22 @@ def _stands_for(token: Token, word: Word) -> bool:
 def _facts(matcher: "_Matcher", template: Template, fit: _Fit, scene: Scene) -> Iterator[Fact]:
     name = template.skill.name
     yield Fact(slot=Slot(name), doubt=fit.misheard)
+    given = [param for param, *_ in fit.values]
+    untimed = [param for param in template.skill.params if TAGS.get(param.kind) == ("time",) and param not in given]
     for param, start, end in fit.values:
         words = matcher.between(start, end)
-        yield from argument(Slot(name, param.name), param, words, scene)
-        if end == fit.end and words[-1].has("le"):
+        if param.kind == "string" and words[2:] and words[0].has("time") and words[1].has("de") and len(untimed) == 1:
+            # In 订明天三点的东厅 the time is no part of the name.
+            yield from argument(Slot(name, untimed[0].name), untimed[0], words[:1], scene)
+            words = words[2:]
+        unit = matcher.between(end, end + 1) if end == fit.end and param.kind in ("integer", "number") else []
+        if unit and not unit[0].senses:
+            yield Fact(slot=ASIDE, doubt=f"不确定“{said([*words, *unit])}”的单位对不对")
+        verbatim = end == fit.end and matcher.is_quoted(start)
+        yield from argument(Slot(name, param.name), param, words, scene, verbatim=verbatim)
+        if end == fit.end and not verbatim and any(word.has("ba") for word in words):
+            yield Fact(slot=ASIDE, doubt=f"不确定“{said(words)}”是不是完整的原话")
+        if end == fit.end and not verbatim and words[-1].has("le"):
             yield Fact(slot=ASIDE, doubt=f"“{said(words)}”也可能只是告诉我一声")
 
 
@@ -112,6 +127,14 @@ def _precedes_text(token: Token) -> bool:
     """Whether a word before a free text is surely no part of it: 一下 is not, but the 张 of 张三 is."""
     counts = token.has("bit") and (len(token.text) > 1 or token.text in "个下")
     return counts or token.has("please", "colon", "space", "stop", "de", "le", "up")
+
+
+def _is_joint(part: Word | Param) -> bool:
+    return isinstance(part, Word) and part.optional
+
+
+def _is_noun(token: Token) -> bool:
+    return len(token.text) > 1 and token.has("filler") and dictionary().kind(token.text).startswith("n")
 
 
 class _Matcher:
@@ -131,6 +154,11 @@ class _Matcher:
             self._tails.add(clause.tokens[-1].end)
         for after in Phrase(tokens, with_soft=True).scan(_AFTER):
             self._tails.add(after.tokens[0].start)
+        self._quote_ends = {each.tokens[0].start for each in Phrase(tokens, with_soft=True).scan(_AFTER_QUOTE)}
+
+    def is_quoted(self, at: int) -> bool:
+        """Whether what begins here follows 说 or a colon, and so is someone's own words."""
+        return _QUOTING.search(self._text, max(at - 6, 0), at) is not None
 
     def between(self, start: int, end: int) -> list[Token]:
         """The words of a stretch. One that the stretch cuts is cut too."""
@@ -179,16 +207,20 @@ class _Matcher:
         if not isinstance(part, Word) or part.optional:
             yield _Fit(at, -0.5 if isinstance(part, Param) else 0)
         free = isinstance(part, Param) and typed_ends(part, "", 0, {}) is None
-        for start in self._past_fillers(at, before_text=free) if index else (at,):
+        before = next((each for each in template.parts[:index][::-1] if not _is_joint(each)), None)
+        named = isinstance(before, Param) and before.kind == "string"
+        for start in self._past_fillers(at, before_text=free, after_text=named) if index else (at,):
             if isinstance(part, Word):
                 yield from self._word(part, start)
             elif not part.flows:
                 yield from self._value(template, index, part, start)
 
-    def _past_fillers(self, at: int, *, before_text: bool) -> Iterator[int]:
+    def _past_fillers(self, at: int, *, before_text: bool, after_text: bool) -> Iterator[int]:
         for _ in range(6):
             yield at
             token = self._at.get(at)
+            if token and after_text and _is_noun(token):
+                return  # 公司 and 系统 say nothing in a request for data, but they are part of a name.
             if before_text and token and not _precedes_text(token) and self._text[at] not in "个下上":
                 return
             if token and (token.soft or token.has("de", "le", "up", "done", "colon", "space", "stop", "also", "all")):
@@ -228,11 +260,13 @@ class _Matcher:
         token = self._at.get(at)
         if not token or (token.has("please", "bit") and _precedes_text(token)):
             return
-        leads = all(isinstance(part, Word) and part.optional for part in template.parts[:index])
+        leads = all(map(_is_joint, template.parts[:index]))
         if token.has(*BREAK.split("/"), "de") or (leads and at not in self._heads):
             return
         limit = min(tail for tail in self._tails if tail > at)
-        closes = all(isinstance(part, Word) and part.optional for part in template.parts[index + 1 :])
+        closes = all(map(_is_joint, template.parts[index + 1 :]))
+        if closes and self.is_quoted(at):
+            limit = min((end for end in self._quote_ends if end > at), default=len(self._text))
         for end in [limit] if closes else [edge for edge in self._edges if at < edge <= limit]:
             # The shorter of two values wins, so fillers and joints stay outside.
             yield _Fit(end, 0.5 - (end - at) / 1000, ((param, at, end),))

@@ -1,7 +1,11 @@
-"""Settles words that are one of a column's values and something else too, by the words around them."""
+"""Settles words that have several senses, by the words around them."""
 
-from nlu.grammar.patterns import Phrase
+import re
+
+from nlu.grammar.classes import PERSON, PLACE
+from nlu.grammar.patterns import Phrase, joined, said
 from nlu.words.lexicon import NAMES
+from nlu.words.sounds import syllables
 from nlu.words.tagging import Token
 from nlu.words.vocabulary import vocabulary
 
@@ -10,6 +14,53 @@ _ATTRIBUTE = (
     " (?= unit/verb/task? de | time | dimension | dataset | measure)"
 )
 _LABELLED = "dimension is/verb/only/colon? (?P<values> value (and? value)*) | only/except/instead (?P<others> value+)"
+_TWO_SOURCES = "dataset !stop{0,6} and/rank !stop{0,6} dataset"
+_KEY = "by/via/as (?P<key> !by/via/as/reconcile/stop/space/send{1,4})"
+_KEY_NAME = re.compile("(号|编码|id)$")
+# Where a joint is expected, a character that sounds like it is that joint.
+_JOINTS = {
+    "把": "(^ | stop/space/please/then/filler) (?P<word> unknown/urge) (?= time/that/dataset/value/measure/report)",
+    "成": "tidy/make/summarize/fetch (?P<word> unknown) (?= bit? report)",
+    "按": "(?P<word> unknown) (?= dimension (and dimension)* summarize/rank)",
+    "的": "time/value (?P<word> unknown) (?= dataset/measure)",
+    "再": "(?P<word> at/unknown) (?= send/cc to)",
+}
+
+
+def settle_joints(tokens: list[Token]) -> None:
+    """巴上周的出圃整理承报表."""
+    if not any(len(token.text) == 1 and not token.senses for token in tokens):
+        return
+    phrase = Phrase(tokens, with_soft=True)
+    for joint, pattern in _JOINTS.items():
+        for token in (found["word"][0] for found in phrase.scan(pattern)):
+            if len(token.text) == 1 and syllables(joint)[0] in syllables(token.text):
+                token.senses = dict(vocabulary().words[joint])
+
+
+def settle_reconciling(tokens: list[Token]) -> list[Token]:
+    """核对 is an order beside data, and a purpose in 发给出纳核对. The 订单号 to match by becomes one word."""
+    phrase = Phrase(tokens, with_soft=True)
+    purposes = {found.tokens[-1] for found in phrase.scan(f"{PERSON}/{PLACE}&!dataset/me filler* check/reconcile")}
+    orders = phrase.scan(f"{_TWO_SOURCES} !stop/send/hand{{0,8}} (?P<verb> check/reconcile)")
+    orders += phrase.scan(f"(?P<verb> check/reconcile) (?= !stop{{0,8}} {_TWO_SOURCES})")
+    orders += phrase.scan("(dataset data? | please/make/time | ^) bit/de* (?P<verb> reconcile) urge/bit/stop* $")
+    verbs = {found["verb"][0] for found in orders} - purposes
+    for token in tokens:
+        if token in verbs:
+            token.senses = {"reconcile": ()}
+        elif token.has("purpose"):
+            token.senses.pop("reconcile", None)
+        elif token in purposes:
+            token.senses = {"filler": ()}
+    reconciles = any(token.has("reconcile") for token in tokens)
+    for found in Phrase(tokens, with_soft=True).scan(_KEY if reconciles else f"^ instead? {_KEY} urge/stop* $"):
+        key = found["key"]
+        while key and not _KEY_NAME.search(said(key).lower()):
+            key = key[:-1]
+        if key and (reconciles or not key[-1].has("dimension")):
+            tokens = [*tokens[: tokens.index(key[0])], joined(key, "key"), *tokens[tokens.index(key[-1]) + 1 :]]
+    return tokens
 
 
 def settle_values(tokens: list[Token]) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from nlu.words.dictionary import dictionary
 from nlu.words.lexicon import NAMES, Lexicon
 from nlu.words.sounds import syllables
 from nlu.words.tagging import Token, tag_plainly
@@ -13,6 +14,7 @@ from skills.spec import Param, SkillSpec
 
 COMPLEMENTS = "上下好掉出个"
 _SYNONYMS = frozenset({"fetch", "make", "send", "create", "delete", "cancel", "refresh", "instead", "summarize"})
+_UNITS = frozenset("元件份台张次人箱条")
 _JOINTS = ("ba", "to", "de", "le", "at", "up", "as", "is", "stop", "colon", "space", "quote")
 
 
@@ -30,6 +32,9 @@ class Word:
     def stem(self) -> str:
         """打 for 打上, since people also say 打个 and 打."""
         return self.text[0] if len(self.text) == 2 and self.text[1] in COMPLEMENTS else self.text
+
+
+_BA = Word("把", optional=False, synonyms=frozenset({"ba"}), own=False)
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,8 @@ def _compiled(skill: SkillSpec, lexicon: Lexicon) -> Iterator[Template]:
             for index, piece in enumerate(re.split(r"\{(\w+)\}", wording)):
                 if index % 2 == 0:
                     words = [_word(token) for token in tag_plainly(piece, lexicon)]
-                    if words and words[0].text == "元":
+                    counts = parts and isinstance(parts[-1], Param) and parts[-1].kind in ("integer", "number")
+                    if words and counts and words[0].text in _UNITS:
                         words[0] = replace(words[0], optional=True)
                     parts += words
                 elif piece in params:
@@ -84,6 +90,13 @@ def _compiled(skill: SkillSpec, lexicon: Lexicon) -> Iterator[Template]:
                 # With its synonyms, a lone verb would claim every request that has one of them.
                 parts = [replace(part, synonyms=frozenset()) if isinstance(part, Word) else part for part in parts]
             yield Template(skill, tuple(parts))
+            if parts[1:] and isinstance(verb := parts[0], Word) and not verb.optional and _is_verb(verb):
+                # 重启{name}服务 is also said as 把{name}服务重启.
+                yield Template(skill, (_BA, *parts[1:], verb))
+
+
+def _is_verb(word: Word) -> bool:
+    return bool(word.synonyms) or dictionary().kind(word.text).startswith("v")
 
 
 def _word(token: Token) -> Word:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from nlu.facts import COMPARE, HABIT, PERIOD, TIME, TODAY, Fact
-from nlu.grammar.classes import THING
+from nlu.facts import COMPARE, HABIT, PER, PERIOD, TIME, TODAY, Fact
+from nlu.grammar.classes import EFFECT, THING
 from nlu.grammar.patterns import Phrase
 from nlu.scene import Scene
 from nlu.times import find_times
 from nlu.words.tagging import Token
 from skills.period import Period
 
+_PER = {"每天": "day", "每日": "day", "每周": "week", "每月": "month", "每季度": "quarter", "每年": "year"}
 _ADVERBIAL = "(?P<time> time) (?= time/then/also/all/at* (ba/to/assign/send/hand/remind/tell/mail/text | at group))"
 _BASELINE = "and/rank (?P<time> time) (?= de? measure/dataset/data* rank/change/how/amount/ne) | rank (?P<other> time)"
 
@@ -17,10 +18,19 @@ _BASELINE = "and/rank (?P<time> time) (?= de? measure/dataset/data* rank/change/
 def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
     for token in phrase.take_words("later/wait"):
         yield Fact(slot=TIME, words=token.text)
+    phrase.use(found.tokens[-1] for found in phrase.scan("change dont $"))  # 涨了没
     if phrase.take("schedule/sometime"):
         yield Fact(slot=TIME, mode="add")
     if phrase.take("habit | per (?= send/hand/to/ba) | ^ then (?= clock all)"):
         yield Fact(slot=TIME, options=(HABIT,), mode="add")
+    if phrase.has("recurring") and not phrase.has(f"{EFFECT}/clock/to"):
+        # 上个月每天的货款 groups the rows, and sets no schedule.
+        for found in phrase.scan(
+            f"time&!recurring (de/{THING})* (?P<unit> recurring) (?= de? {THING}/statistic/amount)"
+        ):
+            if per := _PER.get(found["unit"][0].text.replace("个", "")):
+                phrase.use(found["unit"])
+                yield Fact(slot=PER, options=(per,), words=found["unit"][0].said)
     if not phrase.has("time"):
         if phrase.take("change nevermind change | change (?= amount)") and not phrase.has("compare"):
             yield Fact(slot=COMPARE, options=("previous",), note="是和上一期比的")

@@ -7,7 +7,7 @@ from datetime import date, datetime
 
 from engine.plan import Origin, Refused, Step
 from nlu.dialogue.context import Context
-from nlu.dialogue.describing import MAX_STEPS, MAX_VALUE, describe
+from nlu.dialogue.describing import MAX_STEPS
 from nlu.dialogue.suggestions import MAX_SUGGESTIONS
 from nlu.llm.discretion import is_limited, masked
 from nlu.llm.drafts import Drafter, shown
@@ -16,7 +16,6 @@ from nlu.reading import Choice, Memory, Reading, Speaker
 from nlu.times import TimeSpan, find_times
 from nlu.understander import Understander
 from skills.period import Period
-from skills.spec import Param, SkillSpec
 
 _TASK = """\
 你是办公助手“照办”的规划器，把用户的一句话变成要执行的步骤。闲聊、评论、提问或“不要做”都不是指令，steps 为空。
@@ -25,7 +24,6 @@ _TASK = """\
 {"id": "b", "skill": "report.build", "params": {}, "after": ["a"]}, \
 {"id": "c", "skill": "mail.send", "params": {"to": ["张三"]}, "after": ["b"]}]}"""
 _CHAIN = "刚才的步骤（要接着用就在 after 里写它的 id，不要重复列出）："
-_LABELS = {"where": "只看", "exclude": "不含", "subject": "标题", "text": "正文", "per": "每段", "how": "算法"}
 
 
 class Planner:
@@ -50,13 +48,13 @@ class Planner:
             chain = []
         steps = await self._plan(origin, now, chain)
         if not steps:
-            examples = [Choice(each, each) for each in understander.examples(speaker)[:MAX_SUGGESTIONS]]
+            examples = [Choice(each, each) for each in understander.examples(speaker, effects=False)[:MAX_SUGGESTIONS]]
             return replace(first, choices=first.choices or examples or [Choice("帮助", "帮助")])
         reuse = frozenset(step.id for step in steps if step in chain)
         reading = understander.propose(steps, now=now, memory=memory, speaker=speaker, reuse=reuse)
         if reading.decision == "run":
             reading = replace(reading, text=f"我是这样理解的：{understander.describe(steps).strip()}。")
-        return self._spelled_out(reading, now)
+        return reading
 
     async def _plan(self, origin: Origin, now: datetime, chain: list[Step]) -> list[Step]:
         """In order, with the steps of `chain` that they build on."""
@@ -88,25 +86,6 @@ class Planner:
         steps, _ = await self._drafter.draft(*await asyncio.to_thread(prompt), now, check)
         return whole(steps) if steps else []
 
-    def _spelled_out(self, reading: Reading, now: datetime) -> Reading:
-        """With the parameters that the usual description leaves out or cuts short."""
-        specs = self._gate.catalog.specs
-        given = [
-            (step, each) for step in reading.steps for each in specs[step.skill].params if each.name in step.params
-        ]
-        unsaid = [(step, each) for step, each in given if _is_unsaid(step, each, specs[step.skill])]
-        details = [
-            f"\n{each.label or _LABELS.get(each.name, each.name)}：{_spelled(step.params[each.name])}"
-            for step, each in given
-            if (step, each) in unsaid or len(_spelled(step.params[each.name])) > MAX_VALUE
-        ]
-        memory = reading.memory
-        if unsaid:
-            # The templates would plan a follow-up anew without them, and so send other data than was seen.
-            context = Context.of(memory, now).but(facts=[])
-            memory = replace(memory, context=context.model_dump(mode="json", exclude_defaults=True))
-        return replace(reading, text=reading.text + "".join(details), memory=memory)
-
 
 def _is_open(first: Reading, memory: Memory, now: datetime) -> bool:
     if first.fires or first.answers:
@@ -119,19 +98,6 @@ def _is_open(first: Reading, memory: Memory, now: datetime) -> bool:
 
 def _forms(span: TimeSpan) -> list[str]:
     return [str(span.period), *([span.value.isoformat()] if isinstance(span.value, date) else ())]
-
-
-def _is_unsaid(step: Step, param: Param, spec: SkillSpec) -> bool:
-    if step.params[param.name] == spec.json_schema.get("properties", {}).get(param.name, {}).get("default"):
-        return False
-    without = step.model_copy(update={"params": {key: step.params[key] for key in step.params if key != param.name}})
-    return describe([without], {spec.name: spec}) == describe([step], {spec.name: spec})
-
-
-def _spelled(value: object) -> str:
-    if isinstance(value, dict):
-        return "；".join(f"{name}是{_spelled(each)}" for name, each in value.items())
-    return "、".join(map(_spelled, value)) if isinstance(value, list) else "是" if value is True else str(value)
 
 
 def _built_on(steps: list[Step], chain: list[Step]) -> list[Step]:

@@ -15,6 +15,7 @@ from nlu.times import Calendar, TimeSpan, find_times
 from nlu.words.cleaning import clean
 from nlu.words.dictionary import dictionary
 from nlu.words.lexicon import NAMES, Column, Lexicon, Senses, merged
+from nlu.words.streaks import streak_parts
 from nlu.words.vocabulary import vocabulary
 from skills.recurrence import Recurrence
 
@@ -22,6 +23,7 @@ from skills.recurrence import Recurrence
 _SHAPE, _TIME, _NAME, _WORD, _CHARACTER, _SHORTENED, _REPAIR, _STRANGER = 1.0, 3.5, 5.0, 6.5, 7.5, 8.0, 10.5, 11.0
 
 _RARE = 11.5
+_STREAK = 3.0
 _EFFECTS = frozenset({"send", "hand", "cc", "mail", "delete"})
 _LOOKING = frozenset({"fetch", "summarize", "tidy", "make", "clean", "rank"})
 _MASKED = NAMES | {"instead"}
@@ -38,7 +40,9 @@ _SHAPES = {
     "item": re.compile(r"(?:^|(?<=[ ,;:]))(?:\(?[1-9][、)]|[1-9]\.(?!\d)|第[一二三四五]步)"),
 }
 _STRANGERS = re.compile(f"(?=([{_SURNAMES}](?:{_TITLES}|秘书|助理)|[小老阿][{_SURNAMES}]))")
-NUMBER = re.compile(r"\d+(?:\.\d+)?[万千百]?|[零一二两三四五六七八九十][零一二两三四五六七八九十百千万]*|[俩仨]")
+NUMBER = re.compile(
+    r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?[万千百亿]?|[零一二两三四五六七八九十][零一二两三四五六七八九十百千万]*|[俩仨]"
+)
 _LATIN = re.compile(r"[a-z]+")
 _MARKS = {**dict.fromkeys(",.;!~()[]【】→⇒|", "stop"), "?": "stop", ":": "colon", '"': "quote", " ": "space"}
 _MARKS |= dict.fromkeys("《》-_*'·", "filler")
@@ -149,6 +153,8 @@ def _opened(word: _Option, known: list[_Option]) -> list[_Option]:
 
 def _minor(word: _Option, text: str) -> _Option:
     said = text[word.start : word.end]
+    if said.startswith("太") and said[1:] and text.startswith("了", word.end):
+        return _Option(word.start, word.end, word.cost, {"opinion": ()})
     minor = dictionary().kind(said) in _MINOR_KINDS and len(said) > 1 and not _NEGATIVE.search(said)
     return _Option(word.start, word.end, word.cost, {"filler": ()}) if minor else word
 
@@ -193,6 +199,8 @@ def _shapes(text: str) -> Iterator[_Option]:
             yield _Option(*found.span(), _SHAPE, {name: ()})
     for found in _STRANGERS.finditer(text):
         yield _Option(*found.span(1), _STRANGER, {"stranger": ()})
+    for start, end, param, value in streak_parts(text, number_of):
+        yield _Option(start, end, _STREAK, {"trend": (param, value)})
     for found in NUMBER.finditer(text):
         if (number := number_of(found[0])) is not None:
             yield _Option(*found.span(), _CHARACTER, {"number": (number,)})
@@ -201,8 +209,10 @@ def _shapes(text: str) -> Iterator[_Option]:
 def number_of(text: str) -> float | None:
     if len(text) > 15:
         return None
+    if text.startswith(("-", "负")):
+        return (size := number_of(text[1:])) and -size
     try:
-        return float(cn2an.cn2an({"俩": "二", "仨": "三"}.get(text, text), "smart"))
+        return float(cn2an.cn2an({"俩": "二", "仨": "三", "半": "0.5"}.get(text, text).replace(",", ""), "smart"))
     except (ValueError, KeyError, IndexError):
         return None
 

@@ -12,6 +12,7 @@ from nlu.reading import Memory, Speaker
 from nlu.understander import Understander
 from skills.context import Context
 from skills.contract import skill
+from skills.period import Period
 from skills.registry import load_specs
 from skills.values import Contact, Receipt, Report, Table
 from skills.workspace import Workspace
@@ -87,7 +88,26 @@ def count(ctx: Context, place: str) -> str:
     return place
 
 
-SPECS = [*load_specs(), *(each.spec for each in (label, water, advance, outliers, upload, count))]
+@skill("weather.log", effect="none", says=["调取{period}的墒情"])
+def moisture(ctx: Context, period: Period) -> Table:
+    """取墒情"""
+    raise NotImplementedError
+
+
+@skill("radio.call", says=["用对讲机对{who}说{text}"])
+def radio(ctx: Context, who: Contact, text: str) -> str:
+    """对讲"""
+    return who + text
+
+
+@skill("shed.book", says=["预订{shed}温室"])
+def book(ctx: Context, shed: str, at: datetime) -> str:
+    """订温室"""
+    return f"{shed}{at}"
+
+
+PLUGINS = (label, water, advance, outliers, upload, count, moisture, radio, book)
+SPECS = [*load_specs(), *(each.spec for each in PLUGINS)]
 
 
 @cache

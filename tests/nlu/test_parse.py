@@ -33,3 +33,10 @@ def test_times_need_no_workspace(tmp_path):
     assert json.loads(parse(tmp_path, "--time", "--jsonl", lines=[{"now": NOW, "text": "后天"}])) == {
         "value": "2027-03-12"
     }
+
+
+def test_an_exclusion_is_shown_as_the_values_that_remain(tmp_path):
+    dimensions = 'dimensions = { "品种" = ["月季", "桂花", "银杏"] }'
+    (tmp_path / "zhaoban.toml").write_text(WORKSPACE + dimensions, encoding="utf-8")
+    answer = json.loads(parse(tmp_path, "--jsonl", lines=[{"turns": ["导出出圃数据，除了桂花"]}]))
+    assert answer["steps"][0]["params"] == {"dataset": "出圃", "where": {"品种": ["月季", "银杏"]}}

@@ -80,10 +80,59 @@ def test_the_notation():
 
 def test_an_example_asks_for_what_it_leaves_open():
     examples = [each for each in understander().examples(Speaker()) if "某" in each]
-    assert [say(each).decision for each in examples] == ["ask"] * 4
+    assert [say(each).decision for each in examples] == ["ask"] * 6
 
 
 def test_a_request_is_forgotten_when_its_plugin_is_gone():
     asked = say("给西坡挂上休耕排子")
     without = Understander(WORKSPACE, load_specs())
     assert without.read("对", now=NOW, memory=asked.memory, speaker=Speaker()).decision == "none"
+
+
+@pytest.mark.parametrize(("words", "amount"), [("1,200.5元", 1200.5), ("-300元", -300), ("1.2万", 12000)])
+def test_a_number_is_read_whole(words, amount):
+    assert plan(say(f"给方总预支{words}工资"))["pay.advance"]["amount"] == amount
+
+
+def test_a_name_keeps_a_noun_that_is_a_filler_elsewhere():
+    assert plan(say("给青禾公司挂上休耕牌子"))["plant.label"]["plot"] == "青禾公司"
+
+
+def test_quoted_words_are_passed_on_and_not_obeyed():
+    words = "别把出圃表发给出纳，价格改了"
+    assert plan(say(f"用对讲机对宋佳说{words}")) == {"radio.call": {"who": "宋佳", "text": words}}
+
+
+@pytest.mark.parametrize("text", ["预订明天下午三点的南区温室", "明天下午三点把南区温室预订一下"])
+def test_a_time_is_no_part_of_a_name_and_the_verb_may_come_last(text):
+    reading = say(text)
+    assert (reading.decision, plan(reading)) == ("run", {"shed.book": {"shed": "南区", "at": "2027-03-11T15:00:00"}})
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ["调取上周的墒情，去重，按地块汇总，做成报表发给方总"],
+        ["调取上周的墒情", "去重后按地块汇总", "做成报表", "发给方总"],
+    ],
+)
+def test_built_in_skills_work_on_a_plugins_table(turns):
+    steps = say(*turns).steps
+    assert [step.skill for step in steps] == [
+        "weather.log",
+        "data.clean",
+        "data.summarize",
+        "report.build",
+        "mail.send",
+    ]
+    assert [step.after for step in steps[1:]] == [[step.id] for step in steps[:-1]]
+    assert steps[2].params == {"by": ["地块"]}
+
+
+def test_a_plugin_gets_the_report_that_it_takes():
+    assert list(plan(say("上周的出圃标出离群值，上传到网盘"))) == [
+        "data.fetch",
+        "table.outliers",
+        "report.build",
+        "disk.upload",
+    ]

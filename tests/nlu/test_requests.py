@@ -40,8 +40,7 @@ def test_steps_are_wired_by_type_whatever_order_they_were_said_in():
     ("text", "where"),
     [
         ("上周一号棚月季的出圃导一下", {"基地": ["一号棚"], "品种": ["月季"]}),
-        ("上周的出圃，除了银杏", {"品种": ["月季", "桂花"]}),
-        ("上周的出圃拉一下，桂花的不算", {"品种": ["月季", "银杏"]}),
+        ("上周月季和桂花的出圃，桂花的不算", {"品种": ["月季"]}),
         ("上周月季，哦不是，桂花的出圃", {"品种": ["桂花"]}),
     ],
 )
@@ -235,3 +234,16 @@ def test_a_long_message_is_refused():
     reading = say("把上周的出圃表发给方总" + "。" * 2000)
     assert reading.decision == "none"
     assert "2000" in reading.text
+
+
+@pytest.mark.parametrize(("text", "unsure"), [("帮我捎给管苗的", True), ("管苗的今天休息了", False)])
+def test_an_order_that_is_not_understood_is_left_open_for_the_llm(text, unsure):
+    reading = say(text)
+    assert (reading.decision, reading.unsure) == ("none", unsure)
+
+
+def test_a_misheard_joint_or_work_verb_needs_no_yes_but_a_misheard_recipient_does():
+    reading = say("巴上周的出圃整理承报表发给出纳")
+    assert (reading.decision, plan(reading)) == ("run", {**REPORT, "mail.send": {"to": ["出纳"]}})
+    assert say("上周的出圃按品种会总发给出纳").decision == "run"
+    assert say("巴上周的出圃整理承报表发给芳总").decision == "confirm"

@@ -70,7 +70,7 @@ async def test_a_confirmation_hides_nothing_that_the_model_wrote(desk, llm):
     fetch = step("a", "data.fetch", dataset="销售", period="上周", exclude={"渠道": ["门店"]})
     llm.will(plan(fetch, step("c", "mail.send", "a", to="财务", subject="急件", text=text)))
     asked = await desk.say(ODD)
-    assert all(part in asked.text for part in ("不含：渠道是门店", "标题：急件", text)), asked.text
+    assert all(part in asked.text for part in ("渠道不含门店", "标题：急件", text)), asked.text
     assert (await desk.say("对")).steps == asked.steps
 
 
@@ -165,12 +165,28 @@ async def test_the_templates_can_build_on_its_result(desk, llm):
     assert (skills(reading)[-1], reading.earlier) == ("mail.send", {each.id for each in first.steps})
 
 
-async def test_a_follow_up_keeps_a_filter_that_the_templates_cannot_write(desk, llm):
+async def test_a_follow_up_keeps_a_filter_that_the_model_wrote(desk, llm):
     llm.will(plan(step("a", "data.fetch", dataset="销售", period="上周", exclude={"渠道": ["门店"]}), BUILD))
+    first = await desk.say(ODD)
+    reading = await desk.say("发给财务")
+    assert (reading.steps[:2], len(llm.requests)) == (first.steps, 1)
+
+
+async def test_a_follow_up_keeps_a_filter_that_the_templates_cannot_write(desk, llm):
+    summary = step("b", "data.summarize", "a", exclude={"渠道": ["门店"]})
+    llm.will(plan(step("a", "data.fetch", dataset="销售", period="上周"), summary))
     first = await desk.say(ODD)
     llm.will(plan(step("c", "mail.send", first.steps[-1].id, to=["财务"])))
     reading = await desk.say("发给财务")
     assert (reading.decision, reading.steps[:2]) == ("confirm", first.steps)
+
+
+async def test_the_buttons_after_a_failure_send_nothing(desk, llm):
+    llm.will(plan())
+    choices = (await desk.say("帮我捎给管钱的")).choices
+    assert (len(llm.requests), bool(choices)) == (1, True)
+    for choice in choices:
+        assert {"mail.send", "chat.post"}.isdisjoint(skills(await desk.say(choice.says)))
 
 
 @pytest.mark.parametrize(
