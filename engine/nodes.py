@@ -43,6 +43,11 @@ class Presence:
     versions: dict[str, str] = field(default_factory=dict)
     """Of the skills that it is offered work for."""
 
+    @property
+    def lease(self) -> float:
+        """After a restart or a takeover, a node first has to find the coordinator again."""
+        return 2 * LEASE_SECONDS if self.state == "expected" else LEASE_SECONDS
+
 
 class Roster:
     def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
@@ -134,7 +139,7 @@ class Roster:
 
     def overdue(self, clock: float) -> list[str]:
         return [
-            key for key, each in self.presence.items() if each.state != "lost" and clock - each.seen_at > LEASE_SECONDS
+            key for key, each in self.presence.items() if each.state != "lost" and clock - each.seen_at > each.lease
         ]
 
     def renew_leases(self, clock: float) -> None:

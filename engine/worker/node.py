@@ -29,6 +29,8 @@ from engine.worker.slot import Desk, Slot
 
 REJOIN_SECONDS = 30
 """Joining again is harmless, and finds a coordinator that has forgotten the node."""
+REJOIN_SECONDS_WITH_STANDBY = 3
+"""A frozen leader's own Valkey may go on answering, so only joining again finds its successor."""
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -55,6 +57,9 @@ class _Line:
     keys: Keys
     welcome: Welcome
     workers: list[SlotWorker]
+
+    def send(self, report: Report) -> None:
+        self.redis.xadd(self.keys.results, {"report": REPORT.dump_json(report, exclude_defaults=True)}, maxlen=10_000)
 
 
 class WorkerNode:
@@ -130,9 +135,7 @@ class WorkerNode:
         """A report that is lost is asked for again."""
         if line := self._line:
             with suppress(RedisError):
-                line.redis.xadd(
-                    line.keys.results, {"report": REPORT.dump_json(report, exclude_defaults=True)}, maxlen=10_000
-                )
+                line.send(report)
 
     def _beat(self, queued: int) -> Beat:
         desk = self._desk
@@ -155,10 +158,11 @@ class WorkerNode:
 
     def _keep_in_touch(self) -> None:
         joined_at, joined_with, problem = 0.0, None, ""
+        rejoin_after = REJOIN_SECONDS if len(self._options.coordinators) == 1 else REJOIN_SECONDS_WITH_STANDBY
         while not self._failure:
             try:
                 specs = self._slots[0].runner.specs
-                if self._line is None or specs != joined_with or time.monotonic() - joined_at > REJOIN_SECONDS:
+                if self._line is None or specs != joined_with or time.monotonic() - joined_at > rejoin_after:
                     with suppress(*([Unreachable] if self._line else [])):
                         self._join()
                     joined_at, joined_with = time.monotonic(), specs
@@ -212,7 +216,7 @@ class WorkerNode:
                 worker.announce(pipe)
             queued = pipe.execute()[0]
         if line is self._line:
-            self._send(Report(beat=self._beat(queued)))
+            line.send(Report(beat=self._beat(queued)))
         until = time.monotonic() + BEAT_SECONDS * random.uniform(0.8, 1.2)
         while (left := until - time.monotonic()) > 0.01:
             order: Any = line.redis.blpop([line.keys.stops], timeout=round(left, 3))

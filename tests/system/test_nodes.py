@@ -251,7 +251,8 @@ def test_secrets_reach_neither_redis_nor_the_database(lab, valkey):
     assert not any(secret in traffic + stored + json.dumps(run) for secret in ("written-out", "from-the-node"))
 
 
-def test_a_standby_takes_over_from_a_frozen_leader_which_then_cannot_write(lab, postgres):
+@pytest.mark.parametrize("is_valkey_frozen", [True, False])
+def test_a_standby_takes_over_from_a_frozen_leader_which_then_cannot_write(lab, postgres, is_valkey_frozen):
     lab.env["ZHAOBAN_DATABASE_URL"] = postgres.new_database()
     leader, old_url, new_port = lab.start("serve"), lab.url, free_port()
     lab.worker("a", "--coordinator", f"{old_url},http://127.0.0.1:{new_port}")
@@ -262,7 +263,7 @@ def test_a_standby_takes_over_from_a_frozen_leader_which_then_cannot_write(lab, 
     until(lambda: "备机" in standby.log.read_text())
     assert not lab.is_healthy()
 
-    leader.freeze()
+    leader.freeze() if is_valkey_frozen else leader.popen.send_signal(signal.SIGSTOP)
     lab.open("go")
     until(lab.is_healthy)
     assert lab.look(run_id)["state"] == "completed"
