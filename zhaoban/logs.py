@@ -10,7 +10,6 @@ from skills.settings import scrubbed
 
 def set_up_logs(level: int = logging.INFO) -> None:
     logging.basicConfig(level=logging.WARNING)
-    logging.getLogger("rq").setLevel(logging.WARNING)
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,

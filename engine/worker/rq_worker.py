@@ -26,6 +26,7 @@ class SlotWorker(SimpleWorker):
 
     def __init__(self, queue: str, name: str, redis: Redis, perform: Callable[[list[Order]], None]) -> None:
         super().__init__(queue, name=name, connection=redis, serializer=JSONSerializer, worker_ttl=1)
+        self.log.setLevel("WARNING")
         self._perform = perform
         self._finished: deque[Job] = deque()
 
