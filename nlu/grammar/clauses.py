@@ -22,6 +22,7 @@ _STARTS = (
     f"dont !le{{1,4}} le (?P<start> to/by/instead/{VERB})",
     "le/opinion/purpose (?P<start> please/ba/then/instead) (?= !filler)",
     "le filler+ (?P<start> time) de? dataset/measure",
+    "le/ne !ba{0,4} filler (?P<start> ba) time de? dataset/measure",
     "opinion/purpose (?P<start> time) please/ba/you",
     f"!assign/to/send/hand/says/via/please/with/dont (?P<start> you) filler/then/also* (please/ba/{VERB} | to me)",
     f"^ {PERSON}/{PLACE} !{VERB}{{0,9}} wants !{VERB}/ba{{0,9}} {THING}/le/ne filler*"

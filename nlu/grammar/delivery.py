@@ -129,15 +129,16 @@ def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> I
         f"({_SEND} mail/message/away? to+ | addressee is/instead/make?) {_LIST} away?",
         f"{_SEND}/tell mail/that? {_NO_DATA} {_KNOWN_LIST}",
         f"{_SEND} mail? (?P<names> {_ROOM})",
+        f"send (?= noun{{1,3}} and {_KNOWN}) {_LIST}",
     ]
     if sends:
         patterns += [
             f"to {_LIST} (?= also/all/then/via/ba/mail* ({_SEND}/tell | $))",
             f"^ then/also* {_KNOWN_LIST} (?= also/all/each/then/is* {_SEND}/tell)",
-            f"at/and/to (?P<names> ({PLACE} room? and?)+ | {_ROOM})",
+            f"at/and/to/up (?P<names> ({PLACE} room? and?)+ | {_ROOM})",
             f"to {_KNOWN_LIST}",
-            f"{_KNOWN_LIST} (?= also/all/each also/all/each* {_SEND})",
-            f"(?P<names> group) (?= {_SEND} $)",
+            f"{_KNOWN_LIST} (?= (number unit? room)? also/all/each also/all/each/used* {_SEND})",
+            f"(?P<names> group) (?= {_SEND} $ | tell text)",
             "(?P<names> here/room)",
         ]
     for pattern in patterns:

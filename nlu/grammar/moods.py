@@ -73,12 +73,14 @@ _QUESTIONS_AND_THE_PAST = (
     _Rule(ORDER, "dataset .* reconcile (ma | dont) $", f"{PERSON}&!dataset"),
     _Rule(REMARK, "trend le? $", f"{VERB}/by/each/instead", _URGED),
     # 有没有发, 自己发, 被删, 已经发, 发给谁, 是谁做的, 发过
+    _Rule(REMARK, "asks | self | passive (?! value) | already (?! de)"),
     _Rule(
         REMARK,
-        f"asks | self | passive (?! value) | already (?! de) | {VERB} to? who | is who .* de $ | {VERB} guo (?! de)",
+        f"{VERB} to? who | is who .* de $ | {VERB} guo (?! de/then)",
     ),
     # 上次发给方总, 是宋佳做的
     _Rule(REMARK, f"earlier !de/that{{0,12}} {VERB} !de* $ | is .{{0,9}} {VERB} !de{{0,3}} de $", FIGURES),
+    _Rule(REMARK, "call will"),
     # 会发, 发给方总的, 发给方总之前
     _Rule(REMARK, f"will .{{0,9}} {EFFECT} | {_SENDS} to? {PERSON}/{PLACE} (de $ | earlier)", "remind/text"),
 )
@@ -98,7 +100,9 @@ _SOMEONE_ELSE_ACTS = (
     # 表宋佳在做, 都是宋佳做, 等方总回来, 表我放桌上
     _Rule(REMARK, f"{THING}/that {_SOMEONE} time/later/at/also/all* {WORK}/delete/archive/call/says"),
     _Rule(REMARK, f"is {_SOMEONE} at? {WORK} | condition {_SOMEONE} | opinion {_SOMEONE} {VERB}"),
-    _Rule(REMARK, f"{THING}/that me/we/them time/later/at/also/all* unknown/{EFFECT}/to/is"),
+    # 告诉宋佳给西坡挂牌子
+    _Rule(REMARK, f"tell/nudge {PERSON}&!me ba/to? call"),
+    _Rule(REMARK, f"{THING}/that later? me/we/them time/later/at/also/all* unknown/{EFFECT}/to/is"),
 )
 _STATEMENTS = (
     # 发给出纳了, 做好了, 归档了; but not 可以归档了
@@ -149,7 +153,7 @@ def mood_of(clause: Clause, before: Mood | None, *, last: bool) -> Mood:
     # 我自己做，然后发给方总: the second clause is no more an order than the first.
     continues = tags.isdisjoint((*_URGED, "bit", "ba")) and phrase.has(f"^ then/and .* {VERB}")
     afresh = not tags.isdisjoint((*_URGED, "you", "instead", "restart")) or phrase.has(
-        f"^ time de? {SOURCE} !{EFFECT}+ $"
+        f"^ ba? time de? {SOURCE} !{EFFECT}/contact/group+ $"
     )
     continues |= clause.runs_on and before is Mood.REMARK and not afresh
     return before if before and continues and before is not Mood.WISH else Mood.ORDER

@@ -57,7 +57,9 @@ def _quoted(tokens: list[Token]) -> list[Token]:
 def _is_prose(tokens: list[Token]) -> bool:
     """Whether the words are more than a way to name some data."""
     phrase = Phrase(tokens)
-    names_data = phrase.has(SOURCE) and not phrase.has("unknown/already/le/everyone/opinion/dont/done/instead/change")
+    names_data = phrase.has(SOURCE) and not phrase.has(
+        "unknown/already/le/everyone/opinion/dont/done/instead/change/supposing"
+    )
     return bool(phrase.tokens) and not names_data
 
 

@@ -72,6 +72,7 @@ def _mark_modes(phrase: Phrase, *, together: bool) -> None:
                     token for token in found.tokens if token.has("except", "dont", "not", "besides", "nevermind")
                 )
         phrase.take("time/measure/dimension/dataset de? (?= instead by? time/measure/dimension/dataset)")
+    phrase.take("including (?= value/contact/group .* add/send)")
     if phrase.has("add | ^ then? and | also only/is $") or (together and phrase.has("value de? also")):
         for token in phrase.tokens:
             if token.has("value", "dimension", "contact", "group") and not token.mode:

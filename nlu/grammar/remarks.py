@@ -81,7 +81,9 @@ def overheard(clause: Clause, found: list[Fact], before: list[Fact]) -> Iterator
     others = [fact for fact in of(found, MENTION, PERSON, *RECIPIENTS) if fact.options not in [*known, (SOMEONE,)]]
     narrows = of(found, slots.WHERE, slots.TOP, slots.BY) and not of(found, *SOURCES, slots.MEASURE)
     narrows = narrows and not phrase.has(f"{_REASON}/le/already/earlier")
-    if (
+    if phrase.has("^ condition me/we/them/contact&!value") and not narrows:
+        yield Fact(slot=ASIDE, doubt=f"没有等“{words.removeprefix('等')}”")
+    elif (
         narrows
         or phrase.has("value .* dont")
         or phrase.has("^ condition | except/besides/only")

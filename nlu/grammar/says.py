@@ -29,6 +29,8 @@ _BEFORE = (
 )
 _BUILT_IN = f"{SOURCE}/report/data/detail/dimension/{VERB}/contact/group/time/status/schedule"
 _AFTER = f"then {_SOFT}/assign/employee* ba/to/{VERB} | send/hand/cc to? {PERSON}/{PLACE} | sorry | asks/ma $"
+_PASSES_ON = f"(remind bit* {PERSON}? | nudge/tell bit* {PERSON} | {PLACE} filler* tell | tell {PLACE}) once/colon*"
+_MOODS = ("dont", "not", "already", "earlier", "self", "asks", "colon")
 _QUOTING = re.compile("(说|内容[是为]?|:)[ ,:]*$")
 _AFTER_QUOTE = f"stop/space+ (then {_SOFT}/assign/employee* ba/to/{VERB} | sorry | filler/stop* $)"
 
@@ -112,6 +114,8 @@ def _facts(matcher: "_Matcher", template: Template, fit: _Fit, scene: Scene) -> 
             # In 订明天三点的东厅 the time is no part of the name.
             yield from argument(Slot(name, untimed[0].name), untimed[0], words[:1], scene)
             words = words[2:]
+        if param.kind == "string" and end < fit.end and words[1:] and words[-1].has("time", "opinion", "contact"):
+            yield Fact(slot=ASIDE, doubt=f"我把“{said(words)}”当成了一个整体")
         unit = matcher.between(end, end + 1) if end == fit.end and param.kind in ("integer", "number") else []
         if unit and not unit[0].senses:
             yield Fact(slot=ASIDE, doubt=f"不确定“{said([*words, *unit])}”的单位对不对")
@@ -144,6 +148,8 @@ class _Matcher:
         self._at = {token.start: token for token in tokens}
         self._edges = {*self._at, len(self._text)}
         self._heads = {token.end for token in tokens if token.has("ba", "to", "then")}
+        # What is to be passed on is a text, and the passing on is no part of a name.
+        self._heads |= {found.tokens[-1].end for found in Phrase(tokens, with_soft=True).scan(_PASSES_ON)}
         self._tails = {len(self._text)}
         for clause in Phrase(tokens, with_soft=True).scan("!stop/item+"):
             before = Phrase(clause.tokens, with_soft=True).find(_BEFORE)
@@ -265,6 +271,9 @@ class _Matcher:
             return
         limit = min(tail for tail in self._tails if tail > at)
         closes = all(map(_is_joint, template.parts[index + 1 :]))
+        if leads:
+            # In 西坡别挂牌子 the 别 is no part of the name.
+            limit = min([limit, *(each.start for each in self._tokens if each.start > at and each.has(*_MOODS))])
         if closes and self.is_quoted(at):
             limit = min((end for end in self._quote_ends if end > at), default=len(self._text))
         for end in [limit] if closes else [edge for edge in self._edges if at < edge <= limit]:

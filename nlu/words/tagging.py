@@ -23,7 +23,7 @@ from skills.recurrence import Recurrence
 _SHAPE, _TIME, _NAME, _WORD, _CHARACTER, _SHORTENED, _REPAIR, _STRANGER = 1.0, 3.5, 5.0, 6.5, 7.5, 8.0, 10.5, 11.0
 
 _RARE = 11.5
-_STREAK = 3.0
+_STREAK, _MISSPELT = 3.0, 9.5
 _EFFECTS = frozenset({"send", "hand", "cc", "mail", "delete"})
 _LOOKING = frozenset({"fetch", "summarize", "tidy", "make", "clean", "rank"})
 _MASKED = NAMES | {"instead"}
@@ -270,6 +270,7 @@ def _repairs(text: str, lexicon: Lexicon) -> Iterator[_Option]:
             cost = min(_REPAIR, dictionary().cost(heard)) if shared else _RARE
             if shared or dictionary().kind(heard) or not any(char in lexicon.words for char in heard):
                 misspelt = bool(shared) and not dictionary().kind(heard) and not _all_known(heard, lexicon)
+                cost = _MISSPELT if misspelt else cost
                 yield _Option(start, end, cost, merged(lexicon.words[word] for word in words), words[0], misspelt)
 
 

@@ -136,3 +136,18 @@ def test_a_plugin_gets_the_report_that_it_takes():
         "report.build",
         "disk.upload",
     ]
+
+
+def test_a_reminder_of_a_plugins_work_does_not_do_it():
+    assert plan(say("明天九点提醒我西坡挂上休耕牌子")) == {"chat.remind": {"who": ["我"], "text": "西坡挂上休耕牌子"}}
+
+
+@pytest.mark.parametrize(
+    "text", ["西坡不要挂上休耕牌子", "西坡已经挂上休耕牌子", "告诉宋佳给西坡挂上休耕牌子", "把南区温室预订会怎样"]
+)
+def test_a_name_swallows_no_mood(text):
+    assert say(text).decision == "none"
+
+
+def test_a_post_that_names_a_plugins_work_does_not_do_it():
+    assert list(plan(say("在苗圃群说一声：西坡挂上休耕牌子"))) == ["chat.post"]
