@@ -149,7 +149,8 @@ class _Matcher:
         self._edges = {*self._at, len(self._text)}
         self._heads = {token.end for token in tokens if token.has("ba", "to", "then")}
         # What is to be passed on is a text, and the passing on is no part of a name.
-        self._heads |= {found.tokens[-1].end for found in Phrase(tokens, with_soft=True).scan(_PASSES_ON)}
+        self._relays = {found.tokens[-1].end for found in Phrase(tokens, with_soft=True).scan(_PASSES_ON)}
+        self._heads |= self._relays
         self._tails = {len(self._text)}
         for clause in Phrase(tokens, with_soft=True).scan("!stop/item+"):
             before = Phrase(clause.tokens, with_soft=True).find(_BEFORE)
@@ -273,7 +274,8 @@ class _Matcher:
         closes = all(map(_is_joint, template.parts[index + 1 :]))
         if leads:
             # In 西坡别挂牌子 the 别 is no part of the name.
-            limit = min([limit, *(each.start for each in self._tokens if each.start > at and each.has(*_MOODS))])
+            moods = (each.start for each in self._tokens if each.has(*_MOODS))
+            limit = min(edge for edge in (limit, *moods, *self._relays) if edge > at)
         if closes and self.is_quoted(at):
             limit = min((end for end in self._quote_ends if end > at), default=len(self._text))
         for end in [limit] if closes else [edge for edge in self._edges if at < edge <= limit]:

@@ -149,5 +149,6 @@ def test_a_name_swallows_no_mood(text):
     assert say(text).decision == "none"
 
 
-def test_a_post_that_names_a_plugins_work_does_not_do_it():
-    assert list(plan(say("在苗圃群说一声：西坡挂上休耕牌子"))) == ["chat.post"]
+@pytest.mark.parametrize("pause", ["", "："])
+def test_a_post_that_names_a_plugins_work_does_not_do_it(pause):
+    assert list(plan(say(f"在苗圃群说一声{pause}西坡挂上休耕牌子"))) == ["chat.post"]
