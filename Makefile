@@ -33,6 +33,7 @@ chaos: $(VENV)/.with-dev
 
 bench: $(VENV)/.with-dev $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.engine
+	$(BIN)/python -m benchmarks.recovery
 	$(BIN)/python -m benchmarks.understanding
 	$(BIN)/python -m benchmarks.reports
 	$(BIN)/python -m benchmarks.channels

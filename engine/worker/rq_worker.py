@@ -25,10 +25,14 @@ class SlotWorker(SimpleWorker):
     """Nothing that a job names is ever imported or called: not its function, its callbacks or its webhooks."""
 
     def __init__(self, queue: str, name: str, redis: Redis, perform: Callable[[list[Order]], None]) -> None:
-        super().__init__(queue, name=name, connection=redis, serializer=JSONSerializer, worker_ttl=1)
+        super().__init__(queue, name=name, connection=redis, serializer=JSONSerializer)
         self.log.setLevel("WARNING")
         self._perform = perform
         self._finished: deque[Job] = deque()
+
+    def _set_connection(self, connection: Redis) -> Redis:
+        """RQ would lengthen its time-out, and a frozen Redis would then hold the slot past the node's lease."""
+        return connection
 
     def retire(self) -> None:
         self._stop_requested = True
