@@ -56,8 +56,15 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
         return likewise or bool(same and _builds_on(heard))
     if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh/corrected"):
         return True
+    if _asks_for_figures(facts) and about(context.facts, *DELIVERIES) and not about(facts, *DELIVERIES):
+        return False
     whole = of(facts, PERIOD) and acts and phrase.has("measure/data/report")
     return not whole or not (_differs(facts, context.facts) or (phrase.has("data") and not about(facts, *DELIVERIES)))
+
+
+def _asks_for_figures(facts: list[Fact]) -> bool:
+    """上个月各渠道的销售额 is a whole question, verb or none, and its answer is not for the last recipient."""
+    return bool(of(facts, MEASURE) and (of(facts, PERIOD) or about(facts, slots.TREND)))
 
 
 def _starts_its_own(facts: list[Fact], context: Context, scene: Scene) -> bool:

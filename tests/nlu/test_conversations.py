@@ -51,6 +51,11 @@ def test_changing_a_filter(text, where):
     assert plan(say("上周月季和桂花的货款多少", text))["data.fetch"].get("where") == where
 
 
+def test_a_question_without_a_verb_is_not_for_the_last_recipient():
+    reading = say("上周的出圃表发给方总", "上个月的货款环比")
+    assert (reading.decision, list(plan(reading))) == ("run", ["data.fetch", "data.summarize"])
+
+
 def test_a_new_request_inherits_no_recipient_or_filter():
     reading = say("上周月季的出圃表发给方总", "导一下上个月的出圃")
     assert plan(reading) == {"data.fetch": {"dataset": "出圃", "period": LAST_MONTH}}
