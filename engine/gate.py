@@ -189,9 +189,9 @@ def _nearest(after: list[str], param: Param, known: dict[str, Admitted]) -> list
                 found.append(name)
             else:
                 todo += known[name].step.after[::-1]
-    # A step that another of them was made from is not wanted as well.
+    # A step that another of them was made from is not sent as well, even if a condition needs it in `after`.
     made_from = {ref.step for name in found for refs in known[name].step.inputs.values() for ref in refs if not ref.run}
-    return [Ref(step=name) for name in found if name in after or name not in made_from]
+    return [Ref(step=name) for name in found if name not in made_from or (name in after and not param.many)]
 
 
 def _in_order(steps: list[Step], seen: set[str]) -> list[Step]:

@@ -325,3 +325,10 @@ def test_a_second_like_request_warns_the_approver_and_either_can_be_cancelled_by
     assert "取消了" in chat.ask("chen", f"取消第二件 {code_on(which)}")["text"]
     assert "处理过了" in chat.ask("li", f"拒绝 {code_on(second)}")["text"]
     assert "拒绝了" in chat.ask("li", f"拒绝 {code_on(first)}")["text"]
+
+
+def test_a_table_that_only_a_condition_looks_at_is_not_mailed_beside_its_report(site, chat, mailbox):
+    mail = step("m", "mail.send", "f", "r", to=["财务"]) | {"when": "steps.f.rows > 0"}
+    run = site.run(step("f", "data.fetch", dataset="库存"), step("r", "report.build", "f"), mail)
+    assert [each["id"] for each in run["steps"]] == ["f", "r", "m"]
+    assert attachment(mailbox.mails[0])
