@@ -55,9 +55,8 @@ def until_the_standby_works(fault, postgres):
 
 def main():
     postgres = Postgres().start()
-    print(
-        "| Fault | Its node's step starts elsewhere | The standby leads | It has finished a new run |\n|---|---|---|---|"
-    )
+    print("| Fault | Its node's step starts elsewhere | The standby leads | It has finished a new run |")
+    print("|---|---|---|---|")
     try:
         for fault in ("kill", "freeze"):
             times = until_work_moves(fault), *until_the_standby_works(fault, postgres)
