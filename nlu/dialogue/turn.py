@@ -122,6 +122,9 @@ class Turn:
         if plugins_in(heard.facts) or (of(heard.facts, slots.TEXT) and about(heard.facts, *DELIVERIES)):
             return None
         control = control_in(tokens, after_request=context.state == "started")
+        reminds = about(heard.facts, slots.REMIND) and of(heard.facts, slots.TEXT) and of(heard.facts, TIME)
+        if reminds and control not in ("unschedule", "schedules"):
+            return None  # 好了没 and 取消 are then words of the reminder.
         stops = heard.refuses and not is_request(heard, follows=True)
         stops = (stops or answers.says_no(tokens)) and Phrase(tokens).has("dont/nevermind | no&!sorry/not $")
         if not control and stops and context.state == "started" and not of(heard.facts, *SOURCES):

@@ -49,11 +49,17 @@ _RULES = (
     _Rule("schedules", "recurring .{0,6} de is? which/what", 1),
     _Rule("help", "help", 2, f"{SOURCE}/foreign/them | remind {PERSON}"),
     _Rule("undo", "undo&!value | ^ undo $", 1, f"{_NEGATED} | foreign"),
-    _Rule("retry", f"retry&!value | failed .{{0,9}} (redo | again/then {VERB}/task .{{0,2}} $)", 3, _NEGATED),
+    _Rule(
+        "retry",
+        f"retry&!value | failed .{{0,9}} (redo | again/then {VERB}/task .{{0,2}} $)",
+        3,
+        f"{_NEGATED} | instead",
+    ),
     _Rule(
         "cancel", "cancel&!value | ^ cancel $", 0, f"{_NEGATED} | {SOURCE} cancel | cancel {SOURCE} $ | delete/archive"
     ),
     _Rule("cancel", "cancel .* task/that/earlier | task/that/earlier .* cancel", 2, f"{_NEGATED} | foreign/delete"),
+    _Rule("cancel", "stop/nevermind cancel&!value le? $", 3, f"{SOURCE}/foreign/delete/recurring/{PERSON}"),
     _Rule("cancel", "^ that/earlier task/report/data? dont le $", 0),
     _Rule("cancel", f"^ nevermind/wait/stop/sorry* dont {VERB} le $", 0),
     _Rule("retry", f"(redo | again/then {VERB}/task) .{{0,4}} failed", 1, SOURCE),
@@ -62,13 +68,15 @@ _RULES = (
         "status",
         f"task/that/earlier/report/{VERB} .* status&!dimension | task .{{0,3}} status/how/ne",
         2,
-        "by/each/foreign",
+        "by/each/foreign | task me/we/them !status/how* ($ | stop)",
     ),
     _Rule("status", "which/what/is/amount/asks task .{0,3} task | task (done le ma | done? asks) | task detail", 1),
 )
 _WAS_IT_DONE = f"^ !who* {VERB} to? {PERSON}/group? done/away? (asks | le? dont) $"
 _ABILITIES = "can/will/yes !stop{0,5} task/make/fetch filler/bit* which/what task/data? (stop/filler/ne* $ | stop)"
 _ABOUT_SOMEONE = f"^ time* {PERSON}&!me/value/dataset (?! de) (!stop* $ | stop)"
+# 上周退回的苗，株数多少: the word that would steer the bot only describes the rows.
+_ASKS_FOR_FIGURES = "^ !recurring/schedule/remind* undo/cancel/failed de .* measure .{0,2} amount/summarize/order"
 
 
 def control_in(tokens: list[Token], *, after_request: bool) -> Control | None:
@@ -78,7 +86,7 @@ def control_in(tokens: list[Token], *, after_request: bool) -> Control | None:
     phrase = Phrase(words)
     if Phrase(tokens, with_soft=True).has(_ABILITIES) and not phrase.has(f"{SOURCE}/foreign/report"):
         return "help"
-    if phrase.has(_ABOUT_SOMEONE):
+    if phrase.has(_ABOUT_SOMEONE) or phrase.has(_ASKS_FOR_FIGURES):
         return None
     unknown = sum(not token.senses or token.has("foreign") for token in phrase.tokens)
     for rule in _RULES:

@@ -156,8 +156,9 @@ def figures(phrase: Phrase) -> Iterator[Fact]:
     for found in phrase.take("by/each/which* (?P<names> dimension (and? by? dimension)*) (number (?! unknown))?"):
         yield from (named(BY, token, "dimension") for token in found["names"] if token.has("dimension"))
     # In 货款收了多少 and 哪个花得最少 the verb only goes with the figure.
-    for found in phrase.scan("(?P<verb> verb/hand/unknown) (?= le? amount/order)"):
-        if len((verb := found["verb"][0]).text) == 1 and verb.text in _AMOUNTS_TO:
+    for found in phrase.scan("(?P<verb> verb/hand/unknown) le? (?P<figure> amount/used)"):
+        verb = found["verb"][0]
+        if len(verb.text) == 1 and verb.text in _AMOUNTS_TO and found["figure"][0].has("amount", "order"):
             phrase.use([verb])
     if not phrase.has("measure"):
         counts = [found.tokens[0] for found in phrase.scan("amount") if found.tokens[0].text.endswith(("笔", "条"))]

@@ -41,7 +41,8 @@ _ROOM = "!to/and/at/send/hand/that/de/ba/used/room/here/we/me{1,3} room"
 _TAIL = "room? (de? mailbox/folk)?"
 # A name with what clings to it. Anything more than one known word is a name that we do not know.
 _NAME = (
-    f"(that? ({_ROOM} | value/unknown group | (contact de)? {_KNOWN} (de? unknown)? | {_PART} unknown{{0,3}}) {_TAIL})"
+    f"(that? ({_ROOM} | value/unknown group | value&!contact de stranger"
+    f" | (contact de)? {_KNOWN} (de? unknown)? | {_PART} unknown{{0,3}}) {_TAIL})"
 )
 _LIST = f"(?P<names> {_NAME} (and+ to? {_NAME} | {_ONLY_A_NAME} {_TAIL}){{0,50}})"
 _KNOWN_LIST = f"(?P<names> {_KNOWN} {_TAIL} (and+ {_KNOWN} {_TAIL} | {_ONLY_A_NAME} {_TAIL}){{0,50}})"
@@ -68,7 +69,7 @@ def _node(name: str, kind: str, scene: Scene) -> Fact:
 
 def participles(phrase: Phrase) -> Iterator[Fact]:
     """发给财务的报表 and 发给绿源的货 say which ones, and send nothing."""
-    phrase.take(f"{_SEND} guo? to? (?= value&!contact (and? value)* de)")
+    phrase.take(f"{_SEND} guo? to? (?= value&!contact (and? value)* de (?! stranger))")
     for found in phrase.take(f"{_SEND} guo? to? {_KNOWN_LIST} de (?= {THING}&!contact | that | also | $)"):
         yield Fact(slot=ASIDE, doubt=f"我没有去核对是不是“{said(found.tokens)}”那份")
 
@@ -127,6 +128,7 @@ def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> I
         yield Fact(slot=CC)
     patterns = [
         f"({_SEND} mail/message/away? to+ | addressee is/instead/make?) {_LIST} away?",
+        f"mail tell {_KNOWN_LIST}",
         f"{_SEND}/tell mail/that? {_NO_DATA} {_KNOWN_LIST}",
         f"{_SEND} mail? (?P<names> {_ROOM})",
         f"send (?= noun{{1,3}} and {_KNOWN}) {_LIST}",
@@ -134,7 +136,7 @@ def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> I
     if sends:
         patterns += [
             f"to {_LIST} (?= also/all/then/via/ba/mail* ({_SEND}/tell | $))",
-            f"^ then/also* {_KNOWN_LIST} (?= also/all/each/then/is* {_SEND}/tell)",
+            f"^ then/also* {_KNOWN_LIST} (?= also/all/each/then/is/via* {_SEND}/tell)",
             f"at/and/to/up (?P<names> ({PLACE} room? and?)+ | {_ROOM})",
             f"to {_KNOWN_LIST}",
             f"{_KNOWN_LIST} (?= (number unit? room)? also/all/each also/all/each/used* {_SEND})",

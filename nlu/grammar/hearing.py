@@ -15,7 +15,7 @@ from nlu.grammar.payloads import enclose
 from nlu.grammar.phrases import facts_in
 from nlu.grammar.remarks import Remarks, overheard
 from nlu.grammar.says import collapse
-from nlu.grammar.senses import settle_joints, settle_reconciling, settle_values
+from nlu.grammar.senses import settle_idle, settle_joints, settle_reconciling, settle_steps, settle_values
 from nlu.grammar.templates import Templates
 from nlu.scene import Scene
 from nlu.words.tagging import Token
@@ -67,6 +67,8 @@ def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
     tokens = settle_reconciling(enclose(collapse(tokens, templates, scene)))
     if len(tokens) > MAX_WORDS or Phrase(tokens).has("supposing"):
         return heard
+    settle_idle(tokens)
+    settle_steps(tokens)
     mood, correcting = None, False
     clauses = split(tokens)
     for clause in clauses:

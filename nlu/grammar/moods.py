@@ -30,7 +30,7 @@ _SOMEONE = f"{PERSON}/we&!dataset/value/measure/dimension"
 _OPENING = "^ time/later/wait/then/also/restart/earlier/and/yes*"
 _RECEIVES = (
     f"{PERSON}&!me/we (de? mailbox)?"
-    " (also/all/each/then* (is? send/cc/hand/add | that/de? ne? $) | also/all fetch/is $)"
+    " (also/all/each/then* (is? (via? mail)? send/cc/hand/add | that/de? ne? $) | also/all fetch/is $)"
 )
 _RELAYS = f"{_OPENING} {_SOMEONE} (assign | says assign?) me? ba/to/{VERB}"
 _SENDS = "send/hand/mail/cc"
@@ -93,6 +93,8 @@ _SOMEONE_ELSE_ACTS = (
     _Rule(ORDER, f"^ we/me de? time? that/de* {THING} .* (amount/how/order/compare | by dimension)"),
     _Rule(ORDER, f"^ me/we !{VERB}/ba{{0,3}} wants/see !{EFFECT}/le* $", "wants (ba | make/tidy/delete) | purpose"),
     _Rule(ORDER, f"^ we value/time/de/unknown* {SOURCE} report/data/detail? {WORK} $"),
+    # 我只关心月季, 我们不看银杏的
+    _Rule(ORDER, "^ me/we then/also? only/except (value/dimension/measure/time/and/de/unit)+ $"),
     # 我明天三点有个面试，提醒我
     _Rule(ORDER, "clock de? text $"),
     # Anyone else at the head of a clause is its subject; but not 方总也发一份

@@ -42,7 +42,7 @@ def enclose(tokens: list[Token]) -> list[Token]:
     if found := phrase.find(f"subject {_PAUSE}* (?P<rest> !stop/text+)"):
         return _replaced(tokens, _trimmed(found["rest"]))
     found = phrase.find(_MESSAGE) or phrase.find(_AFTER_COLON)
-    if found and not phrase.has("text") and _is_prose(found["rest"]):
+    if found and not phrase.has("text") and _is_prose(found["rest"]) and not _only_names(found["rest"]):
         return _replaced(tokens, _trimmed(found["rest"]))
     return tokens
 
@@ -61,6 +61,11 @@ def _is_prose(tokens: list[Token]) -> bool:
         "unknown/already/le/everyone/opinion/dont/done/instead/change/supposing"
     )
     return bool(phrase.tokens) and not names_data
+
+
+def _only_names(tokens: list[Token]) -> bool:
+    """发邮件告诉方总 says who gets the mail, and not what it says."""
+    return Phrase(tokens).has(f"^ ({PERSON} and?)+ stop* $")
 
 
 def _reminder(tokens: list[Token], rest: list[Token], verb: Token) -> list[Token]:

@@ -84,6 +84,9 @@ def _take_counts(phrase: Phrase) -> None:
     for found in phrase.scan("(?P<last> used) (?P<count> number) (?P<unit> unknown/unit)?"):
         if found["last"][0].has(*NAMES, "time") and found["count"][0].senses["number"][0] in (2, 3, 4, 5):
             phrase.use([*found["count"], *(token for token in found["unit"] if len(token.text) == 1)])
+    for last, word in (found.tokens for found in phrase.scan("used unknown")):
+        if last.has("value") and len(word.text) == 2 and word.text[0] in "两俩":
+            phrase.use([word])
 
 
 def _left_over(phrase: Phrase, verbs: list[Token], *, asked: bool, replacing: bool) -> Iterator[Fact]:

@@ -2,7 +2,7 @@
 
 import re
 
-from nlu.grammar.classes import PERSON, PLACE
+from nlu.grammar.classes import BREAK, PERSON, PLACE, VERB
 from nlu.grammar.patterns import Phrase, joined, said
 from nlu.words.lexicon import NAMES
 from nlu.words.sounds import syllables
@@ -17,6 +17,18 @@ _LABELLED = "dimension is/verb/only/colon? (?P<values> value (and? value)*) | on
 _TWO_SOURCES = "dataset !stop{0,6} and/rank !stop{0,6} dataset"
 _KEY = "by/via/as (?P<key> !by/via/as/reconcile/stop/space/send{1,4})"
 _KEY_NAME = re.compile("(号|编码|id)$")
+_PLAIN = "unknown/send/hand/make&!value/dataset/measure"
+_IDLE = (
+    ("arises", f"(?P<word> {_PLAIN}) (?= le amount de? unit/unknown? measure/dataset)"),
+    ("arises", f"time/value&!contact (?P<word> {_PLAIN} away?) (?= de (dataset/measure (?! report) | unknown))"),
+    ("arises", "(?P<word> unknown to?) (?= value (and? value)* de)"),
+    ("arises", f"feed time? (?P<word> {_PLAIN} le?) (?= what/which | de page)"),
+    ("goods", "(value&!contact/group de? | time/undo de) (?P<word> unknown)"),
+)
+_REMOVES_DUPLICATES = (
+    f"duplicate de/le/data/opinion/unknown{{0,3}} {BREAK} then/to/me/all*"
+    f" (?P<verb> except/delete) le? (?= {BREAK}/then | $)"
+)
 # Where a joint is expected, a character that sounds like it is that joint.
 _JOINTS = {
     "把": "(^ | stop/space/please/then/filler) (?P<word> unknown/urge) (?= time/that/dataset/value/measure/report)",
@@ -38,10 +50,33 @@ def settle_joints(tokens: list[Token]) -> None:
                 token.senses = dict(vocabulary().words[joint])
 
 
+def settle_steps(tokens: list[Token]) -> None:
+    """第一去重，第二汇总 ranks nothing, and 有重复，删掉 deletes no report."""
+    phrase = Phrase(tokens)
+    counted = phrase.scan(f"(^ | {BREAK}) (?P<count> ordinal number | order) (?= stop? then? by/ba/to/{VERB})")
+    counts = [found["count"] for found in counted if found["count"][0].text.startswith("第")]
+    for count in counts if len(counts) > 1 else ():
+        for token in count:
+            token.senses = {"filler": ()}
+    for found in phrase.scan(_REMOVES_DUPLICATES):
+        found["verb"][0].senses = {"clean": ()}
+
+
+def settle_idle(tokens: list[Token]) -> None:
+    """发了多少株数, 上周收到的领料 and 卖给绿源的货 pick no fewer rows for their verbs, or for their 货."""
+    idle = vocabulary().idle
+    for name, pattern in _IDLE:
+        if any(token.text in idle[name] for token in tokens):
+            for word in (found["word"] for found in Phrase(tokens).scan(pattern)):
+                for token in word if word[0].text in idle[name] else ():
+                    token.senses = {"filler": ()}
+
+
 def settle_reconciling(tokens: list[Token]) -> list[Token]:
     """核对 is an order beside data, and a purpose in 发给出纳核对. The 订单号 to match by becomes one word."""
     phrase = Phrase(tokens, with_soft=True)
     purposes = {found.tokens[-1] for found in phrase.scan(f"{PERSON}/{PLACE}&!dataset/me filler* check/reconcile")}
+    purposes |= {found.tokens[-1] for found in phrase.scan("fetch/make/report filler* me filler* check/reconcile")}
     orders = phrase.scan(f"{_TWO_SOURCES} !stop/send/hand{{0,8}} (?P<verb> check/reconcile)")
     orders += phrase.scan(f"(?P<verb> check/reconcile) (?= !stop{{0,8}} {_TWO_SOURCES})")
     orders += phrase.scan("(dataset data? | please/make/time | ^) bit/de* (?P<verb> reconcile) urge/bit/stop* $")

@@ -144,6 +144,7 @@ def _cycle(cursor: Cursor, draft: Draft) -> bool:
             draft.interval = 2
             draft.unclear |= draft.every not in ("day", "week")
         if draft.every != "day":
+            cursor.take(f"逢(?={NUMBER}[日号、]|{WEEK})")
             _days_of_cycle(cursor, draft)
     elif cursor.take(f"{_EVERY}(?={WEEK}|双休日)"):
         draft.every, draft.weekdays = "week", _weekdays(cursor)

@@ -14,6 +14,8 @@ _READINGS = {
     "曾": "ceng zeng", "单": "dan shan", "解": "jie xie", "会": "hui kuai", "乐": "le yue", "差": "cha chai",
     "地": "di de", "都": "dou du", "率": "lv shuai", "仇": "chou qiu", "区": "qu ou", "查": "cha zha",
     "朴": "pu piao", "传": "chuan zhuan", "藏": "cang zang", "便": "bian pian", "给": "gei ji", "厦": "xia sha",
+    "省": "sheng xing", "校": "xiao jiao", "弹": "dan tan", "模": "mo mu", "系": "xi ji", "盛": "sheng cheng",
+    "降": "jiang xiang", "参": "can shen", "宿": "su xiu", "朝": "chao zhao", "薄": "bo bao", "角": "jiao jue",
 }  # fmt: skip
 _ACCENT = re.compile(r"(?<=[zcs])h|(?<=[ie]n)g$")
 

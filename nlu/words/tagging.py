@@ -26,6 +26,8 @@ _RARE = 11.5
 _STREAK, _MISSPELT = 3.0, 9.5
 _EFFECTS = frozenset({"send", "hand", "cc", "mail", "delete"})
 _LOOKING = frozenset({"fetch", "summarize", "tidy", "make", "clean", "rank"})
+_ROWS = frozenset({"dataset", "value"})
+_BEFORE_DATA = re.compile("的|数据|报表|明细|记录")
 _MASKED = NAMES | {"instead"}
 
 _SURNAMES = (
@@ -268,7 +270,9 @@ def _repairs(text: str, lexicon: Lexicon) -> Iterator[_Option]:
             words = [word for word in words if len(set(word) & set(heard)) == shared]
             # A common word is taken for another only if they have a character in common.
             cost = min(_REPAIR, dictionary().cost(heard)) if shared else _RARE
-            if shared or dictionary().kind(heard) or not any(char in lexicon.words for char in heard):
+            names_rows = _BEFORE_DATA.match(text, end) and not _ROWS.isdisjoint(lexicon.words[words[0]])
+            ours = sum(char in lexicon.words for char in heard)
+            if shared or dictionary().kind(heard) or not ours or (names_rows and ours < len(heard)):
                 misspelt = bool(shared) and not dictionary().kind(heard) and not _all_known(heard, lexicon)
                 cost = _MISSPELT if misspelt else cost
                 yield _Option(start, end, cost, merged(lexicon.words[word] for word in words), words[0], misspelt)

@@ -1,0 +1,100 @@
+"""Roundabout ways to say plain things, and the look-alikes that must not pass for them."""
+
+from datetime import datetime
+
+import pytest
+
+from tests.nlu.company import LAST_WEEK, plan, say
+
+ROSES = {"品种": ["月季"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "where"),
+    [
+        ("上周总共发了多少株数", None),
+        ("上周登记的出圃导一下", None),
+        ("上周月季发出去的株数合计一下", ROSES),
+        ("上周月季苗的出圃导一下", ROSES),
+        ("上周的出圃导一下，我们只关心月季", ROSES),
+        ("上周的出圃拉出来我对一对", None),
+    ],
+)
+def test_words_that_pick_no_rows_need_no_yes(text, where):
+    reading = say(text)
+    fetch = plan(reading)["data.fetch"]
+    assert (reading.decision, fetch["period"], fetch.get("where")) == ("run", LAST_WEEK, where)
+    assert set(plan(reading)) <= {"data.fetch", "data.summarize"}
+
+
+@pytest.mark.parametrize("text", ["上周退的出圃发给方总", "月季上周退回的苗，株数有多少", "上周补登的出圃发给方总"])
+def test_a_verb_that_may_pick_rows_is_confirmed(text):
+    assert say(text).decision == "confirm"
+
+
+@pytest.mark.parametrize(
+    "ending", ["弄好给方总", "发邮件告诉方总", "方总那边给一份", "苗圃群发一份，方总也用邮件发一份", "to 方总"]
+)
+def test_ways_to_address_a_mail(ending):
+    reading = say(f"上周的出圃做个表，{ending}")
+    assert (reading.decision, plan(reading)["mail.send"]) == ("run", {"to": ["方总"]})
+
+
+def test_a_feed_is_asked_what_it_has_put_out():
+    assert plan(say("花木快讯最近发了啥新文章")) == {"web.feed": {"feed": "花木快讯"}}
+
+
+def test_a_reason_may_come_before_a_cancel():
+    assert say("今年的出圃做成表", "行数太吓人了，停掉吧").control == "cancel"
+
+
+def test_what_the_speaker_does_about_a_task_asks_for_no_status():
+    assert say("浇水的事我盯着呢").decision == "none"
+
+
+@pytest.mark.parametrize("text", ["每月逢15号、25号上午十点提醒我盘苗", "3月15号上午十点提省我盘苗"])
+def test_reminders(text):
+    reading = say(text)
+    assert (reading.fires[0], plan(reading)["chat.remind"]["text"]) == (datetime(2027, 3, 15, 10), "盘苗")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "上周月季桂花两样的货款多少",
+        "上周单是月季的货款就有多少",
+        "月底关账，上周的出圃发给出纳",
+        "上周货款收得最少的品种",
+    ],
+)
+def test_framing_words_need_no_yes(text):
+    reading = say(text)
+    assert (reading.decision, plan(reading)["data.fetch"]["period"]) == ("run", LAST_WEEK)
+
+
+def test_numbered_steps_rank_nothing():
+    reading = say("上周的出圃，第一清洗，第二按基地统计，第三发给出纳")
+    assert (reading.decision, plan(reading)["data.summarize"]) == ("run", {"by": ["基地"]})
+
+
+@pytest.mark.parametrize("verb", ["剔除", "删掉吧"])
+def test_removing_what_was_called_a_duplicate_cleans(verb):
+    assert list(plan(say("导一下上周的出圃", f"里面似乎有重复的，{verb}"))) == ["data.fetch", "data.clean"]
+
+
+def test_a_name_misheard_whole_is_repaired_before_a_word_for_data_and_confirmed():
+    reading = say("上周贵话的出圃发给方总")
+    assert (reading.decision, plan(reading)["data.fetch"]["where"]) == ("confirm", {"品种": ["桂花"]})
+
+
+def test_a_change_with_a_resend_is_no_retry():
+    reading = say("上个月的出圃表发给出纳", "换成上周的重发")
+    assert (reading.decision, plan(reading)["data.fetch"]["period"]) == ("confirm", LAST_WEEK)
+
+
+def test_a_reminder_may_hold_the_words_of_a_control():
+    assert plan(say("下午三点提醒我看苗浇好了没"))["chat.remind"]["text"] == "看苗浇好了没"
+
+
+def test_a_stranger_named_by_a_value_is_asked_about():
+    assert say("上周的出圃表发给一号棚的吴师傅").missing == ["to"]
