@@ -38,6 +38,10 @@ async def test_the_wrong_person_leaves_the_card_open_and_the_right_one_closes_it
     assert wrong.id != right.id
 
 
+async def test_a_click_by_nobody_is_not_taken_for_a_person(wecom, bot):
+    assert "是谁" in (await click(wecom, bot, await post(wecom, bot), "")).problem
+
+
 @pytest.mark.parametrize("noticed", [False, True])
 async def test_a_closing_that_comes_too_late_is_a_message(wecom, bot, monkeypatch, noticed):
     wecom.switches.click_seconds = 0

@@ -16,6 +16,11 @@ from tests.emulators.wecom.harness import CHAT, GROUP, bot_fixture, running, wec
         ("@小助手 发给 li@example.com 和 @张三", "发给 li@example.com 和 @张三"),
         ("@小助手 问问 @照办事处", "问问 @照办事处"),
         ("发给 li@example.com @小助手", "发给 li@example.com"),
+        ("@照办别理他", "别理他"),
+        ("@照办，不要 发给李总", "不要 发给李总"),
+        ("@小助手：批准 1234", "批准 1234"),
+        ("@照办助手 批准 1234", "批准 1234"),
+        ("@照办助手 ", ""),
     ],
 )
 async def test_only_the_bots_own_mention_is_taken_out(wecom, bot, written, meant):

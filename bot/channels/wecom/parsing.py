@@ -16,7 +16,8 @@ _NOT_ORDINARY = "这条消息是别处转来的，我没有处理。请直接和
 _NO_TRANSCRIPT = "企业微信没有给我这段语音的文字。请单聊再说一遍，或者打字告诉我。"
 _KINDS = {"image": "图片", "mixed": "图片", "video": "视频"}
 _SECRET_KEYS = ("url", "aeskey", "response_url", "ResponseCode", "PicUrl")
-_MENTION = re.compile(r"@(?![A-Za-z0-9-]+\.[A-Za-z0-9])[^\s@]+")
+_STOPS = "，。：；、！？,:;!?"
+_MENTION = re.compile(rf"@(?![A-Za-z0-9-]+\.[A-Za-z0-9])[^\s@{_STOPS}]+")
 
 
 class _Payload(BaseModel):
@@ -95,7 +96,8 @@ def from_bot(req_id: str, body: dict[str, Any], bot_name: str) -> tuple[Incoming
     if callback.event:
         if not (card := callback.event.template_card_event):
             return None
-        return incoming.model_copy(update={"click": card.event_key}), Click(card.task_id, req_id=req_id)
+        clicked = {"click": card.event_key, "problem": None if callback.sender.userid else _NO_SENDER}
+        return incoming.model_copy(update=clicked), Click(card.task_id, req_id=req_id)
     quoted = callback.quote or _Content(msgtype="text")
     problem = _NOT_ORDINARY if callback.compat_info else callback.problem or quoted.problem
     content = {
@@ -136,10 +138,13 @@ def _unreadable(kind: str) -> str:
 def _without_bot(text: str, bot_name: str) -> str:
     """WeCom does not mark the bot's own @. Failing its name, it is the opening mention, or else the last."""
     mentions = list(_MENTION.finditer(text))
-    own = re.search(rf"@{re.escape(bot_name)}(?!\S)", text)
+    own = re.search(rf"@{re.escape(bot_name)}(?![^\s{_STOPS}])", text)
+    if not own and len(mentions) == 1 and mentions[0].span() == (0, len(text)):
+        # The space after the name was deleted. Dropping the words too would leave a quote to be obeyed.
+        own = re.match(rf"@{re.escape(bot_name)}", text)
     if not own and mentions:
         own = mentions[-1] if text[: mentions[0].start()].strip() else mentions[0]
-    return text[: own.start()] + text[own.end() :] if own else text
+    return (text[: own.start()] + text[own.end() :]).lstrip(_STOPS) if own else text
 
 
 def _without_secrets(value: Any) -> Any:
