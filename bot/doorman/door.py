@@ -69,6 +69,8 @@ class Doorman:
             return lambda _: "这是别人的单聊，我不能在这里为你办事。"
         if not self._people.is_served(message.sender, chat):
             return partial(self._knock, message, chat, chat)
+        if message.problem:
+            return None
         if answer and answer.option.verdict:
             return lambda tx: self.desk.decide(tx, answer, person)
         if is_direct(chat) and self._people.access.is_admin(person):
@@ -83,7 +85,7 @@ class Doorman:
     def _needs_a_name(self, message: Incoming, answer: Answer | None) -> bool:
         """Anyone in a served group may ask for things, but approving and limited data are for contacts."""
         workspace, met = self._people.workspace, self.admissions.committed.entries.get(direct_chat(message.sender))
-        if workspace.person_of(message.sender) or message.problem or (met and met.state in ("asked", "ignored")):
+        if workspace.person_of(message.sender) or (met and met.state in ("asked", "ignored")):
             return False
         if answer:
             return answer.is_open and answer.option.label == "批准"
@@ -108,6 +110,8 @@ class Doorman:
         return what + ("已经去问管理员了，同意后我会告诉你。" if is_asked else "现在还没有管理员，有了我就去问。")
 
     def _switch(self, message: Incoming, person: str, is_enabled: bool, tx: Tx) -> str:
+        if message.problem:
+            return message.problem
         register, chat = self.admissions.read(tx), message.chat
         name, entry = register.name_of(chat), _entry(tx, register, message, chat, chat)
         if register.workspace.role_of(person) != "admin":

@@ -208,6 +208,13 @@ def test_wecom_gives_no_names_so_the_admin_does(site):
         card("ZhangMin", "已关联到联系人张总")
         wecom.say("wrStore", "ZhangMin", "帮助")
         code = re.search(r"启用 (\d+)", card("ZhangMin", "张总在一个企业微信群里").text)[1]
+        # What an assistant relays is not the admin's own word.
+        relayed = [("wrStore", "启用本群"), (None, f"启用 {code}"), (None, "从名单移除 张总")]
+        for chat, text in relayed:
+            wecom.say(chat, "ZhangMin", text, compat_info={"source": "ai_assistant"})
+        until(
+            lambda: sum("转来的" in each.text for chat in ("wrStore", "ZhangMin") for each in wecom.messages(chat)) == 3
+        )
         wecom.say(None, "ZhangMin", f"启用 {code} 仓储群")
         card("wrStore", "叫“仓储群”")
         assert [each["name"] for each in site.get("/api/admissions")["admissions"]] == ["张总", "仓储群"]
