@@ -19,6 +19,9 @@ from engine.workflows import WorkflowError, load_workflows
 from skills.builtin import smtp
 from skills.builtin.mail import MailSettings
 from skills.builtin.signatures import PLAN_REST
+from skills.builtin.speech import endpoint, local
+from skills.builtin.speech.audio import BYTES_PER_SECOND
+from skills.builtin.speech.settings import SpeechSettings
 from skills.builtin.tables.records import read_records
 from skills.builtin.tables.source import read_source
 from skills.dataset import DatasetConfig
@@ -74,6 +77,7 @@ def _findings(folder: Path) -> Iterator[Finding]:
     yield _mail(folder)
     if settings.llm:
         yield asyncio.run(_llm(settings.llm))
+    yield from _speech(folder)
     if settings.dingtalk:
         yield from asyncio.run(dingtalk.check(settings.dingtalk))
     if settings.wecom:
@@ -162,6 +166,41 @@ async def _llm(settings: LlmSettings) -> Finding:
     finally:
         await llm.close()
     return Finding(what)
+
+
+def _speech(folder: Path) -> Iterator[Finding]:
+    try:
+        settings = load_section(folder, "speech", SpeechSettings)
+    except StartError as error:
+        yield Finding("语音识别", str(error))
+        return
+    if settings and settings.base_url:
+        yield _speech_endpoint(settings)
+    if settings and settings.has_local_model:
+        yield _speech_model(folder, settings)
+
+
+def _speech_endpoint(settings: SpeechSettings) -> Finding:
+    what = "语音转写接口"
+    try:
+        endpoint.recognise(settings, bytes(BYTES_PER_SECOND), [])
+    except Failure as failure:
+        fix = "请检查 [speech] 的 base_url（多半以 /v1 结尾）、api_key 和 model，以及这台机器的网络。"
+        return Finding(what, failure.diagnosis.message + fix)
+    return Finding(what)
+
+
+def _speech_model(folder: Path, settings: SpeechSettings) -> Finding:
+    what, (name, path) = "本机的语音模型", local.locate(settings, folder)
+    if not local.is_installed():
+        return Caution(
+            what, '这台机器没有装语音识别，所以没有检查。如果别的节点也没有装，请运行 pip install ".[voice]"。'
+        )
+    if local.is_model(path):
+        return Finding(what)
+    if settings.download_from and not path.exists():
+        return Caution(what, f"{name} 还没有下载。收到第一段语音时才开始下载，要等几分钟。")
+    return Finding(what, f"{path} 里要有 config.yaml 和 model.pt，请检查 [speech] 的 local_model。")
 
 
 def _may_be_running(folder: Path) -> bool:

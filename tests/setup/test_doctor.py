@@ -6,10 +6,12 @@ import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from skills.builtin.speech import local
 from tests.emulators.dingtalk import DingTalkEmulator
 from tests.emulators.llm import KEY, ScriptedLlm
 from tests.emulators.wecom import WeComEmulator
 from tests.harness import Mailbox, free_port
+from tests.voice import transcriber
 
 DATA = '[datasets."销售"]\nsource = "销售.csv"\ndate = "日期"\nmeasures = ["金额"]\n'
 
@@ -87,6 +89,35 @@ def test_the_llm_is_asked(examine, key, code, said):
         llm.will('{"ok": true}')
         result = examine(llm.settings, f"LLM_API_KEY={key}")
     assert (result[0], said in result[1]) == (code, True)
+
+
+@pytest.mark.parametrize(
+    ("secrets", "code", "said"),
+    [(f"ASR_KEY={transcriber.KEY}", 0, "[正常] 语音转写接口"), ("ASR_KEY=sk-other", 1, "401"), ("", 1, "ASR_KEY")],
+)
+def test_the_speech_endpoint_is_asked(examine, secrets, code, said):
+    with transcriber.Transcriber() as server:
+        server.script = lambda seconds: ""
+        result = examine(server.section.replace(transcriber.KEY, "${ASR_KEY}"), secrets)
+    assert (result[0], said in result[1], "sk-other" in result[1]) == (code, True, False)
+
+
+@pytest.mark.parametrize(
+    ("is_installed", "setting", "code", "mark"),
+    [
+        (True, 'local_model = "asr"', 0, "正常"),
+        (True, 'local_model = "elsewhere"', 1, "有错"),
+        (True, 'download_from = "modelscope"', 0, "注意"),
+        (False, 'local_model = "asr"', 0, "注意"),
+    ],
+)
+def test_the_speech_models_folder_is_looked_at(tmp_path, examine, monkeypatch, is_installed, setting, code, mark):
+    monkeypatch.setattr(local, "is_installed", lambda: is_installed)
+    (tmp_path / "asr").mkdir()
+    for name in ("config.yaml", "model.pt"):
+        (tmp_path / "asr" / name).touch()
+    result = examine(f"[speech]\n{setting}")
+    assert (result[0], f"[{mark}] 本机的语音模型" in result[1]) == (code, True)
 
 
 def test_a_missing_dingtalk_permission_is_named(examine):

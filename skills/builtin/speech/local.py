@@ -30,14 +30,19 @@ def is_installed() -> bool:
     return all(find_spec(name) for name in ("funasr", "torch"))
 
 
-def load(settings: SpeechSettings, workspace: Path, seconds: float | None = LOAD_SECONDS) -> Any:
-    """A download can take longer than a step may, so it goes on in a thread."""
+def locate(settings: SpeechSettings, workspace: Path) -> tuple[str, Path]:
+    """The model's name, and the folder where it is or will be."""
     hub = settings.download_from
     name = settings.local_model or DEFAULT_MODELS[hub or ""]
-    folder = workspace / "state" / "models" / portable_name(name) if hub else workspace / name
+    return name, workspace / "state" / "models" / portable_name(name) if hub else workspace / name
+
+
+def load(settings: SpeechSettings, workspace: Path, seconds: float | None = LOAD_SECONDS) -> Any:
+    """A download can take longer than a step may, so it goes on in a thread."""
+    name, folder = locate(settings, workspace)
     if folder not in _models:
         loader = ThreadPoolExecutor(1)
-        _models[folder] = loader.submit(_load, folder, hub, name)
+        _models[folder] = loader.submit(_load, folder, settings.download_from, name)
         loader.shutdown(wait=False)
     if not wait([_models[folder]], seconds).done:
         raise Failure("语音模型还在下载或加载，请过几分钟再发一次。", code="model_loading")
@@ -52,7 +57,7 @@ def _load(folder: Path, hub: str | None, name: str) -> Any:
         if hub:
             _download(hub, name, folder)
         # FunASR takes anything but a folder for a name, and asks ModelScope for it.
-        if not _is_model(folder):
+        if not is_model(folder):
             raise Failure(f"{name} 不是语音模型，或者不完整：要有 config.yaml 和 model.pt。", code="model", hint=hint)
         from funasr import AutoModel
 
@@ -76,11 +81,11 @@ def _download(hub: str, name: str, folder: Path) -> None:
         else:
             from huggingface_hub import snapshot_download
         # Without a network, a hub's client may hand back half a download.
-        if _is_model(part := Path(snapshot_download(name, local_dir=f"{folder}.part"))):
+        if is_model(part := Path(snapshot_download(name, local_dir=f"{folder}.part"))):
             part.rename(folder)
 
 
-def _is_model(folder: Path) -> bool:
+def is_model(folder: Path) -> bool:
     return all((folder / name).is_file() for name in ("config.yaml", "model.pt"))
 
 
