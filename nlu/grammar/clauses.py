@@ -135,7 +135,7 @@ def _with_lists_joined(clauses: list[Clause]) -> list[Clause]:
         if lists and not clause.corrects:
             joint = "is" if before.has("^ not") else "and"
             found[-1].tokens += [Token("、", "、", clause.tokens[0].start, {joint: ()}), *clause.tokens]
-        elif before.has("^ not") and phrase.has("^ is"):
+        elif (before.has("^ not") and phrase.has("^ is")) or (phrase.has("^ url $") and before.has("that unknown")):
             found[-1].tokens += clause.tokens
         else:
             found.append(clause)

@@ -48,7 +48,7 @@ _RULES = (
     _Rule("nodes", "fetch each/all? machine $ | ^ machine $", 0),
     _Rule("schedules", "recurring .{0,6} de is? which/what", 1),
     _Rule("help", "help", 2, f"{SOURCE}/foreign/them | remind {PERSON}"),
-    _Rule("undo", "undo&!value | ^ undo $", 1, f"{_NEGATED} | foreign"),
+    _Rule("undo", "undo&!value | ^ undo $", 1, f"dont/already then? undo | {_END} de {SOURCE} | foreign"),
     _Rule(
         "retry",
         f"retry&!value | failed .{{0,9}} (redo | again/then {VERB}/task .{{0,2}} $)",

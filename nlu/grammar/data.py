@@ -86,6 +86,9 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         yield Fact(slot=WHERE, mode="drop")
     if not phrase.has("value/unknown/number/stranger"):
         return
+    for found in phrase.scan("number unit? (?P<dimension> dimension)"):
+        if _counts_all(found.tokens[0], found["dimension"][0], scene):
+            phrase.use(found.tokens[:-1])
     for found in phrase.scan(f"(?P<before> dimension is/only?)? {_VALUES} (?P<after> number? unit? dimension)?"):
         values = [token for token in found["values"] if token.has("value")]
         labels = [label for label in (found["before"], found["after"]) if _labels(label, values)]
@@ -109,6 +112,13 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         if found["next"][0].has("time", "dataset", "measure") and _is_proper(found["name"]):
             phrase.use(found["name"])
             yield Fact(slot=WHERE, words=said(found["name"]))
+
+
+def _counts_all(number: Token, dimension: Token, scene: Scene) -> bool:
+    """两个基地 leaves none out where there are two, while 二基地 names one."""
+    datasets = scene.workspace.datasets
+    sizes = {len(datasets[column.dataset].dimensions[column.name]) for column in dimension.senses["dimension"]}
+    return number.end < dimension.start and number.senses["number"][0] in sizes
 
 
 def _is_proper(tokens: list[Token]) -> bool:

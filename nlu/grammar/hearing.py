@@ -50,6 +50,7 @@ class Heard:
         """It says to do something, and does not only name things."""
         return self.phrase.has(
             f"{VERB}/{FIGURES}/preview/duplicate/corrected | to contact/them/group/me | ^ me/we? !ba{{0,3}} wants/see"
+            " | de value* dataset data? all? is? which $"
         )
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nlu.facts import ASIDE, BY, INSTEAD, UNCLEAR, Fact
 from nlu.grammar import data, delivery
-from nlu.grammar.classes import PERSON, THING, VERB
+from nlu.grammar.classes import PERSON, THING, VERB, WORK
 from nlu.grammar.clauses import Clause
 from nlu.grammar.patterns import Phrase, said
 from nlu.grammar.when import times
@@ -73,7 +73,9 @@ def _mark_modes(phrase: Phrase, *, together: bool) -> None:
                 )
         phrase.take("time/measure/dimension/dataset de? (?= instead by? time/measure/dimension/dataset)")
     phrase.take("including (?= value/contact/group .* add/send)")
-    if phrase.has("add | ^ then? and | also only/is $") or (together and phrase.has("value de? also")):
+    if phrase.has("add | ^ then? and | also only/is $") or (
+        together and phrase.has(f"value de? also | ^ value de? {WORK} $")
+    ):
         for token in phrase.tokens:
             if token.has("value", "dimension", "contact", "group") and not token.mode:
                 token.mode = "add"
@@ -81,8 +83,9 @@ def _mark_modes(phrase: Phrase, *, together: bool) -> None:
 
 def _take_counts(phrase: Phrase) -> None:
     """华东、华南两块 only counts what was just listed."""
-    for found in phrase.scan("(?P<last> used) (?P<count> number) (?P<unit> unknown/unit)?"):
-        if found["last"][0].has(*NAMES, "time") and found["count"][0].senses["number"][0] in (2, 3, 4, 5):
+    for found in phrase.scan("(?P<last> used) (?P<count> number) (?P<unit> unknown/unit)? (?= (?P<next> .)?)"):
+        listed = NAMES if any(token.has("dimension") for token in found["next"]) else (*NAMES, "time")
+        if found["last"][0].has(*listed) and found["count"][0].senses["number"][0] in (2, 3, 4, 5):
             phrase.use([*found["count"], *(token for token in found["unit"] if len(token.text) == 1)])
     for last, word in (found.tokens for found in phrase.scan("used unknown")):
         if last.has("value") and len(word.text) == 2 and word.text[0] in "两俩":

@@ -28,7 +28,8 @@ _DAYPARTS = (
     Daypart("深夜|半夜|午夜|夜里|夜间", (22, 30), range(19, 30)),
     Daypart("晚上|晚间|夜晚|晚|夜", (18, 24), range(17, 29)),
     Daypart("白天", (8, 18), range(6, 19)),
-    Daypart("[上下]班(?:[之以]?[前后]|的?时候?)", None, range(0)),
+    Daypart("上班(?:[之以]?[前后]|的?时候?)", None, range(7, 11)),
+    Daypart("下班(?:[之以]?[前后]|的?时候?)", None, range(16, 22)),
 )
 DAYPART = f"(?:{'|'.join(part.pattern for part in _DAYPARTS)})"
 _ANY_DAYPART = "|".join(f"({part.pattern})" for part in _DAYPARTS)
@@ -152,7 +153,7 @@ def read_clock(cursor: Cursor, *, dated: bool) -> Clock | None:
     after_part = cursor.at
     fused = dated and cursor.text[start - 1] in "今明昨每当"
     if len(said) > 1:
-        cursor.take("的")
+        cursor.take(f"的|,(?!{_A_BIT})(?={CLOCK_AHEAD})")
     if len(said) > 1 or fused:
         doubtful = False
     elif cursor.sees(_A_BIT):

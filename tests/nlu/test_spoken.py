@@ -98,3 +98,41 @@ def test_a_reminder_may_hold_the_words_of_a_control():
 
 def test_a_stranger_named_by_a_value_is_asked_about():
     assert say("上周的出圃表发给一号棚的吴师傅").missing == ["to"]
+
+
+@pytest.mark.parametrize(
+    ("text", "decision"),
+    [
+        ("上周两个基地的货款各是多少", "run"),
+        ("上周两个品种的货款各是多少", "confirm"),
+        ("上周货款位居前二的品种", "run"),
+    ],
+)
+def test_a_count_is_passed_over_only_if_it_leaves_nothing_out(text, decision):
+    assert say(text).decision == decision
+
+
+def test_asking_which_rows_there_are_fetches_them():
+    assert plan(say("位于一号棚的出圃都有哪些"))["data.fetch"]["where"] == {"基地": ["一号棚"]}
+
+
+def test_an_audience_is_no_part_of_a_groups_name():
+    assert plan(say("上周的出圃表发门市群供各位参考"))["chat.post"] == {"to": ["门市群"]}
+
+
+@pytest.mark.parametrize("text", ["银杏的也导进来", "银杏的一块儿查"])
+def test_a_value_is_added(text):
+    assert plan(say("查一下月季的出圃", text))["data.fetch"]["where"] == {"品种": ["月季", "银杏"]}
+
+
+def test_regret_may_come_before_an_undo():
+    assert say("删掉昨天的报表", "不该删，恢复一下").control == "undo"
+
+
+def test_a_link_may_follow_what_it_was_called():
+    assert say("这篇养护心得总结一下发给方总：https://example.com/care").decision == "run"
+
+
+@pytest.mark.parametrize("when", ["每周五下班前五点", "每周五下班之前，五点整，"])
+def test_a_clock_time_settles_the_end_of_work(when):
+    assert say(f"{when}把本周的出圃表发给出纳").fires[0] == datetime(2027, 3, 12, 17)
