@@ -99,7 +99,8 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
             person = named(PERSON, token, "contact") if bare else None
             yield fact.but(options=_labelled(fact.options, labels) or fact.options, as_person=person)
     for found in phrase.scan("(?P<value> used) (?P<word> unknown)"):
-        if any(found["word"][0].text in column.name for column in found["value"][0].senses.get("value", ())):
+        columns = found["value"][0].senses.get("value", ())
+        if any(found["word"][0].text in name for column in columns for name in _names_of(column, scene)):
             phrase.use(found["word"])
     for found in phrase.scan("(?P<name> unknown/stranger/number{1,3}) (?P<dimension> dimension)"):
         if _is_name(found["name"]) and found["name"][-1].end == found["dimension"][0].start:
@@ -112,6 +113,10 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         if found["next"][0].has("time", "dataset", "measure") and _is_proper(found["name"]):
             phrase.use(found["name"])
             yield Fact(slot=WHERE, words=said(found["name"]))
+
+
+def _names_of(column: Column, scene: Scene) -> list[str]:
+    return [column.name, *scene.workspace.datasets[column.dataset].synonyms.get(column.name, ())]
 
 
 def _counts_all(number: Token, dimension: Token, scene: Scene) -> bool:

@@ -47,6 +47,7 @@ _NAME = (
 _LIST = f"(?P<names> {_NAME} (and+ to? {_NAME} | {_ONLY_A_NAME} {_TAIL}){{0,50}})"
 _KNOWN_LIST = f"(?P<names> {_KNOWN} {_TAIL} (and+ {_KNOWN} {_TAIL} | {_ONLY_A_NAME} {_TAIL}){{0,50}})"
 _MAY_RECEIVE = f"(^ then? | assign) {_KNOWN_LIST} also (?= fetch/wants $)"
+_AUDIENCE = "(assign/to everyone/we/them/stranger | verb everyone/we)"
 _SEND = "send/hand/mail"
 # 发市场部的报销 and 发销售报表 name data, though 市场部 and 销售 may be contacts too.
 _NO_DATA = f"(?! {THING} (de | time | {THING}))"
@@ -100,7 +101,7 @@ def deliveries(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         return
     for found in phrase.take("^ time? (?P<name> contact) (?= wants/says/assign)"):
         yield named(MENTION, found["name"][0], "contact")
-    for found in phrase.scan(f"{PLACE} (?P<audience> assign/to everyone/we/them/stranger !{_SEND}/cc/{_KNOWN}*) $"):
+    for found in phrase.scan(f"{PLACE} (?P<audience> {_AUDIENCE} !{_SEND}/cc/{_KNOWN}*) $"):
         phrase.use(found["audience"])
     phrase.take("assign/to everyone/we fetch $")
     by_mail = phrase.has("mail/mailbox")
@@ -119,7 +120,7 @@ def deliveries(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
 
 
 def _addressed(phrase: Phrase, scene: Scene, *, by_mail: bool, sends: bool) -> Iterator[Fact]:
-    for found in phrase.take(f"(?P<verb> cc) is/to/instead* {_LIST}") + phrase.take(
+    for found in phrase.take(f"(?P<verb> cc) (then? add up? | is/to/instead*) {_LIST}") + phrase.take(
         f"to? {_KNOWN_LIST} also/is/hand/add/as/to* (?P<verb> cc)"
     ):
         for fact in _recipients(found, CC, scene):

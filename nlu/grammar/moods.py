@@ -53,8 +53,8 @@ _WISHES = (
     _Rule(WISH, f"^ unknown{{1,2}} wants .* {SOURCE}", overruled_by=("last",)),
 )
 _REFUSALS = (
-    # 银杏缺货不用算上 only narrows the rows.
-    _Rule(ORDER, "value unknown/earlier{1,4} (except | dont add) $"),
+    # 银杏缺货不用算上 only narrows the rows, and 出纳不算 the recipients.
+    _Rule(ORDER, "value unknown/earlier{1,4} (except | dont add) $ | ^ contact except $"),
     # 别发, 表不用做了; but not 不要银杏的导出来
     _Rule(
         REFUSAL,
@@ -80,13 +80,17 @@ _QUESTIONS_AND_THE_PAST = (
     ),
     # 上次发给方总, 是宋佳做的
     _Rule(REMARK, f"earlier !de/that{{0,12}} {VERB} !de* $ | is .{{0,9}} {VERB} !de{{0,3}} de $", FIGURES),
-    _Rule(REMARK, "call will"),
+    _Rule(REMARK, "call will | wants dataset ma $"),
     # 会发, 发给方总的, 发给方总之前
     _Rule(REMARK, f"will .{{0,9}} {EFFECT} | {_SENDS} to? {PERSON}/{PLACE} (de $ | earlier)", "remind/text"),
 )
 _SOMEONE_ELSE_ACTS = (
     # 让宋佳发, 宋佳把…
-    _Rule(REMARK, f"^ time/then* assign {PERSON}&!me/employee | ^ contact&!dataset time* (ba | to !them)"),
+    _Rule(
+        REMARK,
+        f"^ time/then* assign {PERSON}&!me/employee | ^ contact&!dataset time* (ba | to !them)",
+        f"^ then hand ({PERSON} and?)+ $",
+    ),
     # 方总让你把…, 方总那边给他发一份
     _Rule(ORDER, f"{_RELAYS} | ^ {PERSON} ne/also? to them also? {_SENDS} !le* $"),
     # The speaker wants something, and does nothing: 咱们的货款多少, 我这边需要…, 我们上周的出圃导一下

@@ -29,6 +29,7 @@ _REMOVES_DUPLICATES = (
     f"duplicate de/le/data/opinion/unknown{{0,3}} {BREAK} then/to/me/all*"
     f" (?P<verb> except/delete) le? (?= {BREAK}/then | $)"
 )
+_TAKES_BACK = f"{BREAK} (?P<name> contact) (?P<rest> also/then? dont to/send le?) (?= {BREAK} | $)"
 # Where a joint is expected, a character that sounds like it is that joint.
 _JOINTS = {
     "把": "(^ | stop/space/please/then/filler) (?P<word> unknown/urge) (?= time/that/dataset/value/measure/report)",
@@ -51,7 +52,7 @@ def settle_joints(tokens: list[Token]) -> None:
 
 
 def settle_steps(tokens: list[Token]) -> None:
-    """第一去重，第二汇总 ranks nothing, and 有重复，删掉 deletes no report."""
+    """第一去重，第二汇总 ranks nothing, 有重复，删掉 deletes no report, and 出纳不用给 drops a name."""
     phrase = Phrase(tokens)
     counted = phrase.scan(f"(^ | {BREAK}) (?P<count> ordinal number | order) (?= stop? then? by/ba/to/{VERB})")
     counts = [found["count"] for found in counted if found["count"][0].text.startswith("第")]
@@ -60,6 +61,12 @@ def settle_steps(tokens: list[Token]) -> None:
             token.senses = {"filler": ()}
     for found in phrase.scan(_REMOVES_DUPLICATES):
         found["verb"][0].senses = {"clean": ()}
+    for found in phrase.scan(_TAKES_BACK):
+        name = found["name"][0]
+        if any(token.text == name.text for token in tokens if token.start < name.start):
+            name.senses = {"contact": name.senses["contact"]}
+            for token in found["rest"]:
+                token.senses = {"except" if token.has("dont") else "filler": ()}
 
 
 def settle_idle(tokens: list[Token]) -> None:

@@ -21,6 +21,7 @@ NTH = rf"(?:(?P<back>倒数)?第(?P<nth>{NUMBER})|最后的?一|(?P<first>首|�
 
 _LONGER: tuple[Size, ...] = ("year", "quarter", "month", "other")
 _YEAR = r"(?:19|20)\d\d"
+_MONTH = "1[0-2]|[1-9]|十[一二]?|[一二三四五六七八九]"
 _CODE_ENDS = r"(?![A-SU-Za-z\d%_]|T(?!\d)|[./]\d|\.[A-Za-z]|[元块万亿个件倍折])"
 _NO_CODE = "(?<![号单码])(?<![号单码][:是为])"
 _DATE_ENDS = rf"(?={PAUSE}|{TO}|的|[那当]天|起|开始|以来|[之以][前后间]|截[至止]|期间|为止|{DAYPART}|{WEEK})"
@@ -87,6 +88,15 @@ def _numeric_month(match: Match, *_: object) -> Stretch:
 def _month(match: Match, outer: Stretch, _: Scene) -> Stretch:
     month = 1 if match[1] == "元" else number(match[1])
     return outer.holding(Stretch.around(date(outer.start.year, month, 1), "month"))
+
+
+def _two_months(match: Match, year: Stretch, _: Scene) -> Stretch:
+    """七八两个月. Two that are apart make no one stretch."""
+    first = number(match[1])
+    if number(match[2]) != first + 1 or first > 11:
+        raise Unclear
+    start = date(year.start.year, first, 1)
+    return year.holding(Stretch(start, add_months(start, 2)))
 
 
 def _quarter(match: Match, year: Stretch, _: Scene) -> Stretch:
@@ -269,6 +279,7 @@ PARTS = (
     Rule("(中[上下]|上中|[上中下])旬", "other", _third, ("month",), "month"),
     Rule(f"第?([一二三四五1-5]){_sharing('季度|(?<=第.)个季度')}", "quarter", _quarter, ("year",), "year"),
     Rule(r"[Qq]([1-4])(?![A-Za-z\d])(?:季度)?", "quarter", _quarter, ("year",), "year"),
+    Rule(f"({_MONTH})、?({_MONTH})月?这?两个?月份?", "other", _two_months, ("year",), "year"),
     Rule(
         f"({NUMBER}|元){_sharing('月(?!饼|一次)份?')}",
         "month",

@@ -39,7 +39,7 @@ _OWN_TITLE = re.compile(f"(?:{_TITLES})(?![结共计数作时单资])")
 _SHAPES = {
     "url": re.compile(r"(?:https?://|www\.)[a-z0-9\-._~:/?#@!$&*+=%]*[a-z0-9/=_#-]"),
     "email": re.compile(r"(?<![a-z0-9_%+.'-])[a-z0-9_%+.'-]{1,64}@[a-z0-9-]+(?:\.[a-z0-9-]+)+"),
-    "item": re.compile(r"(?:^|(?<=[ ,;:]))(?:\(?[1-9][、)]|[1-9]\.(?!\d)|第[一二三四五]步)"),
+    "item": re.compile(r"(?:^|(?<=[ ,;:]))(?:\(?[1-9][、)](?!\d{1,2}[两月])|[1-9]\.(?!\d)|第[一二三四五]步)"),
 }
 _STRANGERS = re.compile(f"(?=([{_SURNAMES}](?:{_TITLES}|秘书|助理)|[小老阿][{_SURNAMES}]))")
 NUMBER = re.compile(

@@ -136,3 +136,35 @@ def test_a_link_may_follow_what_it_was_called():
 @pytest.mark.parametrize("when", ["每周五下班前五点", "每周五下班之前，五点整，"])
 def test_a_clock_time_settles_the_end_of_work(when):
     assert say(f"{when}把本周的出圃表发给出纳").fires[0] == datetime(2027, 3, 12, 17)
+
+
+@pytest.mark.parametrize(
+    ("ending", "step"),
+    [
+        ("然后交给宋佳", {"mail.send": {"to": ["宋佳"]}}),
+        ("给宋佳和方总，宋佳就不用给了", {"mail.send": {"to": ["方总"]}}),
+        ("放到门市群", {"chat.post": {"to": ["门市群"]}}),
+        ("发门市群鼓励下大伙", {"chat.post": {"to": ["门市群"]}}),
+    ],
+)
+def test_exactly_the_meant_delivery_is_planned(ending, step):
+    steps = plan(say(f"上周的出圃做个表，{ending}"))
+    assert {name: params for name, params in steps.items() if name in ("mail.send", "chat.post")} == step
+
+
+def test_a_forgotten_copy_is_added():
+    assert plan(say("上周的出圃表发给出纳", "抄送再加上宋涛"))["mail.send"] == {"to": ["出纳"], "cc": ["宋涛"]}
+
+
+def test_a_value_may_carry_part_of_its_dimensions_synonym():
+    assert say("上周银杏树的货款多少").decision == "run"
+
+
+def test_asking_whether_something_is_needed_fetches_nothing():
+    assert say("移栽到杭州的还需要领料吗").decision == "none"
+
+
+@pytest.mark.parametrize("months", ["一二两个月", "去年七八两个月"])
+def test_two_months_in_a_row(months):
+    period = "2026-07-01/2026-09-01" if "去年" in months else "2027-01-01/2027-03-01"
+    assert plan(say(f"{months}的出圃做个表"))["data.fetch"]["period"] == period
