@@ -44,7 +44,9 @@ def is_request(heard: Heard, *, follows: bool) -> bool:
 
 def _wants_something_foreign(heard: Heard) -> bool:
     unexplained = "".join(fact.words for fact in of(heard.facts, UNCLEAR))
-    foreign = any(token.has("foreign") and token.said in unexplained for token in heard.orders)
+    # In 月季的合同，货款多少 the word only says what the rows are.
+    rows = [found.tokens[-1] for found in heard.phrase.scan("value de foreign (?= .* measure)")]
+    foreign = any(token.has("foreign") and token.said in unexplained and token not in rows for token in heard.orders)
     return foreign and not of(heard.facts, slots.URL)
 
 

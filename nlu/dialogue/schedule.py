@@ -91,7 +91,7 @@ def settle_period(facts: list[Fact], draft: Draft, scene: Scene) -> Period | Non
     periods = []
     for fact in (said := of(facts, PERIOD)):
         if fact.mode == "drop":
-            draft.objections += [f"没法单独去掉“{fact.words}”"] if fact.options else []
+            draft.objections += [f"没法单独去掉“{fact.words}”"] if fact.options and not _replaced(fact, said) else []
         elif not fact.options:
             draft.gaps.append(period_gap(f"“{fact.words}”具体是哪段时间？", fact))
         else:
@@ -103,6 +103,13 @@ def settle_period(facts: list[Fact], draft: Draft, scene: Scene) -> Period | Non
         return Period(periods[0].start, periods[-1].end)
     period: Period = draft.single(periods, said)
     return period
+
+
+def _replaced(dropped: Fact, said: list[Fact]) -> bool:
+    """别今年了，就上个月 narrows the period, and cuts nothing out of it."""
+    outer = Period.parse(dropped.options[0])
+    kept = [Period.parse(fact.options[0]) for fact in said if fact.options and fact.mode != "drop"]
+    return bool(kept) and all(outer.start <= each.start and each.end <= outer.end and each != outer for each in kept)
 
 
 def period_gap(question: str, fact: Fact | None = None) -> Gap:

@@ -14,7 +14,7 @@ _NAME = f"{PERSON}/{PLACE}/value/dimension/measure/dataset/time"
 # Speech has no commas, so a clause also begins at a word that can only begin one.
 _STARTS = (
     "(?P<start> restart/sorry/preview) (?! de)",
-    "(^ | !value/de/filler) filler* (?P<start> nevermind) (?! change/order)",
+    "(^ | !value/de/filler/says) filler* (?P<start> nevermind) (?! change/order)",
     f"{VERB}/{THING}/{PERSON} done/filler* (?P<start> not) (?! opinion)",
     f"{VERB} done/away/bit* (?P<start> dont) {VERB}",
     f"{PERSON}/{PLACE}/away filler/wait* (?P<start> dont) to/{VERB}",

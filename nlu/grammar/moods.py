@@ -106,6 +106,8 @@ _SOMEONE_ELSE_ACTS = (
     # 表宋佳在做, 都是宋佳做, 等方总回来, 表我放桌上
     _Rule(REMARK, f"{THING}/that {_SOMEONE} time/later/at/also/all* {WORK}/delete/archive/call/says"),
     _Rule(REMARK, f"is {_SOMEONE} at? {WORK} | condition {_SOMEONE} | opinion {_SOMEONE} {VERB}"),
+    # 表宋佳说她来做
+    _Rule(REMARK, f"{_SOMEONE} says them time/later/will* {WORK}"),
     # 告诉宋佳给西坡挂牌子
     _Rule(REMARK, f"tell/nudge {PERSON}&!me ba/to? call"),
     _Rule(REMARK, f"{THING}/that later? me/we/them time/later/at/also/all* unknown/{EFFECT}/to/is"),

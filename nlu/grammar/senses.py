@@ -2,7 +2,7 @@
 
 import re
 
-from nlu.grammar.classes import BREAK, PERSON, PLACE, VERB
+from nlu.grammar.classes import BREAK, PERSON, PLACE, VERB, WORK
 from nlu.grammar.patterns import Phrase, joined, said
 from nlu.words.lexicon import NAMES
 from nlu.words.sounds import syllables
@@ -61,6 +61,9 @@ def settle_steps(tokens: list[Token]) -> None:
             token.senses = {"filler": ()}
     for found in phrase.scan(_REMOVES_DUPLICATES):
         found["verb"][0].senses = {"clean": ()}
+    for found in Phrase(tokens, with_soft=True).scan(f"{WORK} (?P<word> purpose) {PERSON}/{PLACE} ({BREAK} | $)"):
+        if found["word"][0].text.endswith("给"):  # 算好给出纳 is 算好, and then 给.
+            found["word"][0].senses = {"to": ()}
     for found in phrase.scan(_TAKES_BACK):
         name = found["name"][0]
         if any(token.text == name.text for token in tokens if token.start < name.start):

@@ -168,3 +168,26 @@ def test_asking_whether_something_is_needed_fetches_nothing():
 def test_two_months_in_a_row(months):
     period = "2026-07-01/2026-09-01" if "去年" in months else "2027-01-01/2027-03-01"
     assert plan(say(f"{months}的出圃做个表"))["data.fetch"]["period"] == period
+
+
+@pytest.mark.parametrize("text", ["难怪还是月季见效", "一亩地领料多少划算", "出圃汇总宋佳说她会做"])
+def test_a_conclusion_a_call_for_advice_and_an_offer_are_no_orders(text):
+    assert say("上周出圃按品种汇总", text).decision == "none"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "上周出圃按品种算好给出纳",
+        "把昨天的报表移去存档",
+        "今年的货款，别今年了就上周吧",
+        "上周出圃做表，发方总这个环节交给小信",
+    ],
+)
+def test_plain_requests_run(text):
+    assert say(text).decision == "run"
+
+
+def test_a_word_for_the_rows_is_not_taken_for_a_foreign_task():
+    assert plan(say("月季的合同，上周收了多少货款"))["data.fetch"]["where"] == ROSES
+    assert say("做一份月季的合同").decision == "none"
