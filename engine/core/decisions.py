@@ -111,7 +111,8 @@ def _approve(turn: Turn, owner: Run | StepRun, hold: Hold, event: Decided) -> No
     elif event.person in hold.approved_by:
         raise Refused(f"你已经批准过了，还差 {hold.needed - len(hold.approved_by)} 个人。")
     else:
-        hold.approved_by.append(event.person)
+        # Someone who is no longer an approver may be back under another name.
+        hold.approved_by = [*(name for name in hold.approved_by if name in approvers), event.person]
         turn.held(owner)
         if len(hold.approved_by) >= hold.needed:
             owner.granted.append(hold.digest)

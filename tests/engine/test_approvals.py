@@ -41,6 +41,13 @@ def test_several_approvers_are_different_people_and_not_the_requester():
     assert is_queued(desk)
 
 
+def test_the_yes_of_someone_who_is_no_approver_any_more_does_not_count():
+    desk = Desk(ERASE, settings={"approvals": 2})
+    desk.hold.approved_by.append("renamed")
+    desk.approve("li")
+    assert (is_queued(desk), desk.hold.approved_by) == (False, ["li"])
+
+
 def test_one_no_outweighs_a_yes():
     desk = Desk(ERASE, settings={"approvals": 2})
     desk.approve("li")
