@@ -59,7 +59,12 @@ _RULES = (
         "cancel", "cancel&!value | ^ cancel $", 0, f"{_NEGATED} | {SOURCE} cancel | cancel {SOURCE} $ | delete/archive"
     ),
     _Rule("cancel", "cancel .* task/that/earlier | task/that/earlier .* cancel", 2, f"{_NEGATED} | foreign/delete"),
-    _Rule("cancel", "stop/nevermind cancel&!value le? $", 3, f"{SOURCE}/foreign/delete/recurring/{PERSON}"),
+    _Rule(
+        "cancel",
+        "opinion/nevermind/sorry .* stop cancel&!value $",
+        3,
+        f"{SOURCE}/foreign/delete/recurring/dont/{PERSON}",
+    ),
     _Rule("cancel", "^ that/earlier task/report/data? dont le $", 0),
     _Rule("cancel", f"^ nevermind/wait/stop/sorry* dont {VERB} le $", 0),
     _Rule("retry", f"(redo | again/then {VERB}/task) .{{0,4}} failed", 1, SOURCE),

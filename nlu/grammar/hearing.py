@@ -68,7 +68,7 @@ def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
     tokens = settle_reconciling(enclose(collapse(tokens, templates, scene)))
     if len(tokens) > MAX_WORDS or Phrase(tokens).has("supposing"):
         return heard
-    settle_idle(tokens)
+    settle_idle(tokens, scene.workspace)
     settle_steps(tokens)
     mood, correcting = None, False
     clauses = split(tokens)

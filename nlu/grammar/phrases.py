@@ -95,6 +95,8 @@ def _take_counts(phrase: Phrase) -> None:
 def _left_over(phrase: Phrase, verbs: list[Token], *, asked: bool, replacing: bool) -> Iterator[Fact]:
     run: list[Token] = []
     links = {found["verb"][0] for found in phrase.scan("used (?P<verb> verb)") if found.tokens[0].has("value")}
+    # In 退给绿源的苗 the verb says which rows.
+    joints = {found["joint"][0] for found in phrase.scan("verb (?P<joint> to) (used and?)+ de")}
     for token in [*phrase.tokens, None]:
         if token and token not in phrase.used and _is_missed(token):
             run.append(token)
@@ -102,7 +104,7 @@ def _left_over(phrase: Phrase, verbs: list[Token], *, asked: bool, replacing: bo
             words = said(run)
             # A stray verb or adverb restricts nothing, so it holds up only an effect. One character, or what
             # trails a plain request (把报表发给李总签字), is only mentioned.
-            modifies = token is not None and token.has("de", "time", *THING.split("/"))
+            modifies = token is not None and (token in joints or token.has("de", "time", *THING.split("/")))
             stray = bool(verbs) and all(map(_is_stray, run)) and not (modifies and run[0] not in links)
             fact = Fact(slot=INSTEAD if replacing and not stray else UNCLEAR, words=words)
             slight = stray and not modifies and (len(words) == 1 or (asked and verbs[-1].start < run[0].start))

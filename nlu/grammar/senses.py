@@ -8,6 +8,7 @@ from nlu.words.lexicon import NAMES
 from nlu.words.sounds import syllables
 from nlu.words.tagging import Token
 from nlu.words.vocabulary import vocabulary
+from skills.workspace import Workspace
 
 _ATTRIBUTE = (
     "(?P<before> to/cc/remind/dataset/data/report)? (?P<values> value (and? value)*)"
@@ -72,14 +73,22 @@ def settle_steps(tokens: list[Token]) -> None:
                 token.senses = {"except" if token.has("dont") else "filler": ()}
 
 
-def settle_idle(tokens: list[Token]) -> None:
+def settle_idle(tokens: list[Token], workspace: Workspace) -> None:
     """发了多少株数, 上周收到的领料 and 卖给绿源的货 pick no fewer rows for their verbs, or for their 货."""
     idle = vocabulary().idle
     for name, pattern in _IDLE:
         if any(token.text in idle[name] for token in tokens):
-            for word in (found["word"] for found in Phrase(tokens).scan(pattern)):
-                for token in word if word[0].text in idle[name] else ():
-                    token.senses = {"filler": ()}
+            for found in Phrase(tokens).scan(pattern):
+                word = found["word"][0].text
+                if word in idle[name] and not _begins_a_value(word, workspace):
+                    for token in found["word"]:
+                        token.senses = {"filler": ()}
+
+
+def _begins_a_value(word: str, workspace: Workspace) -> bool:
+    """Then 药 may mean 药品, and 签的 may mean 已签收."""
+    listed = (values for dataset in workspace.datasets.values() for values in dataset.dimensions.values())
+    return any(value.removeprefix("已").startswith(word) for values in listed for value in values)
 
 
 def settle_reconciling(tokens: list[Token]) -> list[Token]:

@@ -4,7 +4,10 @@ from datetime import datetime
 
 import pytest
 
-from tests.nlu.company import LAST_WEEK, plan, say
+from nlu.reading import Memory, Speaker
+from nlu.understander import Understander
+from skills.workspace import Workspace
+from tests.nlu.company import LAST_WEEK, NOW, SPECS, WORKSPACE, plan, say
 
 ROSES = {"品种": ["月季"]}
 
@@ -27,7 +30,10 @@ def test_words_that_pick_no_rows_need_no_yes(text, where):
     assert set(plan(reading)) <= {"data.fetch", "data.summarize"}
 
 
-@pytest.mark.parametrize("text", ["上周退的出圃发给方总", "月季上周退回的苗，株数有多少", "上周补登的出圃发给方总"])
+@pytest.mark.parametrize(
+    "text",
+    ["上周退的出圃发给方总", "月季上周退回的苗，株数有多少", "上周补登的出圃发给方总", "上周退给一号棚的出圃发给方总"],
+)
 def test_a_verb_that_may_pick_rows_is_confirmed(text):
     assert say(text).decision == "confirm"
 
@@ -40,12 +46,21 @@ def test_ways_to_address_a_mail(ending):
     assert (reading.decision, plan(reading)["mail.send"]) == ("run", {"to": ["方总"]})
 
 
+def test_an_idle_word_that_begins_a_value_may_be_a_condition():
+    config = WORKSPACE.model_dump()
+    config["datasets"]["出圃"]["dimensions"]["类别"] = ["苗木", "种子"]
+    understander = Understander(Workspace.model_validate(config), SPECS)
+    reading = understander.read("上周一号棚的苗货款合计一下", now=NOW, memory=Memory(), speaker=Speaker())
+    assert (say("上周一号棚的苗货款合计一下").decision, reading.decision) == ("run", "confirm")
+
+
 def test_a_feed_is_asked_what_it_has_put_out():
     assert plan(say("花木快讯最近发了啥新文章")) == {"web.feed": {"feed": "花木快讯"}}
 
 
 def test_a_reason_may_come_before_a_cancel():
     assert say("今年的出圃做成表", "行数太吓人了，停掉吧").control == "cancel"
+    assert say("今年的出圃做成表", "外面雨，停了").decision == "none"
 
 
 def test_what_the_speaker_does_about_a_task_asks_for_no_status():
