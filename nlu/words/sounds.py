@@ -16,6 +16,7 @@ _READINGS = {
     "朴": "pu piao", "传": "chuan zhuan", "藏": "cang zang", "便": "bian pian", "给": "gei ji", "厦": "xia sha",
     "省": "sheng xing", "校": "xiao jiao", "弹": "dan tan", "模": "mo mu", "系": "xi ji", "盛": "sheng cheng",
     "降": "jiang xiang", "参": "can shen", "宿": "su xiu", "朝": "chao zhao", "薄": "bo bao", "角": "jiao jue",
+    "伽": "jia ga", "茄": "qie jia", "壳": "ke qiao", "血": "xue xie", "卡": "ka qia", "奇": "qi ji",
 }  # fmt: skip
 _ACCENT = re.compile(r"(?<=[zcs])h|(?<=[ie]n)g$")
 
