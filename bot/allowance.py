@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -63,7 +62,7 @@ class Allowances:
                     self._uncounted -= Counter({pool: uses})
 
     def _count(self, pool: Pool, uses: int, is_used_up: bool, tx: Tx) -> None:
-        now = datetime.fromtimestamp(tx.now, ZoneInfo(self._engine.access.workspace.timezone)).replace(tzinfo=None)
+        now = self._engine.access.workspace.local_time(tx.now)
         key, limit = {"channel": pool[0], "pool": pool[1], "month": f"{now:%Y-%m}"}, self._limits.get(pool)
         row = tx.sql.execute(sa.select(_rows).filter_by(**key)).first()
         used, warned = (row.used + uses, row.warned) if row else (uses, 0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from engine.access import Access
 from engine.plan import Origin
@@ -41,4 +40,4 @@ class People:
         return chats
 
     def local_time(self, at: float) -> datetime:
-        return datetime.fromtimestamp(at, ZoneInfo(self.workspace.timezone)).replace(tzinfo=None)
+        return self.workspace.local_time(at)

@@ -148,8 +148,9 @@ class Cluster:
         self._engine.tell_each(tx, [(key, Progressed(key, node_id, each.text, each.parts)) for key, each in running])
 
     def _look_around(self, tx: Tx, clock: float) -> None:
+        overdue = self.roster.overdue(clock)
         for node in self.roster.nodes.values():
-            if node.id in self.roster.overdue(clock):
+            if node.id in overdue:
                 if self.roster.presence[node.id].state == "online":
                     self._engine.alert(tx, f"节点 {node.name}（{node.host}）失联了，它手上的活会转给别的节点。")
                 self.roster.mark(node.id, "lost", clock)

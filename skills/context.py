@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar, get_args
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ValidationError
 
@@ -54,7 +53,7 @@ class Context:
 
     def now(self) -> datetime:
         """The workspace's local time, without a zone, like a `Period`."""
-        return datetime.now(ZoneInfo(self.workspace.timezone)).replace(tzinfo=None)
+        return self.workspace.local_time(time.time())
 
     def open(self, file: File) -> Path:
         """A local copy of one of the step's input files. Read it, do not change it."""

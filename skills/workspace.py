@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date as Date
+from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Annotated, Literal, get_args
@@ -133,6 +134,10 @@ class Workspace(Section):
         if key not in self._circles:
             self._circles[key] = frozenset(self.with_members(key))
         return person in self._circles[key]
+
+    def local_time(self, timestamp: float) -> datetime:
+        """Without a zone, like a `Period`."""
+        return datetime.fromtimestamp(timestamp, ZoneInfo(self.timezone)).replace(tzinfo=None)
 
     def person_of(self, account: str) -> str | None:
         return self._people_by_account.get(account)

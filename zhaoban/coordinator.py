@@ -40,7 +40,7 @@ from zhaoban.contacts.admitted import show_codes
 from zhaoban.environment import Environment, address_file, admin_token, state_folder
 from zhaoban.errors import StartError
 from zhaoban.platforms import build_platforms
-from zhaoban.processes import Child, LocalWorker, start_valkey
+from zhaoban.processes import Child, LocalWorker, listening_socket, start_valkey
 from zhaoban.sections import Settings, load_settings
 
 DRAIN_SECONDS = 30
@@ -167,8 +167,7 @@ class Coordinator:
         give_up_at = time.monotonic() + (60 if was_standby else 0)
         while True:
             try:
-                family = socket.AF_INET6 if ":" in host else socket.AF_INET
-                return self._stack.enter_context(socket.create_server((host, port), family=family, backlog=1024))
+                return self._stack.enter_context(listening_socket(host, port))
             except OSError as error:
                 if time.monotonic() >= give_up_at:
                     raise StartError(f"不能监听 {host}:{port}（{error.strerror}）。请用 --port 换一个端口。") from None

@@ -69,9 +69,13 @@ class Child:
         self._process.wait()
 
 
+def listening_socket(host: str, port: int) -> socket.socket:
+    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024)
+
+
 def free_port(host: str = "127.0.0.1", wanted: int = 0) -> int:
     try:
-        with socket.create_server((host, wanted), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as server:
+        with listening_socket(host, wanted) as server:
             return int(server.getsockname()[1])
     except OSError:
         if not wanted:

@@ -21,7 +21,11 @@ class Body(BaseModel):
 
 
 def as_json(value: Any, status: int = 200) -> web.Response:
-    return web.Response(body=to_json(value), status=status, content_type="application/json", charset="utf-8")
+    return json_response(to_json(value), status)
+
+
+def json_response(encoded: bytes, status: int = 200) -> web.Response:
+    return web.Response(body=encoded, status=status, content_type="application/json", charset="utf-8")
 
 
 def web_chat(workspace: Workspace, name: str) -> str:

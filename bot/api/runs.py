@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
 import sqlalchemy as sa
 from aiohttp import web
@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field, JsonValue
 from pydantic_core import to_json
 
 from bot import tables
-from bot.api.common import MAX_WAIT_SECONDS, Body, Name, Wait, as_json, web_chat
+from bot.api.common import MAX_WAIT_SECONDS, Body, Name, Wait, as_json, json_response, web_chat
 from bot.bot import Bot
-from engine.events import Decided
+from engine.events import Choice, Decided
 from engine.plan import Origin, Plan, Refused
 from engine.records import list_runs, read_audit
 from engine.run import Run, StepRun
@@ -27,7 +27,7 @@ class _Submission(Plan):
 
 
 class _Decision(Body):
-    choice: Literal["approve", "reject", "retry", "skip", "done", "undo", "give_up", "cancel"]
+    choice: Choice
     sender: Name | None = None
     hold: str | None = None
     step: str | None = None
@@ -136,7 +136,7 @@ class RunApi:
         body = await self._engine.look(
             request.match_info["id"], lambda run: to_json(view(run)), min(looking.wait, MAX_WAIT_SECONDS)
         )
-        return web.Response(body=body, content_type="application/json", charset="utf-8")
+        return json_response(body)
 
     def _detailed(self, run: Run) -> dict[str, Any]:
         tx, shown = self._store.tx, _view(run)
@@ -160,4 +160,4 @@ class RunApi:
             decision = Decided(said.choice, self._origin(said.sender).person, said.hold, said.step, said.params)
             return to_json(_view(self._engine.decide(tx, run_id, decision)))
 
-        return web.Response(body=await self._store.write(decide), content_type="application/json", charset="utf-8")
+        return json_response(await self._store.write(decide))

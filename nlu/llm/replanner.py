@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from engine.engine import Situation
 from engine.gate import sources
@@ -40,9 +38,9 @@ class LlmReplanner:
         replaced = [*(step for step, _ in situation.failed), *situation.remaining]
         if len(replaced) > MAX_STEPS or any(is_limited(self._gate, step) or not _is_plain(step) for step in replaced):
             return [], ""
-        asked_at = datetime.fromtimestamp(situation.asked_at, ZoneInfo(self._gate.access.workspace.timezone))
+        asked_at = self._gate.access.workspace.local_time(situation.asked_at)
         prompt = await asyncio.to_thread(self._prompt, situation)
-        return await self._drafter.draft(*prompt, asked_at.replace(tzinfo=None), situation.check)
+        return await self._drafter.draft(*prompt, asked_at, situation.check)
 
     def _prompt(self, situation: Situation) -> tuple[str, str]:
         request = {
