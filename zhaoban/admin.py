@@ -40,47 +40,49 @@ class Admin:
         except Denied as denial:
             raise StartError(str(denial)) from None
 
+
+class RunAdmin(Admin):
     def list_runs(self, state: str | None, limit: int) -> None:
         runs = self._call("GET", f"/runs?limit={limit}" + (f"&state={quote(state)}" if state else ""))["runs"]
         for run in runs:
             at = datetime.fromisoformat(run["created_at"]).astimezone()
-            _row(run["id"], f"{at:%m-%d %H:%M}", run["state"].ljust(9), run["person"] or "接口", run["text"][:60])
+            row(run["id"], f"{at:%m-%d %H:%M}", run["state"].ljust(9), run["person"] or "接口", run["text"][:60])
         if not runs:
-            _row("没有任务。")
+            row("没有任务。")
 
     def show_run(self, run_id: str) -> None:
         run = self._call("GET", f"/runs/{quote(run_id, safe='')}?detail=true")
-        _row(f"{run['id']}  {run['state']}  {run['person'] or '接口'}  {run['chat'] or ''}  {run['reason']}")
+        row(f"{run['id']}  {run['state']}  {run['person'] or '接口'}  {run['chat'] or ''}  {run['reason']}")
         for line in filter(None, (run["text"], run["opinion"])):
-            _row(line)
+            row(line)
         for step in run["steps"]:
-            _row(f"{step['id']}  {step['skill']}  {step['state']}  {json.dumps(step['params'], ensure_ascii=False)}")
+            row(f"{step['id']}  {step['skill']}  {step['state']}  {json.dumps(step['params'], ensure_ascii=False)}")
             for action in step["actions"]:
                 why = action["diagnosis"]["message"] if action["diagnosis"] else action["progress"]
-                _row("", action["kind"], action["node"] or "-", action["state"], f"{action['seconds']:.2f}s", why)
+                row("", action["kind"], action["node"] or "-", action["state"], f"{action['seconds']:.2f}s", why)
                 for part in action["parts"]:
-                    _row(f"    {part['name']}  {part['state']}  {part['seconds']:.2f}s")
+                    row(f"    {part['name']}  {part['state']}  {part['seconds']:.2f}s")
                 for line in action["log"].splitlines():
-                    _row(f"    | {line}")
+                    row(f"    | {line}")
             if step.get("error"):
                 doubt = "（不能确定是否已经生效）" if step["in_doubt"] else ""
-                _row(f"  {step['error']['message'] + step['error']['hint']}{doubt}")
+                row(f"  {step['error']['message'] + step['error']['hint']}{doubt}")
         for hold in run["holds"]:
-            _row(f"{_HOLDS[hold['kind']]}：{'、'.join(hold['steps'])}", *hold["lines"])
+            row(f"{_HOLDS[hold['kind']]}：{'、'.join(hold['steps'])}", *hold["lines"])
         for entry in run["audit"]:
-            _row(
+            row(
                 f"{datetime.fromtimestamp(entry['at']):%m-%d %H:%M:%S}",
                 entry["subject"],
                 entry["event"],
                 entry["detail"],
             )
         for message in run["messages"]:
-            _row(f"消息 → {message['chat']}  {message['state']}  {message['error'] or ''}")
+            row(f"消息 → {message['chat']}  {message['state']}  {message['error'] or ''}")
 
     def decide(self, run_id: str, choice: str, step: str | None = None, changes: list[str] | None = None) -> None:
         path = f"/runs/{quote(run_id, safe='')}"
         params = self._changed(path, step, changes) if changes else {}
-        _row(
+        row(
             run_id, self._call("POST", f"{path}/decisions", {"choice": choice, "step": step, "params": params})["state"]
         )
 
@@ -118,29 +120,11 @@ class Admin:
                 self._call("POST", f"/runs/{run_id}/decisions", {"choice": "retry"})
                 retried += 1
             except StartError as refusal:
-                _row(f"{run_id} 没有重试：{refusal}")
-        _row(f"重试了 {retried} 个任务。")
-
-    def list_nodes(self) -> None:
-        nodes = self._call("GET", "/nodes")["nodes"]
-        for node in nodes:
-            serves, load = "、".join(node["employees"]) or "所有数字员工", f"{node['busy']}/{node['slots']}"
-            _row(node["name"], node["state"], node["host"] or "还没有加入", load, serves)
-            _row("", *(name + ("（版本不一致）" if name in node["mismatched"] else "") for name in node["skills"]))
-        if not nodes:
-            _row("还没有节点。")
-
-    def add_node(self, name: str) -> None:
-        token = self._call("POST", f"/nodes/{quote(name, safe='')}/token")["token"]
-        _row("在那台机器的工作区文件夹里运行（令牌只显示这一次；地址请换成它能访问到的）：")
-        _row(f"    ZHAOBAN_TOKEN={token} zhaoban worker --name {name} --coordinator {self._url}")
-
-    def remove_node(self, name: str) -> None:
-        self._call("DELETE", f"/nodes/{quote(name, safe='')}")
-        _row(f"已移除 {name}，它的令牌不能再用了。")
+                row(f"{run_id} 没有重试：{refusal}")
+        row(f"重试了 {retried} 个任务。")
 
 
-def _row(*cells: object) -> None:
+def row(*cells: object) -> None:
     """Other people's text must not steer the terminal."""
     line = "  ".join(map(str, cells))
     print("".join(character if character.isprintable() else " " for character in line).rstrip())

@@ -1,0 +1,5 @@
+"""Installing without a network."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Backups and logs."""
+
+import typer
+
+app = typer.Typer()

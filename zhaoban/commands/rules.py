@@ -1,0 +1,5 @@
+"""Rules and their events."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Making and trying a plugin."""
+
+import typer
+
+app = typer.Typer()
