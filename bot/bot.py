@@ -3,7 +3,11 @@
 import asyncio
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeVar
 
+import sqlalchemy as sa
+
+from bot import tables
 from bot.alerts import Alerts
 from bot.allowance import Allowances
 from bot.asking import Asking
@@ -22,6 +26,7 @@ from bot.people import People
 from bot.posts import Posts
 from bot.questions import Questions
 from bot.replies import Replies
+from bot.service import Service
 from bot.shelf import Shelf
 from bot.sources import Sources
 from bot.voice import Voice
@@ -30,6 +35,8 @@ from engine.engine import Engine
 from engine.files import FileStore
 from engine.store import Tx
 from nlu.llm.planner import Planner
+
+S = TypeVar("S", bound=Service)
 
 
 class Bot:
@@ -46,7 +53,8 @@ class Bot:
         self.engine = engine
         self.cluster = cluster
         self.files = files
-        self._allowances = allowances
+        self.allowances = allowances
+        self.services: list[Service] = []
         self.web = WebChannel(engine.store)
         self.outbox = Outbox(engine.store, files, {channel.name: channel for channel in (self.web, *platforms)})
         self.people = People(engine.access, self.outbox.channels)
@@ -55,7 +63,7 @@ class Bot:
         self.ears = Ears(engine, self.sources, planner)
         self.shelf = Shelf(engine, self.people, files, state)
         Posts(engine, self.people, self.outbox)
-        cards = Cards(self.outbox)
+        cards = self.cards = Cards(self.outbox)
         self.doorman = Doorman(engine.store, self.people, cards, self.outbox.channels)
         self.replies = Replies(engine.catalog, self.people, self.ears, self.outbox, cards, allowances)
         questions = Questions(engine.catalog, self.people, files)
@@ -69,6 +77,7 @@ class Bot:
         conversation = Conversation(
             engine, cluster, self.people, self.ears, cards, self.replies, self.shelf, intake, self.doorman
         )
+        self.commands = conversation.commands
         self.inbox = Inbox(engine.store, self.outbox, conversation.handle)
 
     async def start(self) -> None:
@@ -80,9 +89,22 @@ class Bot:
 
         await self.engine.store.write(resume)
 
+    def service(self, kind: type[S]) -> S:
+        return next(service for service in self.services if isinstance(service, kind))
+
+    def backlogs(self, tx: Tx) -> dict[str, int]:
+        """How much waits in each queue."""
+        count = sa.select(sa.func.count())
+        waiting = {
+            "inbox": tx.sql.scalar(count.where(tables.inbox.c.is_done == sa.false())) or 0,
+            "outbox": tx.sql.scalar(count.where(tables.outbox.c.state == "pending")) or 0,
+        }
+        waiting["actions"] = sum(each.action.state == "queued" for each in self.cluster.dispatcher.tickets.values())
+        return waiting | {name: count for service in self.services for name, count in service.backlogs(tx).items()}
+
     async def listen(self) -> None:
         listening = (channel.listen(self.inbox.receive) for channel in self.outbox.channels.values())
-        await asyncio.gather(*listening, self._allowances.keep_count())
+        await asyncio.gather(*listening, self.allowances.keep_count(), *(service.run() for service in self.services))
 
     async def close(self) -> None:
         await asyncio.gather(self.inbox.lanes.close(), self.shelf.lanes.close(), self.outbox.lanes.close(grace=0.3))

@@ -1,5 +1,6 @@
 """Turns one message into its answer: a run, a question, or a reply."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -27,6 +28,8 @@ from engine.run import Run
 from engine.store import Tx
 from nlu.reading import Memory
 from skills.addresses import is_direct, local_id
+
+Command = Callable[[Incoming, Origin], Response | None]
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Conversation:
         self._intake = intake
         self._controls = Controls(engine, cluster, people, replies)
         self._doorman = doorman
+        self.commands: list[Command] = []
+        """Each may take a message before it is read as a request."""
 
     async def handle(self, message: Incoming, received_at: float) -> Response:
         store, quote = self._engine.store, message.quote
@@ -80,6 +85,9 @@ class Conversation:
             return partial(self._decide, origin, answer)
         if answer and (objection := _objection(answer, scene)):
             return partial(self._reply, origin, Reply(objection))
+        for command in self.commands:
+            if response := command(message, origin):
+                return response
         try:
             taken = await self._intake.take(message, received_at, origin, scene.thread, scene.memory, scene.quoted)
         except Refused as refusal:

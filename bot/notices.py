@@ -31,7 +31,7 @@ class Notices:
             case events.Succeeded(step) if step.children is None:
                 self.shelf.keep(tx, run, step)
                 self.sources.learn_from(tx, step)
-            case events.Ended() if run.origin.account or run.origin.chat:
+            case events.Ended() if (run.origin.account or run.origin.chat) and not run.origin.cause:
                 self.replies.ended(tx, run)
             case events.Asked(hold) if hold.kind != "replan":
                 self.asking.ask(tx, run, hold)

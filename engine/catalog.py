@@ -7,8 +7,9 @@ from typing import Any
 
 import jsonschema_rs
 
+from engine.documents import DocumentError
 from engine.plan import Refused, storable
-from engine.workflows import Workflow, WorkflowError
+from engine.workflows import Workflow
 from skills.period import Period
 from skills.spec import SkillSpec
 
@@ -43,7 +44,7 @@ class Catalog:
         self.workflows: dict[str, Workflow] = {}
         for workflow in workflows:
             if self._own.setdefault(workflow.spec.name, workflow.spec) is not workflow.spec:
-                raise WorkflowError(f"{workflow.path}：已经有一个叫 {workflow.spec.name} 的技能了，请换个名字。")
+                raise DocumentError(f"{workflow.path}：已经有一个叫 {workflow.spec.name} 的技能了，请换个名字。")
             self.workflows[workflow.spec.name] = workflow
         self.specs = dict(self._own)
         """Replaced, never changed, so that other threads can read it and can tell when it is new."""

@@ -29,6 +29,8 @@ class Pin:
     value: Any
     lines: list[str]
     limits: list[str] = field(default_factory=list)
+    approvals: int = 0
+    """How many it needs at least."""
 
 
 Pinner = Callable[[Run, dict[str, Any], Any], Pin]
@@ -143,8 +145,8 @@ class Clearing:
         pin = pinner(run, params, pinned) if (pinner := self._pinners.get(spec.name)) else None
         if pin:
             limits = sorted({*limits, *pin.limits})
-        pinned, lines = (pin.value, pin.lines) if pin else (None, None)
-        consents = consents_for(self._gate, run.origin, spec, terms.params, limits, pinned, lines)
+        pinned, lines, least = (pin.value, pin.lines, pin.approvals) if pin else (None, None, 0)
+        consents = consents_for(self._gate, run.origin, spec, terms.params, limits, pinned, lines, least)
         return Clearance(limits, terms, consents, pinned)
 
     def _outputs(self, run: Run, refs: list[Ref]) -> list[Any]:

@@ -219,6 +219,8 @@ class Cluster:
             names = self._workspace.with_members(names) if kind == "contact" else names
             workspace[section] = {name: known[name].model_dump(mode="json") for name in names if name in known}
         sections = {name: self._sections.get(name) for name in spec.needs}
+        if self._engine.access.is_limited(ticket.step.limits):
+            sections.pop("llm", None)  # Limited data never goes to an LLM.
         return {"workspace": workspace, "sections": sections, "unmasked": terms.unmasked}
 
     def inputs_of(self, node: Node) -> set[str] | None:

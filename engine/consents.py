@@ -23,21 +23,19 @@ def consents_for(
     limits: list[str],
     pinned: Any,
     pinned_lines: list[str] | None,
+    least: int,
 ) -> list[Consent]:
     workspace = gate.access.workspace
-    config = workspace.skills.get(spec.name)
-    is_risky = spec.risk == "high" or bool(config and config.approvals)
-    if spec.effect == "none" and not is_risky:
+    if spec.effect == "none" and not approvals_needed(gate, spec, params):
         return []
     consents = []
     flowing = (params.get(param.name) for param in spec.params if param.flows)
     results = [each for value in flowing for each in (value if isinstance(value, list) else [value])]
     if cautions := [str(each["caution"]) for each in results if isinstance(each, dict) and each.get("caution")]:
         consents.append(Consent("caution", _digest(cautions), cautions))
-    recipients = workspace.receivers(named(spec, params, "contact"))
-    outsiders = [name for name in recipients if is_email(name) and workspace.contact_of(name) is None]
-    if is_risky or (outsiders and spec.name not in gate.catalog.workflows):
-        approvers, needed = gate.access.approvers(origin, limits), (config and config.approvals) or 1
+    needed = max(approvals_needed(gate, spec, params), least)
+    if needed and not (origin.approved and standing_digest(gate, spec, params) in origin.approved):
+        approvers, config = gate.access.approvers(origin, limits), workspace.skills.get(spec.name)
         if len(approvers) < needed:
             raise Refused(
                 f"「{spec.title}」需要发起人以外的 {needed} 位审批人批准，但现在没有这么多合适的审批人。"
@@ -53,6 +51,24 @@ def consents_for(
             Consent("approval", _digest([params, lines, pinned, needed]), lines, approvers, needed, seconds)
         )
     return consents
+
+
+def approvals_needed(gate: Gate, spec: SkillSpec, params: dict[str, Any]) -> int:
+    workspace = gate.access.workspace
+    if (config := workspace.skills.get(spec.name)) and config.approvals:
+        return config.approvals
+    if spec.risk == "high" or spec.effect == "none" or spec.name in gate.catalog.workflows:
+        return int(spec.risk == "high")
+    recipients = workspace.receivers(named(spec, params, "contact"))
+    return int(any(is_email(name) and workspace.contact_of(name) is None for name in recipients))
+
+
+def standing_digest(gate: Gate, spec: SkillSpec, params: dict[str, Any]) -> str:
+    """Of all that stays the same from one firing of a schedule to the next: not its periods, nor its results."""
+    moving = {param.name for param in spec.params if param.flows or param.kind == "period"}
+    fixed = {name: value for name, value in params.items() if name not in moving}
+    lines = shown(gate.access.workspace, spec, fixed)
+    return _digest([spec.name, spec.version, fixed, lines, approvals_needed(gate, spec, params)])
 
 
 def merged(consents: list[Consent]) -> Consent:

@@ -64,6 +64,8 @@ class Plan(BaseModel):
     on_failure: Literal["ask", "stop", "undo"] = "ask"
     unattended: bool = False
     """Nobody is waiting, so retries may take minutes."""
+    variables: dict[str, JsonValue] = {}
+    """What its expressions see besides `steps`."""
 
 
 class Origin(BaseModel, frozen=True):
@@ -77,6 +79,12 @@ class Origin(BaseModel, frozen=True):
     """What was said."""
     near: str | None = None
     """A node to prefer."""
+    cause: str = ""
+    """`schedule:ID` or `rule:NAME`, if nobody asked for it just now. `person` is then its owner."""
+    due_at: float | None = None
+    """When its cause came about: the planned firing, or the recording of the event."""
+    approved: tuple[str, ...] = ()
+    """The standing approvals of its schedule."""
 
 
 class Refused(Exception):

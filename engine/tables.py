@@ -66,3 +66,25 @@ nodes = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("body", sa.Text, nullable=False),
 )
+
+journal = sa.Table(
+    "journal",
+    metadata,
+    serial(),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("person", Words),
+    sa.Column("event", sa.Text, nullable=False),
+    sa.Column("subject", Words, nullable=False),
+    sa.Column("detail", Words, nullable=False),
+)
+
+versions = sa.Table(
+    "versions",
+    metadata,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("name", Words, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("person", Words),
+    sa.Column("text", Words, nullable=False),
+)

@@ -7,18 +7,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from skills.builtin import data, mail, report, signatures
+from skills.builtin import data, mail, report, signatures, text
+from skills.builtin.browser import skills as browser
 from skills.builtin.speech import transcribing
+from skills.builtin.web import skills as web
 from skills.contract import Skill
 from skills.spec import SkillSpec
-
-_WITHOUT_CODE = (
-    signatures.CHAT_POST,
-    signatures.CHAT_REMIND,
-    signatures.FILE_ARCHIVE,
-    signatures.FILE_DELETE,
-    *signatures.NOT_BUILT,
-)
 
 
 class PluginError(Exception):
@@ -27,9 +21,9 @@ class PluginError(Exception):
 
 def load_skills(workspace: Path | None = None) -> dict[str, Skill[..., Any]]:
     """The skills that a node with this workspace can run."""
-    found = {each.spec.name: each for module in (data, report, mail) for each in _skills_in(module)}
-    found |= {each.spec.name: each for each in transcribing.offered()}
-    reserved = {spec.name for spec in _WITHOUT_CODE}
+    found = {each.spec.name: each for module in (data, report, mail, text, web) for each in _skills_in(module)}
+    found |= {each.spec.name: each for each in (*transcribing.offered(), *browser.offered())}
+    reserved = {spec.name for spec in signatures.WITHOUT_CODE}
     for path in sorted((workspace / "plugins").glob("[!._]*.py")) if workspace else ():
         for each in _skills_in(_import(path)):
             name = each.spec.name
@@ -40,7 +34,7 @@ def load_skills(workspace: Path | None = None) -> dict[str, Skill[..., Any]]:
 
 def load_specs(workspace: Path | None = None) -> list[SkillSpec]:
     """Every skill that can be named in this workspace, also those that no node runs."""
-    return [*(each.spec for each in load_skills(workspace).values()), *_WITHOUT_CODE]
+    return [*(each.spec for each in load_skills(workspace).values()), *signatures.WITHOUT_CODE]
 
 
 def _skills_in(module: ModuleType) -> list[Skill[..., Any]]:

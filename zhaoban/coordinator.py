@@ -20,28 +20,27 @@ from redis.exceptions import AuthenticationError
 from bot.api.app import make_app
 from bot.bot import Bot
 from bot.doorman import api as door_api
-from engine.catalog import Catalog
 from engine.cluster import Cluster
 from engine.database import DatabaseError, open_database
 from engine.engine import Engine
 from engine.files import FileStore
 from engine.link import Link
 from engine.store import Store
-from engine.workflows import WorkflowError, load_workflows
 from nlu.llm.drafts import Drafter
 from nlu.llm.planner import Planner
 from nlu.llm.replanner import LlmReplanner
 from nlu.words.dictionary import dictionary
-from skills.builtin.signatures import PLAN_REST
 from skills.llm import Llm
-from skills.registry import PluginError, load_specs
 from skills.settings import scrubbed
+from zhaoban.catalog import load_catalog
 from zhaoban.contacts.admitted import show_codes
 from zhaoban.environment import Environment, address_file, admin_token, state_folder
 from zhaoban.errors import StartError
 from zhaoban.platforms import build_platforms
 from zhaoban.processes import Child, LocalWorker, listening_socket, start_valkey
 from zhaoban.sections import Settings, load_settings
+from zhaoban.services import build_services
+from zhaoban.services.site import Site
 
 DRAIN_SECONDS = 30
 
@@ -83,7 +82,7 @@ class Coordinator:
             try:
                 with suppress(asyncio.CancelledError):
                     await serving
-            except (DatabaseError, PluginError, WorkflowError) as error:
+            except DatabaseError as error:
                 raise StartError(str(error)) from None
             finally:
                 self._is_ready = False
@@ -91,7 +90,7 @@ class Coordinator:
     async def _serve(self) -> None:
         options, stack = self._options, self._stack
         settings = load_settings(options.folder, has_workers=bool(options.workers))
-        catalog = Catalog([*load_specs(options.folder), PLAN_REST], load_workflows(options.folder))
+        catalog = load_catalog(options.folder)
         state, token = state_folder(options.folder), admin_token(options.folder)
         store = Store(open_database(self._environment.database_url or f"sqlite:///{state / 'zhaoban.db'}"))
         stack.push_async_callback(store.close)
@@ -102,6 +101,7 @@ class Coordinator:
         platforms = build_platforms(settings, engine, files)
         bot = Bot(engine, cluster, files, state, platforms.channels, platforms.allowances, planner)
         url = _url(options.host, listener)
+        bot.services += build_services(Site(options.folder, state, settings, bot, settings.server.url or url))
         workers = [
             worker.start(url, await store.write(partial(cluster.invite, name=worker.name)))
             for worker in options.workers
@@ -111,6 +111,8 @@ class Coordinator:
         await cluster.start()
         stack.push_async_callback(bot.close)
         await bot.start()
+        for service in bot.services:
+            await service.start()
 
         app = make_app(bot, token, lambda: self._is_ready and cluster.link.is_up)
         app.add_routes([*options.routes, *platforms.routes, *door_api.routes(store, bot.doorman)])

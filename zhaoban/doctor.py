@@ -14,11 +14,8 @@ from bot.channels.wecom import doctor as wecom
 from bot.doorman.door import has_admin_on
 from bot.doorman.pairing import PLATFORMS
 from engine.access import Access
-from engine.catalog import Catalog
-from engine.workflows import WorkflowError, load_workflows
 from skills.builtin import smtp
 from skills.builtin.mail import MailSettings
-from skills.builtin.signatures import PLAN_REST
 from skills.builtin.speech import endpoint, local
 from skills.builtin.speech.audio import BYTES_PER_SECOND
 from skills.builtin.speech.settings import SpeechSettings
@@ -28,9 +25,9 @@ from skills.dataset import DatasetConfig
 from skills.errors import Failure
 from skills.llm import Llm, LlmDown, LlmSettings, json_in
 from skills.period import Period
-from skills.registry import PluginError, load_specs
 from skills.settings import scrubbed
 from skills.workspace import Workspace
+from zhaoban.catalog import load_catalog
 from zhaoban.contacts.stored import with_admitted
 from zhaoban.environment import Environment, address_file
 from zhaoban.errors import StartError
@@ -93,8 +90,8 @@ def _findings(folder: Path) -> Iterator[Finding]:
 def _skills(folder: Path, settings: Settings) -> Finding:
     what = "插件和工作流"
     try:
-        catalog = Catalog([*load_specs(folder), PLAN_REST], load_workflows(folder))
-    except (PluginError, WorkflowError) as error:
+        catalog = load_catalog(folder)
+    except StartError as error:
         return Finding(what, str(error))
     doubts = [
         f"{workflow.path} 用到的技能 {step.skill} 这台机器上没有。如果它不在别的节点上，请检查拼写。"

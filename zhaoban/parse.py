@@ -13,15 +13,14 @@ from pydantic import BaseModel, Field, ValidationError
 
 from engine.catalog import Catalog
 from engine.plan import Step
-from engine.workflows import WorkflowError, load_workflows
 from nlu.facts import FETCH
 from nlu.reading import Memory, Reading, Speaker
 from nlu.times import Calendar, time_value
 from nlu.understander import MAX_LENGTH, Understander
-from skills.builtin.signatures import PLAN_REST, UNSPOKEN
+from skills.builtin.signatures import UNSPOKEN
 from skills.llm import LlmSettings
-from skills.registry import PluginError, load_specs
 from skills.workspace import Workspace
+from zhaoban.catalog import load_catalog
 from zhaoban.errors import StartError
 from zhaoban.sections import load_section
 from zhaoban.settings import FILE, load_workspace
@@ -58,10 +57,7 @@ def parse(folder: Path, turns: list[str], *, jsonl: bool, time: bool) -> None:
         for text in () if jsonl else turns:
             print(time_value(text[:MAX_LENGTH], local(None), calendar) or "没有读出确定的时间")
         return
-    try:
-        catalog = Catalog([*load_specs(folder), PLAN_REST], load_workflows(folder))
-    except (PluginError, WorkflowError) as error:
-        raise StartError(str(error)) from None
+    catalog = load_catalog(folder)
     understander = Understander(workspace, [spec for spec in catalog.specs.values() if spec.name not in UNSPOKEN])
     with _second_opinion(load_section(folder, "llm", LlmSettings), workspace, catalog, understander) as reconsider:
 

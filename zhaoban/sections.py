@@ -4,21 +4,49 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from bot.channels.dingtalk.settings import DingTalkSettings
 from bot.channels.wecom.settings import WeComSettings
+from skills.builtin.browser.settings import BrowserSettings
 from skills.builtin.mail import MailSettings
 from skills.builtin.speech.settings import SpeechSettings
+from skills.builtin.web.settings import WebSettings
 from skills.llm import LlmSettings
-from skills.settings import MissingVariable, Secret
+from skills.settings import MissingVariable, Secret, Section
 from skills.workspace import Workspace
 from zhaoban.errors import StartError
 from zhaoban.settings import load_workspace, read_file, suggestion, unset, validated, wrong
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_KNOWN = [*Workspace.model_fields, "mail", "llm", "speech", "dingtalk", "wecom", "plugins"]
+_FOR_SKILLS: dict[str, type[BaseModel]] = {
+    "mail": MailSettings,
+    "speech": SpeechSettings,
+    "llm": LlmSettings,
+    "web": WebSettings,
+    "browser": BrowserSettings,
+}
+_KNOWN = [
+    *Workspace.model_fields,
+    *_FOR_SKILLS,
+    "dingtalk",
+    "wecom",
+    "server",
+    "plugins",
+    "endpoints",
+    "scripts",
+    "mcp",
+    "sources",
+    "rules",
+    "credentials",
+    "retention",
+]
+
+
+class ServerSettings(Section):
+    url: str | None = Field(None, pattern=r"^https?://[^/\s]+$")
+    """Where phones and nodes reach the coordinator."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +55,7 @@ class Settings:
     llm: LlmSettings | None
     dingtalk: DingTalkSettings | None
     wecom: WeComSettings | None
+    server: ServerSettings
     for_skills: dict[str, Any]
     """What a skill may name in `needs`, with its secrets as they were written."""
 
@@ -60,12 +89,15 @@ def load_settings(folder: Path, *, has_workers: bool) -> Settings:
     plugins = raw.get("plugins", {})
     if not isinstance(plugins, dict) or not all(isinstance(section, dict) for section in plugins.values()):
         raise StartError(wrong(folder, ("plugins",), "每个插件的设置要单独写成一节，比如 [plugins.crm]"))
-    mail = load_section(folder, "mail", MailSettings, is_used_here=has_workers)
-    speech = load_section(folder, "speech", SpeechSettings, is_used_here=has_workers)
+    sections = {
+        name: load_section(folder, name, model, is_used_here=has_workers and name in ("mail", "speech"))
+        for name, model in _FOR_SKILLS.items()
+    }
     return Settings(
         load_workspace(folder),
         load_section(folder, "llm", LlmSettings),
         load_section(folder, "dingtalk", DingTalkSettings),
         load_section(folder, "wecom", WeComSettings),
-        plugins | {"mail": mail and mail.model_dump(mode="json"), "speech": speech and speech.model_dump(mode="json")},
+        load_section(folder, "server", ServerSettings) or ServerSettings(),
+        plugins | {name: section and section.model_dump(mode="json") for name, section in sections.items()},
     )

@@ -13,11 +13,12 @@ from bot.api import listeners, microphone
 from bot.api.chats import ChatApi
 from bot.api.common import as_json
 from bot.api.nodes import NodeAdminApi
+from bot.api.routing import CALLER, operation_of
 from bot.api.runs import RunApi
 from bot.bot import Bot
 from engine import node_api
 from engine.database import Deposed
-from engine.plan import Refused
+from engine.plan import Origin, Refused
 
 MAX_BODY_BYTES = 4_000_000
 
@@ -30,6 +31,7 @@ _STATUS = {
     "conflict": 409,
     "gone": 410,
     "too_large": 413,
+    "overloaded": 429,
     "unavailable": 503,
 }
 _PAGE_HEADERS = {
@@ -57,7 +59,10 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         # The routes of nodes, listeners and the microphone check their own credentials.
         is_open = request.match_info.handler in (health, page) or request.path.startswith(_SELF_GUARDED)
-        if not is_open and not node_api.has_token(request, token):
+        operation = operation_of(request.match_info.handler)
+        if node_api.has_token(request, token):
+            request[CALLER] = Origin()
+        elif not is_open and not (operation and operation.who == "anyone"):
             return _error(401, "unauthorized", "需要管理员令牌：Authorization: Bearer 令牌")
         try:
             return await handler(request)
@@ -81,4 +86,5 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
     app.add_routes([*RunApi(bot).routes(), *ChatApi(bot).routes(), *NodeAdminApi(bot).routes()])
     app.add_routes([*microphone.MicrophoneApi(bot, token).routes(), *listeners.ListenerApi(bot).routes()])
     app.add_routes(node_api.NodeApi(bot.engine.store, bot.cluster, bot.files, token).routes())
+    app.add_routes([route for service in bot.services for route in service.routes()])
     return app

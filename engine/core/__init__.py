@@ -17,7 +17,7 @@ def start(run_id: str, plan: Plan, origin: Origin, rules: Rules, now: float) -> 
     run = Run(run_id, origin, now, on_failure=plan.on_failure, unattended=plan.unattended, deadline_at=deadline_at)
     turn = Turn(run, rules, now)
     for step in plan.steps:
-        turn.add(step)
+        turn.add(step, scope=plan.variables)
     turn.move_run("running")
     flow.settle(turn)
     return turn

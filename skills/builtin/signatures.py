@@ -34,6 +34,9 @@ class _Signatures(Protocol):
     def plan(self, goal: str) -> Result:
         """根据前面的结果，决定接下来怎么做"""
 
+    def approve(self, schedule: str) -> Receipt:
+        """启用定时任务"""
+
     def read(self, url: Url) -> Document:
         """读网页"""
 
@@ -56,9 +59,12 @@ CHAT_REMIND = _spec("chat.remind", _Signatures.remind, effect="repeatable")
 FILE_ARCHIVE = _spec("file.archive", _Signatures.archive, effect="repeatable", can_undo=True)
 FILE_DELETE = _spec("file.delete", _Signatures.delete, effect="repeatable", risk="high", can_undo=True)
 PLAN_REST = _spec("plan.rest", _Signatures.plan, effect="none")
+SCHEDULE_APPROVE = _spec("schedule.approve", _Signatures.approve, effect="repeatable", risk="high")
 
 # Plans may name these, but the parser and the LLM do not offer them.
-UNSPOKEN = frozenset({PLAN_REST.name, "data.read", "speech.transcribe", "speech.transcribe_remotely"})
+UNSPOKEN = frozenset(
+    {PLAN_REST.name, SCHEDULE_APPROVE.name, "data.read", "speech.transcribe", "speech.transcribe_remotely"}
+)
 
 # These are understood, so that the bot can say that it cannot do them.
 NOT_BUILT = (
@@ -66,3 +72,4 @@ NOT_BUILT = (
     _spec("web.feed", _Signatures.feed, effect="none", built=False),
     _spec("text.summarize", _Signatures.summarize, effect="none", built=False),
 )
+WITHOUT_CODE = (CHAT_POST, CHAT_REMIND, FILE_ARCHIVE, FILE_DELETE, *NOT_BUILT)

@@ -11,6 +11,7 @@ from alembic.migration import MigrationContext
 from pydantic_core import to_json
 
 import bot.tables
+import zhaoban.services  # noqa: F401  Each service brings its tables.
 from engine import events, tables
 from engine.catalog import Catalog
 from engine.cluster import Cluster

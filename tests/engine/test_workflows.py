@@ -1,7 +1,8 @@
 import pytest
 
+from engine.documents import DocumentError
 from engine.expressions import evaluate
-from engine.workflows import WorkflowError, load_workflows
+from engine.workflows import load_workflows
 
 GOOD = """name: crm.welcome
 description: 欢迎新客户
@@ -33,7 +34,7 @@ def test_each_way_that_notepad_saves_it(tmp_path, encoding):
         (b"", "内容"),
         (b"- a list", "内容"),
         (b"\x89PNG\r\n\x1a\n\xff\x00\x80", "文本文件"),
-        (GOOD.replace("  customer", "\tcustomer").encode(), "line 5"),
+        (GOOD.replace("  customer", "\tcustomer").encode(), "第 5 行"),
         (GOOD.replace("name: crm.welcome", "name: 欢迎").encode(), "name"),
         (GOOD.replace("steps:", "setps:").encode(), "steps"),
         (GOOD.replace("skill:", "skil:").encode(), "skill"),
@@ -42,12 +43,13 @@ def test_each_way_that_notepad_saves_it(tmp_path, encoding):
         (GOOD.replace("2026-01-05", "!!int abc").encode(), "YAML"),
         (GOOD.replace("2026-01-05", "!!python/name:os.getcwd ").encode(), "YAML"),
         (GOOD.replace("2026-01-05", "[&a x, *a]").encode(), "别名"),
+        ((GOOD + "name: crm.other").encode(), "第 8 行"),
         (b"[" * 5000, "YAML"),
         (b"#" * 1_000_001, "KB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_broken_file_is_named_with_its_fault(tmp_path, data, said):
-    with pytest.raises(WorkflowError, match=r"欢迎\.yaml") as caught:
+    with pytest.raises(DocumentError, match=r"欢迎\.yaml") as caught:
         load(tmp_path, data)
     assert said in str(caught.value).partition("欢迎.yaml")[2]

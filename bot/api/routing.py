@@ -1,0 +1,57 @@
+"""A route says who may call it and what it takes, for the guard and for the API's description."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel
+
+from engine.plan import Origin
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+Who = Literal["admin", "person", "anyone"]
+"""`person` is whoever has signed in, and the handler shows them only what they may see. With `anyone` the handler
+checks credentials of its own, if it needs any."""
+
+CALLER = web.RequestKey("caller", Origin)
+"""Set by the guard. Its `person` is `None` for the admin token."""
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+    who: Who
+    body: type[BaseModel] | None
+    query: type[BaseModel] | None
+
+
+def route(
+    method: str,
+    path: str,
+    *,
+    who: Who = "admin",
+    body: type[BaseModel] | None = None,
+    query: type[BaseModel] | None = None,
+) -> Callable[[Handler], Handler]:
+    """Marks a method as a route. Its docstring is its description."""
+
+    def mark(handler: Handler) -> Handler:
+        vars(handler)["operation"] = Operation(method, path, who, body, query)
+        return handler
+
+    return mark
+
+
+def operation_of(handler: object) -> Operation | None:
+    return getattr(handler, "operation", None)
+
+
+def routes_of(*apis: object) -> list[web.RouteDef]:
+    return [
+        web.route(operation.method, operation.path, getattr(api, name))
+        for api in apis
+        for name, member in vars(type(api)).items()
+        if (operation := operation_of(member))
+    ]

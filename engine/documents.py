@@ -1,0 +1,99 @@
+"""The YAML files that people write: workflows, rules and schedules. A fault is named with its line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from skills.decoding import decoded
+
+MAX_BYTES = 1_000_000
+
+Model = TypeVar("Model", bound=BaseModel)
+Key = Sequence[int | str]
+
+_FIXES = {
+    "missing": "缺少这一项",
+    "extra_forbidden": "没有这一项，请检查拼写",
+    "model_type": "要写成“名字: 值”这样的几行",
+}
+
+
+class DocumentError(Exception):
+    """A file cannot be used. The message names the file and the line."""
+
+
+class _Loader(yaml.SafeLoader):
+    """Without aliases, which let a small file expand without bound. Dates stay text, as they are in JSON."""
+
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str
+    }
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.MarkedYAMLError(problem="不支持别名（*名字），请把内容写出来", problem_mark=self.get_mark())
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{name} 写了两次", problem_mark=key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def documents_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!._~]*") if path.suffix.lower() in (".yaml", ".yml"))
+
+
+class Document:
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.text = text
+        try:
+            loader = _Loader(text)
+            self._root = loader.get_single_node()
+            self.data = loader.construct_document(self._root) if self._root else None
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise DocumentError(f"{name} 第 {line} 行：不是有效的 YAML：{error.problem}") from None
+        except (yaml.YAMLError, RecursionError, ValueError) as error:
+            raise DocumentError(f"{name}：不是有效的 YAML：{error}") from None
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        if path.stat().st_size > MAX_BYTES:
+            raise DocumentError(f"{path}：文件不能超过 {MAX_BYTES // 1000} KB。")
+        text = decoded(path.read_bytes())
+        if text is None:
+            raise DocumentError(f"{path}：这不是文本文件，请用 UTF-8 保存。")
+        return cls(str(path), text)
+
+    def parsed(self, model: type[Model]) -> Model:
+        return self.part(model, self.data)
+
+    def part(self, model: type[Model], data: Any, at: Key = ()) -> Model:
+        """`data`, found under the key `at`, as a model."""
+        try:
+            return model.model_validate(data)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            key, why = (*at, *problem["loc"]), problem["msg"].removeprefix("Value error, ")
+            raise self.fault(key, f"{'.'.join(map(str, key)) or '内容'}：{_FIXES.get(problem['type'], why)}") from None
+
+    def fault(self, key: Key, why: str) -> DocumentError:
+        """With the line of `key`, or of the nearest thing around it that is written."""
+        node, line = self._root, 0
+        for part in key:
+            if isinstance(node, yaml.MappingNode):
+                mark, node = next(((k, v) for k, v in node.value if k.value == part), (None, None))
+            elif isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
+                mark = node = node.value[part]
+            else:
+                break
+            line = mark.start_mark.line if mark else line
+        return DocumentError(f"{self.name} 第 {line + 1} 行：{why}")

@@ -1,0 +1,8 @@
+"""Events, verdicts and actions."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""What backups and retention keep track of."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass

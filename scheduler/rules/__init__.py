@@ -1,0 +1,1 @@
+"""Record, evaluate, act."""

@@ -1,0 +1,1 @@
+"""Plans that start at set times."""

@@ -1,0 +1,5 @@
+from skills.settings import Section
+
+
+class BrowserSettings(Section):
+    """`[browser]` in zhaoban.toml."""

@@ -1,0 +1,1 @@
+"""Judging, summarising and writing text."""

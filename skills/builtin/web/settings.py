@@ -1,0 +1,5 @@
+from skills.settings import Section
+
+
+class WebSettings(Section):
+    """`[web]` in zhaoban.toml."""

@@ -1,0 +1,8 @@
+"""Schedules, and the watch over what runs by itself."""
+
+from bot.service import Service
+from zhaoban.services.site import Site
+
+
+def build(site: Site) -> list[Service]:
+    return []
