@@ -50,6 +50,9 @@ class Catalog:
         """Replaced, never changed, so that other threads can read it and can tell when it is new."""
         self._validators: dict[str, jsonschema_rs.Validator] = {}
 
+    def replace(self, other: "Catalog") -> None:
+        self._own, self.workflows = other._own, other.workflows
+
     def learn(self, online: Iterable[SkillSpec], offline: Iterable[SkillSpec]) -> None:
         """Takes in the nodes' skills. A version stands for as long as an online node has it."""
         offered = list(online)

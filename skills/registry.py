@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+import tomllib
 import traceback
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +13,8 @@ from skills.builtin.browser import skills as browser
 from skills.builtin.speech import transcribing
 from skills.builtin.web import skills as web
 from skills.contract import Skill
+from skills.declared import SECTIONS, declared_skills
+from skills.decoding import decoded
 from skills.spec import SkillSpec
 
 
@@ -29,6 +32,12 @@ def load_skills(workspace: Path | None = None) -> dict[str, Skill[..., Any]]:
             name = each.spec.name
             if name in reserved or found.setdefault(name, each) is not each:
                 raise PluginError(f"{path}：已经有一个叫 {name} 的技能了，请换个名字。")
+    if workspace and (path := workspace / "zhaoban.toml").is_file():
+        settings = tomllib.loads(decoded(path.read_bytes()) or "")
+        declared, faults = declared_skills(workspace, {name: settings[name] for name in SECTIONS if name in settings})
+        for key, fault in faults.items():
+            raise PluginError(f"{path}：{key}：{fault}")
+        found |= {each.spec.name: each for each in declared}
     return found
 
 
