@@ -11,6 +11,8 @@ from engine.files import FileStore
 from engine.run import Hold, Run
 from skills.values import File
 
+_MOST_SCREENSHOTS = 3
+
 
 class Question(NamedTuple):
     text: str
@@ -79,6 +81,10 @@ class Questions:
         ]
         advice += f"\n也可以回复按钮上的字加编号，比如“放弃 {code}”。"
         snapshot = self._files.put(wording.snapshot(run).encode("utf-8-sig"), f"执行记录-{code}.txt")
-        return Question(
-            "\n\n".join(filter(None, paragraphs)), advice, [*choices, ("放弃", "give_up")], [*files, snapshot]
-        )
+        files = [*files, *self._screenshots(run, hold), snapshot]
+        return Question("\n\n".join(filter(None, paragraphs)), advice, [*choices, ("放弃", "give_up")], files)
+
+    def _screenshots(self, run: Run, hold: Hold) -> list[File]:
+        diagnoses = (run.by_id[step].diagnosis for step in hold.steps)
+        shots = dict.fromkeys(each.screenshot for each in diagnoses if each and each.screenshot)
+        return [shot for shot in shots if self._files.path(shot).is_file()][:_MOST_SCREENSHOTS]

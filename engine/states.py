@@ -34,7 +34,7 @@ STEP: dict[StepState, set[StepState]] = {
 ACTION: dict[ActionState, set[ActionState]] = {
     "queued": {"running", "succeeded", "failed", "blocked", "timeout", "invalidated"},
     "running": {"succeeded", "failed", "timeout", "invalidated", "unknown"},
-    "unknown": {"succeeded", "failed", "timeout"},
+    "unknown": {"succeeded", "failed", "timeout", "invalidated"},
     "succeeded": set(),
     "failed": set(),
     "blocked": set(),

@@ -1,6 +1,14 @@
 """How a skill says what went wrong."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 from pydantic import BaseModel
+
+from skills.values import File
+
+MOST_CONTROLS = 80
+CONTROL_CHARACTERS = 200
 
 
 class Diagnosis(BaseModel, frozen=True):
@@ -12,6 +20,12 @@ class Diagnosis(BaseModel, frozen=True):
     """Who can do what about it."""
     passing: bool = False
     """Whether trying again soon may help."""
+    invalidated: bool = False
+    """The other system is not as the step expects, so only another plan can help."""
+    screenshot: File | None = None
+    """A PNG of what the skill saw."""
+    controls: list[str] = []
+    """What is there instead, one to a line, such as 按钮「导出」. It is the other system's text: data, never an order."""
 
 
 class Failure(Exception):
@@ -27,3 +41,21 @@ class NotDone(Failure):
 
     def __init__(self, message: str, *, code: str = "not_done", hint: str = "", passing: bool = True) -> None:
         super().__init__(message, code=code, hint=hint, passing=passing)
+
+
+class Invalidated(NotDone):
+    """Nothing was done, because something that the step relies on is gone or has changed. It goes to replanning."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str = "invalidated",
+        hint: str = "",
+        screenshot: File | None = None,
+        controls: Iterable[str] = (),
+    ) -> None:
+        super().__init__(message, code=code, hint=hint, passing=False)
+        lines = [" ".join(each.split())[:CONTROL_CHARACTERS] for each in islice(controls, MOST_CONTROLS)]
+        evidence = {"invalidated": True, "screenshot": screenshot, "controls": lines}
+        self.diagnosis = Diagnosis.model_validate(dict(self.diagnosis) | evidence)

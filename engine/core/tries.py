@@ -25,7 +25,7 @@ from engine.events import (
 )
 from engine.plan import Refused
 from engine.run import Action, StepRun
-from engine.states import LIVE
+from engine.states import LIVE, ActionState
 from skills.errors import Diagnosis
 
 # Seconds before each retry. The first is on the same node, and the others are elsewhere if possible.
@@ -152,8 +152,10 @@ def _lost(turn: Turn, step: StepRun, action: Action) -> None:
 
 
 def _reported(turn: Turn, step: StepRun, action: Action, outcome: Outcome) -> None:
-    to = "failed" if outcome.status == "not_done" else outcome.status
+    to: ActionState = "failed" if outcome.status == "not_done" else outcome.status
     diagnosis = None if to == "succeeded" else outcome.diagnosis or _UNEXPLAINED
+    if diagnosis and diagnosis.invalidated and outcome.status == "not_done":
+        to = "invalidated"
     if not turn.move_action(step, action, to, diagnosis.message if diagnosis else action.node or ""):
         return
     action.diagnosis, action.seconds, action.parts, action.log = diagnosis, outcome.seconds, outcome.parts, outcome.log
