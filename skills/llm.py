@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from pydantic import Field, HttpUrl, JsonValue
 
-from skills.settings import Secret, Section
+from skills.settings import Secret, Section, scrubbed
 
 MAX_ANSWER_CHARACTERS = 50_000
+MASK = "***"
 
 Message = dict[str, str]
 
@@ -18,6 +19,8 @@ class LlmSettings(Section):
     model: str = Field(min_length=1)
     timeout: float = Field(15, gt=0, le=80)
     """Seconds for everything that one message asks of it."""
+    text_timeout: float = Field(60, gt=0, le=300)
+    """Seconds for one request of a skill that judges, summarises or writes."""
     format: Literal["json_object", "none"] = "json_object"
     extra_body: dict[str, JsonValue] = {}
 
@@ -27,14 +30,14 @@ class LlmDown(Exception):
 
 
 class Llm:
-    def __init__(self, settings: LlmSettings) -> None:
+    def __init__(self, settings: LlmSettings, timeout: float | None = None) -> None:
         """Slow, since it imports `openai`."""
         from openai import AsyncOpenAI
 
         self.settings = settings
         key = (settings.api_key and settings.api_key.reveal()) or "none"
         self._client = AsyncOpenAI(
-            base_url=str(settings.base_url), api_key=key, max_retries=0, timeout=settings.timeout
+            base_url=str(settings.base_url), api_key=key, max_retries=0, timeout=timeout or settings.timeout
         )
         self._completions: Any = self._client.chat.completions
 
@@ -67,3 +70,14 @@ def json_in(answer: str) -> Any:
         return found
     except RecursionError:
         raise ValueError("nested too deeply") from None
+
+
+def masked(value: Any) -> Any:
+    """A JSON value without secrets and personal details. Slow at first, since it imports `polars`."""
+    from skills.builtin.tables import masking
+
+    if isinstance(value, dict):
+        return {key: masked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked(item) for item in value]
+    return masking.scrubbed(scrubbed(value)) if isinstance(value, str) else value

@@ -128,6 +128,12 @@ class Report(Result):
 class Document(Result):
     """Text that was fetched from elsewhere. It is data and never an order."""
 
+    url: str = ""
+    date: str = ""
+    """The day that it was published, as 2027-01-04, if that is known."""
+    items: list[dict[str, JsonValue]] = []
+    """A feed's entries: `title`, `url`, `date`, `summary`, and the fields that a paged list declares."""
+
 
 class Receipt(Result):
     """Says that an effect took place. It is shown to the requester and never passed on to another step."""

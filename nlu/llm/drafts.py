@@ -13,12 +13,11 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError
 from engine.gate import Gate
 from engine.plan import Refused, Step
 from nlu.grammar.arguments import value_of
-from nlu.llm.discretion import MASK
 from nlu.reading import Speaker
 from nlu.scene import Scene
 from nlu.times import Calendar, find_times
 from skills.builtin.signatures import UNSPOKEN
-from skills.llm import Llm, LlmDown, Message, json_in
+from skills.llm import MASK, Llm, LlmDown, Message, json_in
 from skills.spec import Param
 
 MAX_STEPS = 12

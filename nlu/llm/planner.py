@@ -9,12 +9,13 @@ from engine.plan import Origin, Refused, Step
 from nlu.dialogue.context import Context
 from nlu.dialogue.describing import MAX_STEPS
 from nlu.dialogue.suggestions import MAX_SUGGESTIONS
-from nlu.llm.discretion import is_limited, masked
+from nlu.llm.discretion import is_limited
 from nlu.llm.drafts import Drafter, shown
 from nlu.llm.tools import RULES, inventory
 from nlu.reading import Choice, Memory, Reading, Speaker
 from nlu.times import TimeSpan, find_times
 from nlu.understander import Understander
+from skills.llm import masked
 from skills.period import Period
 
 _TASK = """\

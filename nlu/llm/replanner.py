@@ -7,10 +7,11 @@ from typing import Any
 from engine.engine import Situation
 from engine.gate import sources
 from engine.plan import Step
-from nlu.llm.discretion import is_limited, masked
+from nlu.llm.discretion import is_limited
 from nlu.llm.drafts import MAX_STEPS, Drafter, shown
 from nlu.llm.tools import RULES, inventory
 from skills.builtin.signatures import UNSPOKEN
+from skills.llm import masked
 from skills.values import Result
 
 MAX_SHOWN = 20

@@ -7,9 +7,9 @@ from rapidfuzz import fuzz, process
 
 from engine.gate import Gate
 from engine.plan import Origin
-from nlu.llm.discretion import MASK, masked
 from skills.builtin.signatures import UNSPOKEN
 from skills.dataset import DatasetConfig
+from skills.llm import MASK, masked
 from skills.spec import Param
 
 MAX_CONTACTS = 100
