@@ -20,7 +20,7 @@ from bot.doorman.door import Doorman
 from bot.ears import Ears
 from bot.inbox import Inbox
 from bot.intake import Intake
-from bot.notices import Notices
+from bot.notices import Filter, Notices
 from bot.outbox import Outbox
 from bot.people import People
 from bot.posts import Posts
@@ -54,6 +54,7 @@ class Bot:
         self.cluster = cluster
         self.files = files
         self.allowances = allowances
+        self.notice_filters: list[Filter] = []
         self.services: list[Service] = []
         self.web = WebChannel(engine.store)
         self.outbox = Outbox(engine.store, files, {channel.name: channel for channel in (self.web, *platforms)})
@@ -70,7 +71,9 @@ class Bot:
         asking = Asking(engine.records, self.people, self.outbox, cards, self.replies, questions)
         alerts = Alerts(self.people, self.outbox, allowances)
         Detours(engine, self.outbox)
-        engine.listeners.append(Notices(engine.catalog, self.replies, asking, alerts, self.shelf, self.sources))
+        engine.listeners.append(
+            Notices(engine.catalog, self.replies, asking, alerts, self.shelf, self.sources, self.notice_filters)
+        )
         intake = Intake(
             engine.store, cluster, files, self.outbox.channels, self.people, self.ears, self.sources, self.voice
         )

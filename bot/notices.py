@@ -1,5 +1,6 @@
 """The engine's listener: hands each notice to the part of the bot that it concerns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from bot import wording
@@ -13,6 +14,12 @@ from engine.catalog import Catalog
 from engine.run import Run
 from engine.store import Tx
 
+_UNSEEN = ("trial:", "probe:")
+"""The causes of runs that only try something out."""
+
+Filter = Callable[[Tx, Run, events.Notice], bool]
+"""May keep a notice from being told, by giving False."""
+
 
 @dataclass(frozen=True)
 class Notices:
@@ -22,13 +29,16 @@ class Notices:
     alerts: Alerts
     shelf: Shelf
     sources: Sources
+    filters: list[Filter]
 
     def alert(self, tx: Tx, text: str) -> None:
         self.alerts.send(tx, text)
 
     def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
+        if not all(passes(tx, run, notice) for passes in self.filters):
+            return
         match notice:
-            case events.Succeeded(step) if step.children is None:
+            case events.Succeeded(step) if step.children is None and not run.origin.cause.startswith(_UNSEEN):
                 self.shelf.keep(tx, run, step)
                 self.sources.learn_from(tx, step)
             case events.Ended() if (run.origin.account or run.origin.chat) and not run.origin.cause:

@@ -100,7 +100,14 @@ class Proposed:
     opinion: str
 
 
-Event = Assigned | Reported | Claimed | Progressed | Lost | Stuck | Outdated | Decided | Proposed
+@dataclass(slots=True)
+class Superseded:
+    """What started the run no longer wants it."""
+
+    reason: str
+
+
+Event = Assigned | Reported | Claimed | Progressed | Lost | Stuck | Outdated | Decided | Proposed | Superseded
 
 
 @dataclass(slots=True)

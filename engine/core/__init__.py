@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from engine import events
-from engine.core import decisions, flow, tries
+from engine.core import decisions, ending, flow, tries
 from engine.core.turn import Rules, Turn
 from engine.plan import Origin, Plan
 from engine.run import Run
@@ -32,6 +32,9 @@ def advance(run: Run, happened: Iterable[events.Event], rules: Rules, now: float
             decisions.decided(turn, event)
         elif isinstance(event, events.Proposed):
             decisions.proposed(turn, event)
+        elif isinstance(event, events.Superseded):
+            if not run.ended and not run.ending:
+                ending.end(turn, "cancelled", event.reason)
         else:
             tries.happened(turn, event)
     if not run.ended:

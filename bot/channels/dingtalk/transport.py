@@ -9,7 +9,7 @@ from yarl import URL
 
 from bot.channels.base import MAX_ATTACHMENT_BYTES, NoAnswer, Undelivered
 from bot.channels.dingtalk.refusals import refusal
-from bot.channels.proxy import proxy_for
+from skills.proxy import proxy_for
 
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 15

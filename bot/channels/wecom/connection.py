@@ -13,10 +13,10 @@ import structlog
 from yarl import URL
 
 from bot.channels.base import NoAnswer, Undelivered
-from bot.channels.proxy import proxy_for
 from bot.channels.wecom import refusals
 from bot.channels.wecom.refusals import Refused
 from bot.channels.wecom.settings import WeComSettings
+from skills.proxy import proxy_for
 from skills.settings import MissingVariable
 
 PING_SECONDS = 30

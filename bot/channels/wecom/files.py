@@ -10,8 +10,8 @@ from yarl import URL
 from bot.channels import parcels
 from bot.channels.base import MAX_ATTACHMENT_BYTES, Unavailable
 from bot.channels.parcels import Parcel
-from bot.channels.proxy import proxy_for
 from bot.channels.wecom import crypto
+from skills.proxy import proxy_for
 from skills.values import File
 
 LIMIT_BYTES = 20_000_000

@@ -12,10 +12,10 @@ from yarl import URL
 
 from bot.channels.base import NoAnswer, Undelivered
 from bot.channels.parcels import Parcel
-from bot.channels.proxy import proxy_for
 from bot.channels.wecom import files, refusals
 from bot.channels.wecom.refusals import Refused
 from bot.channels.wecom.settings import AppSettings
+from skills.proxy import proxy_for
 from skills.settings import Secret
 
 _TIMEOUT = aiohttp.ClientTimeout(total=180, connect=5, sock_read=15)
