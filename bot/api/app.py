@@ -1,7 +1,6 @@
-"""The application: one token check, and one form for every error."""
+"""The application: one guard, and one form for every error."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import sqlalchemy as sa
 import structlog
@@ -9,20 +8,20 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
-from bot.api import listeners, microphone
+from bot.api import listeners, microphone, pages
 from bot.api.chats import ChatApi
 from bot.api.common import as_json
 from bot.api.nodes import NodeAdminApi
-from bot.api.routing import CALLER, operation_of
+from bot.api.routing import CALLER, HAS_TOKEN, Who, operation_of
 from bot.api.runs import RunApi
 from bot.bot import Bot
+from bot.console.signin import SignIn
 from engine import node_api
 from engine.database import Deposed
 from engine.plan import Origin, Refused
 
 MAX_BODY_BYTES = 4_000_000
 
-_PAGE = Path(__file__).parent.with_name("page")
 _SELF_GUARDED = (node_api.PREFIX, listeners.PREFIX, microphone.PATH, "/callbacks/")
 _STATUS = {
     "unauthorized": 401,
@@ -34,12 +33,6 @@ _STATUS = {
     "overloaded": 429,
     "unavailable": 503,
 }
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-cache",
-}
 
 log = structlog.get_logger()
 
@@ -48,23 +41,44 @@ def _error(status: int, code: str, message: str) -> web.Response:
     return as_json({"error": message, "code": code}, status)
 
 
+def _signed_in(bot: Bot, request: web.Request, who: Who) -> Origin:
+    sign_in = bot.service(SignIn)
+    session = sign_in.session_of(request)
+    if session is None:
+        raise Refused("需要登录，或者管理员令牌：Authorization: Bearer 令牌", "unauthorized")
+    if sign_in.is_forged(request, session):
+        raise Refused("这个请求不是从控制台发出的，或者页面已经过期。请刷新后再试。", "forbidden")
+    if who == "token" and request.match_info.http_exception is None:
+        raise Refused("这个接口只接受管理员令牌。", "forbidden")
+    if who == "admin" and not bot.engine.access.is_admin(session.person):
+        raise Refused("只有管理员可以这样做。", "forbidden")
+    return session.origin
+
+
+async def _protect(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.setdefault("X-Content-Type-Options", "nosniff")
+    response.headers.setdefault("Cache-Control", "no-store")
+
+
 def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Application:
     async def health(_: web.Request) -> web.Response:
         return web.json_response({"ready": is_ready()}, status=200 if is_ready() else 503)
 
-    async def page(request: web.Request) -> web.StreamResponse:
-        return web.FileResponse(_PAGE / request.match_info.get("name", "index.html"), headers=_PAGE_HEADERS)
+    def admit(request: web.Request) -> None:
+        request[HAS_TOKEN] = node_api.has_token(request, token)
+        operation = operation_of(request.match_info.handler)
+        who = operation.who if operation else "token"
+        # The routes of nodes, listeners and the microphone check their own credentials.
+        is_open = request.match_info.handler in (health, pages.page) or request.path.startswith(_SELF_GUARDED)
+        if request[HAS_TOKEN]:
+            request[CALLER] = Origin()
+        elif not is_open and who != "anyone":
+            request[CALLER] = _signed_in(bot, request, who)
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        # The routes of nodes, listeners and the microphone check their own credentials.
-        is_open = request.match_info.handler in (health, page) or request.path.startswith(_SELF_GUARDED)
-        operation = operation_of(request.match_info.handler)
-        if node_api.has_token(request, token):
-            request[CALLER] = Origin()
-        elif not is_open and not (operation and operation.who == "anyone"):
-            return _error(401, "unauthorized", "需要管理员令牌：Authorization: Bearer 令牌")
         try:
+            admit(request)
             return await handler(request)
         except Refused as refusal:
             return _error(_STATUS.get(refusal.code, 400), refusal.code, str(refusal))
@@ -80,9 +94,8 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
             return _error(500, "internal", "内部出错了，详情在日志里。")
 
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
-    app.add_routes(
-        [web.get("/healthz", health), web.get("/", page), web.get(r"/page/{name:\w+\.(?:css|js|svg)}", page)]
-    )
+    app.on_response_prepare.append(_protect)
+    app.add_routes([web.get("/healthz", health), *pages.routes()])
     app.add_routes([*RunApi(bot).routes(), *ChatApi(bot).routes(), *NodeAdminApi(bot).routes()])
     app.add_routes([*microphone.MicrophoneApi(bot, token).routes(), *listeners.ListenerApi(bot).routes()])
     app.add_routes(node_api.NodeApi(bot.engine.store, bot.cluster, bot.files, token).routes())

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from bot.api.common import MAX_WAIT_SECONDS, Body, Name, Wait, as_json, web_chat
 from bot.bot import Bot
 from bot.channels.base import MAX_ATTACHMENT_BYTES, Attachment, Incoming, Outgoing, Quote
+from bot.console.signin import SignIn
 from bot.shelf import is_only_in_trash
 from engine.plan import Origin, Refused
 from engine.store import Tx
@@ -134,7 +135,7 @@ class ChatApi:
         return as_json({"messages": [self._shown(row) for row in rows], "version": version})
 
     def _shown(self, row: sa.Row[Any]) -> dict[str, Any]:
-        message = Outgoing.model_validate_json(row.body)
+        message = self._bot.service(SignIn).with_link(Outgoing.model_validate_json(row.body))
         return {
             "id": row.id,
             "key": row.key,

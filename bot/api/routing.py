@@ -10,12 +10,15 @@ from pydantic import BaseModel
 from engine.plan import Origin
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
-Who = Literal["admin", "person", "anyone"]
-"""`person` is whoever has signed in, and the handler shows them only what they may see. With `anyone` the handler
-checks credentials of its own, if it needs any."""
+Who = Literal["token", "admin", "person", "anyone"]
+"""`token` is the admin token alone, and `admin` is also an admin's session. `person` is whoever has signed in, and the
+handler shows them only what they may see. With `anyone` the handler checks credentials of its own, if it needs any."""
 
 CALLER = web.RequestKey("caller", Origin)
-"""Set by the guard. Its `person` is `None` for the admin token."""
+"""Set by the guard. Its `person` is `None` for the admin token, and for a session that began with it."""
+
+HAS_TOKEN = web.RequestKey("has_token", bool)
+"""The request itself carries the admin token, which may speak as anyone."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Operation:
     who: Who
     body: type[BaseModel] | None
     query: type[BaseModel] | None
+    answer: type[BaseModel] | None
 
 
 def route(
@@ -34,11 +38,12 @@ def route(
     who: Who = "admin",
     body: type[BaseModel] | None = None,
     query: type[BaseModel] | None = None,
+    answer: type[BaseModel] | None = None,
 ) -> Callable[[Handler], Handler]:
     """Marks a method as a route. Its docstring is its description."""
 
     def mark(handler: Handler) -> Handler:
-        vars(handler)["operation"] = Operation(method, path, who, body, query)
+        vars(handler)["operation"] = Operation(method, path, who, body, query, answer)
         return handler
 
     return mark

@@ -1,40 +1,16 @@
 // The coordinator's HTTP API.
 
+import { ANSWER_SECONDS, bearer, request } from "./http.js";
+
+export { ApiError } from "./http.js";
+
 export const HISTORY_LIMIT = 200;
 
 const WAIT_SECONDS = 25;
-const ANSWER_SECONDS = 15;
 const TRANSFER_SECONDS = 600;
 
-export class ApiError extends Error {
-  /** The status is 0 when no answer came. */
-  constructor(status, message) {
-    super(message);
-    this.status = status;
-  }
-}
-
-async function call(path, { seconds = ANSWER_SECONDS, read = "json", signal, ...options } = {}) {
-  const token = localStorage.getItem("token") ?? "";
-  // fetch() refuses other characters in a header, which would look like a lost connection.
-  if (!/^[ -~]+$/.test(token)) throw new ApiError(401, "令牌不对。");
-  const controller = new AbortController();
-  const abort = () => controller.abort();
-  const timer = setTimeout(abort, seconds * 1000);
-  signal?.addEventListener("abort", abort);
-  try {
-    const headers = { Authorization: `Bearer ${token}` };
-    const response = await fetch(path, { ...options, headers, cache: "no-store", signal: controller.signal });
-    if (response.ok) return await response[read]();
-    // A proxy's error page is not JSON.
-    const { error } = await response.json().catch(() => ({}));
-    throw new ApiError(response.status, error ?? `服务器返回了 ${response.status}。`);
-  } catch (error) {
-    throw error instanceof ApiError ? error : new ApiError(0, "连不上照办。");
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", abort);
-  }
+async function call(path, options) {
+  return request(path, { ...options, headers: bearer(localStorage.getItem("token") ?? "") });
 }
 
 const inChat = (chat, rest) => `/api/chats/${encodeURIComponent(chat)}/${rest}`;
