@@ -13,6 +13,7 @@ from bot import tables
 from bot.channels.base import Incoming, Outgoing
 from bot.lanes import Lanes
 from bot.outbox import Outbox
+from engine.database import DiskFull
 from engine.plan import Origin, Refused
 from engine.run import Run
 from engine.store import Store, Tx
@@ -70,7 +71,9 @@ class Inbox:
         await self._store.write(lambda tx: self.accept(tx, message))
 
     def accept(self, tx: Tx, message: Incoming) -> bool:
-        """False for a message that has come before."""
+        """False for a message that has come before. Raises `Refused` while the disk is full."""
+        if not message.click:  # A click moves on work that was accepted before.
+            self._store.check_room()
         row = {"chat": message.chat, "message": message.id, "sender": message.sender, "body": message.model_dump_json()}
         row_id = tx.sql.scalar(_ACCEPT, {**row, "now": tx.now})
         if row_id is None:
@@ -88,28 +91,32 @@ class Inbox:
             del self._waiting[lane]
             return False
         row_id, (message, received_at) = next(iter(self._waiting[lane].items()))
+        finish = partial(self._finish, row_id, message.chat, received_at)
+        log.debug("message_taken", inbox=row_id, chat=message.chat)
         try:
             response = await self._handler(message, received_at)
-            await self._store.write(partial(self._finish, row_id, message.chat, response))
+            await self._store.write(partial(finish, response))
         except Overtaken:
             return True
-        except sa.exc.OperationalError:
+        except (sa.exc.OperationalError, DiskFull):
             raise  # The database is in trouble and not the message, which keeps its place.
         except Exception:
             log.exception("message_failed", inbox=row_id)
             apology = Outgoing(chat=message.chat, text=_APOLOGY)
-            await self._store.write(
-                partial(self._finish, row_id, message.chat, lambda tx: self._outbox.post(tx, apology))
-            )
+            await self._store.write(partial(finish, lambda tx: self._outbox.post(tx, apology)))
         del self._waiting[lane][row_id]
         return True
 
-    def _finish(self, row_id: int, chat: str, response: Response, tx: Tx) -> None:
+    def _finish(self, row_id: int, chat: str, received_at: float, response: Response, tx: Tx) -> None:
         if tx.sql.scalar(_IS_DONE, {"row": row_id}):
             # A commit that reported failure has gone through, and its answer is waiting.
             tx.after(partial(self._outbox.lanes.nudge, chat))
         else:
-            handled = response(tx) or Handled()
+            tx.asked_at = received_at
+            try:
+                handled = response(tx) or Handled()
+            finally:
+                tx.asked_at = None
             tx.sql.execute(_UPDATE, {"row": row_id, "is_done": True, "reading": handled.reading, "run": handled.run})
 
 

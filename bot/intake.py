@@ -14,6 +14,7 @@ from bot.quotes import Quoted, find_report
 from bot.sources import UPLOAD_SECONDS, Sources, Upload
 from bot.voice import Voice
 from engine.cluster import Cluster
+from engine.database import DiskFull
 from engine.files import FileStore
 from engine.gate import REPORT_SUFFIX
 from engine.plan import Origin, Refused, Step
@@ -147,9 +148,11 @@ class Intake:
             return attachment.file
         try:
             name, data = await self._channels[channel_of(message.chat)].download(attachment)
+            return await asyncio.to_thread(self._files.put, data, portable_name(name or attachment.name))
         except Unavailable as problem:
             raise Refused(str(problem)) from None
-        return await asyncio.to_thread(self._files.put, data, portable_name(name or attachment.name))
+        except DiskFull:
+            raise Refused("磁盘满了，这个文件没能存下。请管理员腾出空间后再发一次。") from None
 
 
 def _offer(upload: Upload, memory: Memory) -> Reading:

@@ -12,6 +12,7 @@ import structlog
 from bot import tables
 from bot.channels.base import Channel, NoAnswer, Outgoing, Undelivered
 from bot.lanes import Lanes
+from engine.database import DiskFull
 from engine.files import FileStore
 from engine.store import Store, Tx
 from skills.addresses import account_of, channel_of, is_direct
@@ -136,7 +137,7 @@ class Outbox:
         while True:
             try:
                 return await self._store.write(advance)
-            except sa.exc.SQLAlchemyError:
+            except (sa.exc.SQLAlchemyError, DiskFull):
                 has_failed = True
                 await asyncio.sleep(1)  # Forgetting that it went would send it again.
 
@@ -162,12 +163,28 @@ class Outbox:
                 tries += 1
                 if problem.retry_after is None or tries >= TRIES_IN_LINE:
                     return problem
-                await asyncio.sleep(max(problem.retry_after, 0.1 * 2**tries))
+                if not await self._wait_in_line(row, max(problem.retry_after, 0.1 * 2**tries)):
+                    return problem
             except NoAnswer as problem:
                 return problem
             except Exception:
                 log.exception("send_failed", outbox=row.id)
                 return NoAnswer()
+
+    async def _wait_in_line(self, row: sa.Row[Any], seconds: float) -> bool:
+        """Meanwhile it is on record as not sent, so a restart does not take it for a send that got no answer."""
+
+        async def move(was: str, state: str) -> bool:
+            # SQLite may give the id of a withdrawn message to the next one.
+            change = sa.update(_rows).filter_by(id=row.id, body=row.body, state=was).values(state=state)
+            return bool(await self._store.write(lambda tx: tx.sql.execute(change).rowcount))
+
+        try:
+            await move("sending", "pending")
+            await asyncio.sleep(seconds)
+            return await move("pending", "sending")  # Unless it has been withdrawn.
+        except sa.exc.SQLAlchemyError:
+            return False
 
     def _record(self, tx: Tx, row: sa.Row[Any], verdict: Verdict) -> None:
         problem = verdict if isinstance(verdict, Undelivered) else None
@@ -182,6 +199,7 @@ class Outbox:
             change = {"state": "delivered", "receipt": verdict}
         if not tx.sql.execute(_RECORD, {"row": row.id, **change}).rowcount:
             return  # A commit that reported failure has gone through.
+        tx.after(partial(log.debug, "message_tried", outbox=row.id, run=row.run, state=change["state"]))
         if change["state"] != "pending":
             for callback in self.on_settled:
                 callback(tx, row, problem)

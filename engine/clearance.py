@@ -7,14 +7,16 @@ from typing import Any
 import structlog
 
 from engine import expressions, proposals
-from engine.consents import consents_for, merged
+from engine.consents import consents_for, merged, shown
 from engine.core.turn import Child, Clearance, Consent
 from engine.database import STORE_ERRORS
 from engine.gate import Gate, Lookup, named, sources
 from engine.plan import MAX_STEPS, Ref, Refused, Step
+from engine.restores import Restore
 from engine.run import Run, StepRun, Terms
 from skills.builtin.signatures import PLAN_REST
 from skills.spec import SkillSpec
+from skills.values import File, files_in
 from skills.workspace import Workspace
 
 INTERNAL = "照办内部出错了，请管理员看看主机的日志。"
@@ -46,6 +48,8 @@ class Clearing:
         self._earlier = earlier
         self._pinners = pinners
         self.can_replan = False
+        self.restore: Restore | None = None
+        self.is_kept: Callable[[File], bool] = lambda _: True
 
     @property
     def _workspace(self) -> Workspace:
@@ -59,7 +63,10 @@ class Clearing:
 
     def clear(self, run: Run, step: StepRun) -> Clearance:
         try:
-            return self._clear(run, step)
+            clearance = self._clear(run, step)
+            if self.restore and self.restore.doubts(run):
+                self._ask_to_go_on(self.restore, run, step, clearance)
+            return clearance
         except (Refused, *STORE_ERRORS):
             raise
         except Exception:
@@ -67,10 +74,21 @@ class Clearing:
             log.exception("clearing_failed", run=run.id, step=step.id)
             raise Refused(INTERNAL, "internal") from None
 
+    def _ask_to_go_on(self, restore: Restore, run: Run, step: StepRun, clearance: Clearance) -> None:
+        """Before any other question. The yes stands for the whole run, so the question names what else is left."""
+        terms, specs = clearance.terms, self._gate.catalog.specs
+        if terms and (clearance.consents or (terms.effect != "none" and clearance.children is None)):
+            details = shown(self._workspace, specs[step.plan.skill], terms.params)
+            left = (specs.get(each.plan.skill) for each in run.at(run.index.unfinished) if each is not step)
+            if titles := dict.fromkeys(spec.title for spec in left if spec and spec.effect != "none"):
+                details.append(f"继续的话，还会接着办：{'、'.join(titles)}")
+            clearance.consents.insert(0, restore.consent(self._workspace, details))
+
     def _clear(self, run: Run, step: StepRun) -> Clearance:
         plan = step.plan
         spec = self._gate.catalog.get(plan.skill)
         inherited = [limit for ref in sources(plan) for limit in self._source(run, ref).limits]
+        inherited += run.origin.limits
         if step.parent:
             own = f"skill:{plan.skill}"
             inherited += [limit for limit in run.by_id[step.parent].limits if limit != own]
@@ -135,6 +153,8 @@ class Clearing:
             elif refs := plan.inputs.get(param.name):
                 outputs = self._outputs(run, refs)
                 flowing[param.name] = outputs if param.many else outputs[0]
+        if gone := next((file for file in files_in(flowing) if not self.is_kept(file)), None):
+            raise Refused(f"「{gone.name}」过了保留期，已经清理掉了。请重新说一遍要什么。", "nothing")
         limits = self._gate.check_call(spec, params, list(flowing), inherited, run.origin)
         terms = Terms(params | flowing, spec.version, spec.effect, spec.can_verify, spec.can_undo, plan.node)
         for name in named(spec, params, "dataset"):
@@ -171,6 +191,7 @@ class Clearing:
     def check_change(self, run: Run, step: Step) -> None:
         supplied = [*step.expressions, *step.inputs]
         inherited = [limit for ref in sources(step) for limit in self._source(run, ref).limits]
+        inherited += run.origin.limits
         self._gate.check_call(self._gate.catalog.get(step.skill), step.params, supplied, inherited, run.origin)
 
     def review(self, run: Run, steps: list[Step], replaced: list[StepRun]) -> tuple[list[Step], list[str]]:

@@ -91,15 +91,19 @@ def shown(workspace: Workspace, spec: SkillSpec, params: dict[str, Any]) -> list
             continue
         values = value if isinstance(value, list) and param.many else [value]
         if param.flows:
-            texts = [
-                "、".join(file.name for file in files_in(each)) or Result.model_validate(each).text for each in values
-            ]
+            texts = list(map(_named_result, values))
         elif param.kind == "contact":
             texts = [_with_address(workspace, name) for name in workspace.receivers(values)]
         else:
             texts = [each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in values]
         lines.append(f"{param.label or _LABELS.get(param.name, param.name)}：{'、'.join(texts)}")
     return lines
+
+
+def _named_result(output: Any) -> str:
+    if isinstance(output, dict) and {"data", "rows", "dataset"} <= output.keys():
+        return f"{output.get('title') or output['dataset']}（{output['rows']} 行）"
+    return "、".join(file.name for file in files_in(output)) or Result.model_validate(output).text
 
 
 def _with_address(workspace: Workspace, name: str) -> str:

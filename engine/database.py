@@ -21,7 +21,11 @@ class Deposed(Exception):
     """Another coordinator has taken over."""
 
 
-STORE_ERRORS = (sa.exc.DBAPIError, Deposed)
+class DiskFull(Exception):
+    """A file could not be kept for lack of room."""
+
+
+STORE_ERRORS = (sa.exc.DBAPIError, Deposed, DiskFull)
 """After one of these the transaction cannot go on."""
 
 
@@ -48,7 +52,7 @@ def open_database(url: str) -> sa.Engine:
     return database
 
 
-def migrate(connection: sa.Connection) -> None:
+def migrate(connection: sa.Connection, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
     from alembic.util import CommandError
@@ -58,7 +62,7 @@ def migrate(connection: sa.Connection) -> None:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN")  # The driver would leave schema changes outside the transaction.
     try:
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
     except CommandError as error:
         raise DatabaseError(f"这个数据库是更新版本的照办写的，请先升级照办。（{error}）") from None
 

@@ -18,11 +18,13 @@ from engine import core
 from engine.access import Access
 from engine.catalog import Catalog
 from engine.clearance import INTERNAL, Clearing, Pinner
+from engine.core import restoring
 from engine.database import STORE_ERRORS
 from engine.events import Asked, Assigned, Claimed, Decided, Event, Notice, Outcome, Proposed, Reported
 from engine.gate import Gate
 from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.records import Records
+from engine.restores import last_restore
 from engine.run import Action, Hold, Run, StepRun, run_of
 from engine.store import Store, Tx
 from skills.errors import Diagnosis
@@ -76,7 +78,7 @@ class Engine:
         self.observers: list[Callable[[core.Turn], None]] = []
         self.local_skills: dict[str, LocalSkill] = {}
         self.pinners: dict[str, Pinner] = {}
-        self._rules = Clearing(self.gate, self._earlier, self.pinners)
+        self.rules = Clearing(self.gate, self._earlier, self.pinners)
         self._replanner: Replanner | None = None
         self._followers: defaultdict[str, set[str]] = defaultdict(set)
         self._alarms: dict[str, asyncio.TimerHandle] = {}
@@ -85,10 +87,11 @@ class Engine:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def use_replanner(self, replanner: Replanner) -> None:
-        self._replanner, self._rules.can_replan = replanner, True
+        self._replanner, self.rules.can_replan = replanner, True
 
     def load(self, tx: Tx) -> None:
         self.records.load(tx)
+        self.rules.restore = last_restore(tx.sql)
         self._followers.clear()
         self._alarm_times.clear()
         for run in self.records.open.values():
@@ -105,6 +108,16 @@ class Engine:
                 if hold.kind == "replan":
                     self._ask_replanner(tx, run, hold)
 
+    def take_up_restored(self, tx: Tx, gap: float) -> None:
+        """Once, at the first start after a restore."""
+        self.rules.restore = last_restore(tx.sql)
+        for run in list(self.records.open.values()):
+            if not run.ended:
+                self._carry_out(tx, restoring.take_up(run, self.rules, tx.now, gap))
+
+    def _is_from_backup(self, tx: Tx) -> bool:
+        return self.rules.restore is not None and self.rules.restore.covers(tx.asked_at)
+
     def run(self, tx: Tx, run_id: str) -> Run:
         run = self.records.get(tx, run_id)
         if run is None:
@@ -117,7 +130,9 @@ class Engine:
 
     def submit(self, tx: Tx, plan: Plan, origin: Origin, on_created: Callable[[Run], None] | None = None) -> Run:
         """Raises `Refused`. `on_created` sees the run before any listener does."""
-        turn = core.start(self.records.new_id(), self.gate.admit(plan, origin), origin, self._rules, tx.now)
+        if self._is_from_backup(tx):
+            origin = origin.model_copy(update={"due_at": tx.asked_at})
+        turn = core.start(self.records.new_id(), self.gate.admit(plan, origin), origin, self.rules, tx.now)
         self._follow(turn.run)
         if on_created:
             on_created(turn.run)
@@ -129,7 +144,7 @@ class Engine:
         run = self.records.get(tx, run_id)
         if run is None:
             return f"没有 {run_id} 这个任务。"
-        turn = core.advance(run, events, self._rules, tx.now)
+        turn = core.advance(run, events, self.rules, tx.now)
         self._carry_out(tx, turn)
         return turn.refusal
 
@@ -143,6 +158,8 @@ class Engine:
 
     def decide(self, tx: Tx, run_id: str, decision: Decided) -> Run:
         run = self.run(tx, run_id)
+        if decision.choice not in ("reject", "cancel") and self._is_from_backup(tx):
+            raise Refused("你的这个答复是从备份里恢复出来的，这件事可能已经办过了。请核实后再答复一次。", "conflict")
         if refusal := self.tell(tx, run_id, [decision]):
             raise Refused(refusal, "conflict")
         self._follow(run)
@@ -171,7 +188,7 @@ class Engine:
         self._set_alarm(tx, run)
         if turn.run_changed and (run.ended or run.needs_person):
             tx.after(partial(self._wake, run.id))
-        for notice in turn.notices:
+        for notice in restoring.without_echoes(run, turn.notices) if self.rules.restore else turn.notices:
             for listener in self.listeners:
                 self._notify(tx, listener, run, notice)
         for notice in turn.notices:

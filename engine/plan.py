@@ -82,9 +82,12 @@ class Origin(BaseModel, frozen=True):
     cause: str = ""
     """`schedule:ID` or `rule:NAME`, if nobody asked for it just now. `person` is then its owner."""
     due_at: float | None = None
-    """When its cause came about: the planned firing, or the recording of the event."""
+    """When its cause came about: the planned firing, or the recording of the event. Also the arrival of a message
+    that was waiting in a restored backup."""
     approved: tuple[str, ...] = ()
     """The standing approvals of its schedule."""
+    limits: tuple[str, ...] = ()
+    """Those of the event that started it, such as `dataset:工资`. Every step inherits them."""
 
 
 class Refused(Exception):

@@ -170,6 +170,8 @@ class Run:
     holds: int = 0
     effects: int = 0
     ended_at: float | None = None
+    confirmed_at: float = 0
+    """When a person last told it to go on."""
     by_id: dict[str, StepRun] = field(default_factory=dict)
     index: Index = field(default_factory=Index)
 
@@ -198,7 +200,7 @@ class Run:
 
     @property
     def limits(self) -> list[str]:
-        return sorted({limit for step in self.steps for limit in step.limits})
+        return sorted({*self.origin.limits, *(limit for step in self.steps for limit in step.limits)})
 
     @property
     def open_holds(self) -> list[Hold]:

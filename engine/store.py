@@ -13,6 +13,7 @@ import structlog
 from sqlalchemy.dialects import postgresql, sqlite
 
 from engine.database import SESSION_SECONDS, Deposed, Leadership
+from engine.disk import Disk
 from engine.plan import Refused
 
 T = TypeVar("T")
@@ -30,6 +31,8 @@ class Tx:
         self.now = time.time()
         self.connection: sa.Connection | None = None
         self.callbacks: list[Callable[[], object]] = []
+        self.asked_at: float | None = None
+        """While a stored message is being answered: when it arrived."""
 
     @property
     def sql(self) -> sa.Connection:
@@ -68,14 +71,17 @@ class _Unit:
 
 
 class Store:
-    def __init__(self, database: sa.Engine) -> None:
+    def __init__(self, database: sa.Engine, disk: Disk | None = None) -> None:
         self.database = database
+        self._disk = disk
         self.caches: list[Cache] = []
         self.deposed = asyncio.Event()
         self._leadership = Leadership(database)
         self._units: queue.SimpleQueue[_Unit | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name="store", daemon=True)
         self._is_stale = True
+        self._is_in_use = False
+        """Until the first unit of work the caches may still be being put together, and a keep-alive leaves them be."""
         self._at_stake: list[_Unit] | None = None
         """The units that fail if an error comes now, or `None` while any one of them could be its cause."""
         self.tx = Tx(self._leadership)
@@ -94,6 +100,11 @@ class Store:
             await asyncio.to_thread(self._thread.join)
         self._leadership.release()
         self.database.dispose()
+
+    def check_room(self) -> None:
+        """Raises `Refused` while the disk is too full for new work."""
+        if self._disk:
+            self._disk.check()
 
     def write(self, work: Callable[[Tx], T]) -> asyncio.Future[T]:
         """Gives `work`'s value once it has committed.
@@ -129,6 +140,7 @@ class Store:
                 spoke_at = time.monotonic()
                 self._commit([_Unit(lambda _: self._leadership.keep_alive(), None)])
             if units := [unit for unit in batch if unit]:
+                self._is_in_use = True
                 self._commit(units)
             if len(units) < len(batch):
                 return
@@ -142,6 +154,8 @@ class Store:
             except Exception as error:
                 self._leadership.roll_back()
                 self._is_stale = True
+                if self._disk:
+                    self._disk.note_failure(error)
                 blamed = self._at_stake
                 if blamed is None and len(units) > 1 and not isinstance(error, sa.exc.OperationalError | Deposed):
                     self._commit(units[: len(units) // 2])
@@ -161,7 +175,7 @@ class Store:
         self._at_stake = units
         if self.deposed.is_set():
             raise Deposed
-        if self._is_stale:
+        if self._is_stale and self._is_in_use:
             for cache in self.caches:
                 cache.load(tx)
             self._is_stale = False
@@ -172,7 +186,7 @@ class Store:
             except Refused as refusal:
                 unit.error = refusal
         self._at_stake = None
-        for cache in self.caches:
+        for cache in self.caches if self._is_in_use else ():
             cache.flush(tx)
         # A commit that gives no answer may have taken place, so nothing in it may be done again.
         self._at_stake = units

@@ -12,6 +12,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from zhaoban.errors import StartError
 from zhaoban.settings import SECRETS, read_text
 
+PRIVATE_VARIABLES = ("ZHAOBAN_TOKEN", "ZHAOBAN_REDIS_URL", "ZHAOBAN_DATABASE_URL")
+"""A node takes these out of its environment before it starts anything: skills have no use for them."""
+
 
 class Environment(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="ZHAOBAN_", env_ignore_empty=True, str_strip_whitespace=True)
@@ -53,6 +56,14 @@ def state_folder(workspace: Path) -> Path:
     folder = workspace / "state"
     folder.mkdir(mode=0o700, exist_ok=True)
     return folder
+
+
+def database_file(workspace: Path) -> Path:
+    return workspace / "state" / "zhaoban.db"
+
+
+def database_url(workspace: Path) -> str:
+    return Environment().database_url or f"sqlite:///{database_file(workspace)}"
 
 
 def known_token(workspace: Path) -> str | None:

@@ -9,8 +9,10 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import structlog
@@ -18,6 +20,7 @@ import structlog
 from zhaoban.errors import StartError
 
 _PR_SET_PDEATHSIG = 1
+_open = partial(subprocess.Popen, stdin=subprocess.PIPE, start_new_session=True)
 
 log = structlog.get_logger()
 
@@ -25,28 +28,14 @@ log = structlog.get_logger()
 class Child:
     """In a session of its own, so that Ctrl-C reaches only the coordinator, which stops things in order."""
 
-    def __init__(
-        self, name: str, command: list[str], env: dict[str, str] | None = None, config: str | None = None
-    ) -> None:
-        """`config` is all that it gets on standard input. Without one, that stays open for as long as we live."""
+    def __init__(self, name: str, launch: Callable[[], subprocess.Popen[bytes]]) -> None:
         self.name = name
-        self._command, self._env, self._config = command, env, config
+        self._launch = launch
         self.start()
 
     def start(self) -> None:
-        prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" and self._config else None
         self._started_at = time.monotonic()
-        self._process = subprocess.Popen(
-            self._command,
-            env=self._env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL if self._config else None,
-            start_new_session=True,
-            preexec_fn=(lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)) if prctl else None,
-        )
-        if self._config and self._process.stdin:
-            with suppress(BrokenPipeError), self._process.stdin as config:
-                config.write(self._config.encode())
+        self._process = self._launch()
 
     @property
     def is_alive(self) -> bool:
@@ -92,8 +81,19 @@ def start_valkey(host: str, port: int | None, folder: Path) -> tuple[Child, str]
     port, password = port or free_port(host), secrets.token_hex(24)
     addresses = host if host in ("127.0.0.1", "0.0.0.0") else f"127.0.0.1 {host}"
     config = f'bind {addresses}\nport {port}\nrequirepass {password}\nsave ""\nappendonly no\n'
-    child = Child("valkey", [str(get_binary_path()), "-", "--dir", str(folder)], config=config)
-    return child, f"redis://:{password}@127.0.0.1:{port}/0"
+    command = [str(get_binary_path()), "-", "--dir", str(folder)]
+    return Child("valkey", partial(_launch_valkey, command, config)), f"redis://:{password}@127.0.0.1:{port}/0"
+
+
+def _launch_valkey(command: list[str], config: str) -> subprocess.Popen[bytes]:
+    """Its password goes in on standard input, where no other user can see it. The kernel ends it when we die."""
+    prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+    tie = (lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)) if prctl else None
+    process = _open(command, stdout=subprocess.DEVNULL, preexec_fn=tie)
+    assert process.stdin
+    with suppress(BrokenPipeError), process.stdin as pipe:
+        pipe.write(config.encode())
+    return process
 
 
 @dataclass(frozen=True)
@@ -102,11 +102,7 @@ class LocalWorker:
     workspace: Path
 
     def start(self, coordinator: str, token: str) -> Child:
+        """It stops when its standard input closes, which is when we die."""
         command = [sys.executable, "-P", "-m", "zhaoban", "worker", "--attached", "--name", self.name]
         command += ["--workspace", str(self.workspace), "--coordinator", coordinator]
-        env = {
-            name: value
-            for name, value in os.environ.items()
-            if name not in ("ZHAOBAN_REDIS_URL", "ZHAOBAN_DATABASE_URL")
-        }
-        return Child(self.name, command, env | {"ZHAOBAN_TOKEN": token})
+        return Child(self.name, partial(_open, command, env=os.environ | {"ZHAOBAN_TOKEN": token}))

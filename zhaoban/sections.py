@@ -47,6 +47,11 @@ _KNOWN = [
 class ServerSettings(Section):
     url: str | None = Field(None, pattern=r"^https?://[^/\s]+$")
     """Where phones and nodes reach the coordinator."""
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(8700, ge=0, le=65535)
+    """Where `up` and `serve` listen, unless they are told otherwise."""
+    metrics_token: Secret | None = None
+    """Opens `/metrics` and nothing else."""
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,14 @@ from typing import Annotated
 
 import typer
 
-from zhaoban.commands.options import HERE, Folder, Host, Port, RedisPort
+from zhaoban.commands.options import HERE, Folder, Host, RedisPort
 
 app = typer.Typer()
+
+_Host = Annotated[
+    str | None, typer.Option(help="监听的地址，不写就用 [server] 的 host 或 127.0.0.1；对外开放写 0.0.0.0")
+]
+_Port = Annotated[int | None, typer.Option(min=0, max=65535, help="监听的端口，不写就用 [server] 的 port 或 8700")]
 
 
 @app.command()
@@ -29,9 +34,9 @@ def demo(
 @app.command()
 def up(
     workspace: Folder = HERE,
-    port: Port = 8700,
+    port: _Port = None,
     workers: Annotated[int, typer.Option(min=0, max=64, help="本机节点的个数")] = 2,
-    host: Host = "127.0.0.1",
+    host: _Host = None,
     redis_port: RedisPort = None,
 ) -> None:
     """在这台机器上启动全部：主机、内置的 Valkey 和几个节点。"""
@@ -41,6 +46,7 @@ def up(
     from zhaoban.environment import Environment
     from zhaoban.logs import set_up_logs
     from zhaoban.processes import LocalWorker
+    from zhaoban.sections import ServerSettings, load_section
 
     def announce(url: str, _token: str) -> None:
         # Standard output often ends up in a log, so the token stays out of it.
@@ -48,12 +54,14 @@ def up(
         print(f"照办已经启动：{url}（登录用的令牌在 {where}）", flush=True)
 
     set_up_logs()
+    server = load_section(workspace, "server", ServerSettings) or ServerSettings()
+    host, port = host or server.host, server.port if port is None else port
     local = [LocalWorker(f"local-{number + 1}", workspace) for number in range(workers)]
     asyncio.run(Coordinator(Options(workspace, host, port, announce, redis_port, local)).run())
 
 
 @app.command()
-def serve(workspace: Folder = HERE, port: Port = 8700, host: Host = "127.0.0.1", redis_port: RedisPort = None) -> None:
+def serve(workspace: Folder = HERE, port: _Port = None, host: _Host = None, redis_port: RedisPort = None) -> None:
     """只启动主机，节点另外用 worker 启动。"""
     up(workspace, port, 0, host, redis_port)
 

@@ -1,0 +1,52 @@
+"""The last restore from a backup, and the runs that it puts in doubt."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from engine.core.restoring import MARK
+from engine.core.turn import Consent
+from engine.run import Run
+from engine.tables import metadata
+from skills.workspace import Workspace
+
+restores = sa.Table(
+    "restores",
+    metadata,
+    sa.Column("taken_at", sa.Double, nullable=False),
+    sa.Column("resumed_at", sa.Double),
+)
+"""At most one row."""
+
+
+@dataclass(frozen=True)
+class Restore:
+    taken_at: float
+    resumed_at: float | None
+    """The first start after it. Until then the original may have been at work."""
+
+    def covers(self, at: float | None) -> bool:
+        return at is not None and (self.resumed_at is None or at < self.resumed_at)
+
+    def doubts(self, run: Run) -> bool:
+        return self.covers(run.confirmed_at) and (self.covers(run.created_at) or self.covers(run.origin.due_at))
+
+    def headline(self, workspace: Workspace) -> str:
+        return f"照办是从 {workspace.local_time(self.taken_at):%m-%d %H:%M} 的备份恢复的"
+
+    def consent(self, workspace: Workspace, details: list[str]) -> Consent:
+        warning = f"{self.headline(workspace)}，这件事在那之后可能已经办过了。请先核实，否则会做两遍。"
+        return Consent("caution", f"{MARK}{self.resumed_at}", [warning, *details])
+
+
+def last_restore(connection: sa.Connection) -> Restore | None:
+    row = connection.execute(sa.select(restores)).first()
+    return Restore(*row) if row else None
+
+
+def note_restore(connection: sa.Connection, taken_at: float) -> None:
+    """A backup of a restored workspace that was never started is as old as the first one."""
+    earlier = last_restore(connection)
+    if earlier is None or earlier.resumed_at is not None:
+        connection.execute(sa.delete(restores))
+        connection.execute(sa.insert(restores).values(taken_at=taken_at))
