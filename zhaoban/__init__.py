@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skills.context import Context
     from skills.contract import skill
-    from skills.errors import Failure, NotDone
+    from skills.errors import Failure, Invalidated, NotDone
     from skills.period import Period
     from skills.settings import Secret
     from skills.values import Contact, Dataset, File, Group, Receipt, Report, Result, Table
@@ -18,6 +18,7 @@ __all__ = [
     "Failure",
     "File",
     "Group",
+    "Invalidated",
     "NotDone",
     "Period",
     "Receipt",
@@ -32,6 +33,7 @@ _MODULES = {
     "Context": "context",
     "skill": "contract",
     "Failure": "errors",
+    "Invalidated": "errors",
     "NotDone": "errors",
     "Period": "period",
     "Secret": "settings",
