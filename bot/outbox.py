@@ -47,6 +47,8 @@ class Outbox:
         self.lanes = Lanes(self._send_next)
         self.on_settled: list[Callable[[Tx, sa.Row[Any], Undelivered | None], None]] = []
         """Called with a row and, if it is dead, the reason."""
+        self.before_send: list[Callable[[Outgoing], Outgoing]] = []
+        """Each may fill in what must never be stored, such as a sign-in link."""
 
     def resume(self, tx: Tx) -> None:
         # The last coordinator died with these in flight.
@@ -109,10 +111,16 @@ class Outbox:
         tx.sql.execute(sa.delete(_rows).filter_by(run=run, tag=tag, state="pending"))
 
     def revive(self, tx: Tx, run: str, tag: str) -> None:
-        revived = sa.update(_rows).filter_by(run=run, tag=tag, state="dead")
+        self.revive_where(tx, run=run, tag=tag)
+
+    def revive_where(self, tx: Tx, **which: str) -> bool:
+        """Sends dead messages again, and says whether there were any."""
+        revived = sa.update(_rows).filter_by(state="dead", **which)
         again = revived.values(state="pending", unanswered=0, created_at=tx.now, due_at=tx.now, error=None)
-        for chat in tx.sql.scalars(again.returning(_rows.c.chat)):
+        chats = set(tx.sql.scalars(again.returning(_rows.c.chat)))
+        for chat in chats:
             tx.after(partial(self.lanes.nudge, chat))
+        return bool(chats)
 
     def _nudge_at(self, at: float, chat: str) -> None:
         asyncio.get_running_loop().call_later(at - time.time(), self.lanes.nudge, chat)
@@ -155,6 +163,8 @@ class Outbox:
             return Undelivered("发了两次，平台都没有回应")
         if row.unanswered and not part.closes:
             part = part.model_copy(update={"text": "【补发】" + part.text})
+        for fill_in in self.before_send:
+            part = fill_in(part)
         tries = 0
         while True:
             try:

@@ -8,9 +8,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import structlog
 
@@ -26,6 +25,7 @@ from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.records import Records
 from engine.restores import last_restore
 from engine.run import Action, Hold, Run, StepRun, run_of
+from engine.situation import Situation, situation_of
 from engine.store import Store, Tx
 from skills.errors import Diagnosis
 from skills.workspace import Workspace
@@ -48,18 +48,6 @@ class RunListener(Protocol):
 
 LocalSkill = Callable[[Tx, Run, StepRun, Action], None]
 """Starts an action in the coordinator, and sees that `Engine.finish` follows. It is called again after a restart."""
-
-
-@dataclass(frozen=True)
-class Situation:
-    origin: Origin
-    goal: str
-    done: list[tuple[Step, Any]]
-    failed: list[tuple[Step, Diagnosis]]
-    remaining: list[Step]
-    asked_at: float
-    check: Callable[[list[Step]], None]
-    """Raises `Refused` for steps that the gate would not admit."""
 
 
 class Replanner(Protocol):
@@ -257,23 +245,7 @@ class Engine:
         if self._replanner is None or self.access.is_limited(run.limits):
             self.tell(tx, run.id, [Proposed(hold.id, [], "")])  # Limited data never goes to an LLM.
             return
-        owner = run.by_id[hold.steps[0]]
-        is_planning = owner.hold is hold and owner.terms is not None
-        done = {step.id: replace(step) for step in run.steps if step.state == "succeeded"}
-
-        def check(steps: list[Step]) -> None:
-            own = {step.id for step in steps}
-            self.gate.admit_steps(steps, run.origin, before={key: done[key] for key in done.keys() - own})
-
-        situation = Situation(
-            run.origin,
-            goal=owner.terms.params["goal"] if is_planning and owner.terms else run.origin.text,
-            done=[(step.plan, step.output) for step in done.values()],
-            failed=[(step.plan, step.diagnosis) for step in run.steps if step.state == "failed" and step.diagnosis],
-            remaining=[step.plan for step in run.steps if step.state == "pending" and not is_planning],
-            asked_at=run.created_at,
-            check=check,
-        )
+        situation = situation_of(self.gate, run, hold)
         tx.after(partial(self._start_replanning, self._replanner, hold.id, situation))
 
     def _start_replanning(self, replanner: Replanner, hold_id: str, situation: Situation) -> None:
