@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from skills.context import Context
 from skills.contract import skill
@@ -35,6 +35,14 @@ def read(
     return fetching.read(ctx, file, fetching.Request(PurePath(file.name).stem, period, where, exclude))
 
 
+@skill("data.rows", effect="none")
+def rows(ctx: Context, table: Table) -> list[dict[str, JsonValue]]:
+    """列出每一行"""
+    from skills.builtin.tables import listing
+
+    return listing.as_json(ctx, table)
+
+
 @skill("data.clean", effect="none")
 def clean(ctx: Context, table: Table) -> Table:
     """清洗去重"""
@@ -60,8 +68,8 @@ def summarize(
     """汇总"""
     from skills.builtin.tables import stored, summary
 
-    rows = summary.narrowed(ctx, stored.rows_behind(table), where, exclude)
-    return summary.summarize(ctx, rows, summary.Question(by or [], measure, top, order, compare, per, how))
+    chosen = summary.narrowed(ctx, stored.rows_behind(table), where, exclude)
+    return summary.summarize(ctx, chosen, summary.Question(by or [], measure, top, order, compare, per, how))
 
 
 @skill("data.trend", effect="none")
@@ -74,11 +82,12 @@ def trend(
     days: Annotated[int, Field(ge=1, description="连续天数")] = 3,
     direction: Literal["down", "up"] = "down",
     against: Literal["day", "week"] = "day",
+    only: Annotated[str | None, Field(description="只看哪一项")] = None,
 ) -> Summary:
     """找连续的涨跌"""
     from skills.builtin.tables import trend
 
-    return trend.trend(ctx, table, by, measure, trend.Rule(percent, days, direction, against))
+    return trend.trend(ctx, table, by, measure, trend.Rule(percent, days, direction, against), only)
 
 
 @skill("data.reconcile", effect="none")

@@ -1,12 +1,13 @@
 """From a source to a `Table`: the rows that were asked for, checked, masked and described."""
 
-import re
 from dataclasses import dataclass
 from datetime import date, time
 
 import polars as pl
 
-from skills.builtin.tables import basis, cells, filters, freshness, masking, overlap, periods, stored
+from skills.builtin.formula import Formula
+from skills.builtin.tables import balances, basis, cells, filters, freshness, masking, overlap, periods, stored
+from skills.builtin.tables.balances import levels
 from skills.builtin.tables.files import read_exports
 from skills.builtin.tables.filters import Filter
 from skills.builtin.tables.grid import PART, Source, visible
@@ -20,8 +21,6 @@ from skills.errors import Failure
 from skills.period import Period
 from skills.values import File, Table
 
-_LEVEL = re.compile(r"库存|结存|余额|在库|存量|结余|现存")
-_FLOW = re.compile(r"变动|变化|增|减|调整|支付|消费|充值|抵扣")
 _EARLIER = "__earlier"
 _FIX_CELLS = "请改正后再试。数字写成 1234.50，日期写成 2026-03-05 这样最稳妥。"
 _FIX_OVERLAP = (
@@ -46,20 +45,12 @@ def fetch(ctx: Context, request: Request) -> Table:
         )
     period = request.period if config.date else None
     windows, since = (periods.windows(period), period.start) if period else ([], None)
-    return _table(ctx, request, config, read_source(ctx.folder, request.name, config, windows, since))
+    return table_of(ctx, request, config, read_source(ctx.folder, request.name, config, windows, since))
 
 
 def read(ctx: Context, file: File, request: Request) -> Table:
     source = read_exports({ctx.open(file): file.name}, None, [], None)
-    return _table(ctx, request, DatasetConfig(source=file.name), source)
-
-
-def levels(config: DatasetConfig) -> list[str]:
-    if config.snapshot is None:
-        return [name for name in config.measures if _LEVEL.search(name) and not _FLOW.search(name)]
-    if isinstance(config.snapshot, list):
-        return config.snapshot
-    return config.measures if config.snapshot else []
+    return table_of(ctx, request, DatasetConfig(source=file.name), source)
 
 
 def dimension_values(records: Records, config: DatasetConfig, more: Filter) -> Filter:
@@ -72,7 +63,7 @@ def dimension_values(records: Records, config: DatasetConfig, more: Filter) -> F
     return values
 
 
-def _table(ctx: Context, request: Request, config: DatasetConfig, source: Source) -> Table:
+def table_of(ctx: Context, request: Request, config: DatasetConfig, source: Source) -> Table:
     name, period, notes = request.name, request.period, list(source.notes)
     if not (config.date or config.measures or config.dimensions):
         if not source.parts[-1].rows.height:
@@ -86,6 +77,9 @@ def _table(ctx: Context, request: Request, config: DatasetConfig, source: Source
 
     records = read_records(source.parts, config, ctx.workspace.timezone)
     frame = _asked_of_api(records, config)
+    if carried := balances.running(frame, config):
+        config = _without(carried, config)
+        notes += map(balances.note, carried)
     values = dimension_values(records, config, source.values)
     days = frame[config.date].dt.date().unique().drop_nulls().sort().to_list() if config.date else []
     known = (
@@ -152,6 +146,16 @@ def _table(ctx: Context, request: Request, config: DatasetConfig, source: Source
         caution=caution,
     )
     return basis.described(table, rows)
+
+
+def _without(carried: list[str], config: DatasetConfig) -> DatasetConfig:
+    """Running balances stay in the rows, but are no measures."""
+    measures = [name for name in config.measures if name not in carried]
+    used = [term.column for text in config.formulas.values() for term in Formula(text).terms]
+    if needed := [name for name in carried if name in used or not measures]:
+        raise balances.refusal(needed[0])
+    snapshot = [name for name in levels(config) if name in measures]
+    return config.model_copy(update={"measures": measures, "snapshot": snapshot})
 
 
 def _asked_of_api(records: Records, config: DatasetConfig) -> pl.DataFrame:

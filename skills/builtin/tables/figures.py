@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from skills.builtin.formula import Formula, Term
-from skills.builtin.tables import limits
+from skills.builtin.tables import balances, limits
 from skills.builtin.tables.masking import identity
 from skills.builtin.tables.stored import column_called
 from skills.values import Table
@@ -27,6 +27,8 @@ _LATEST = "__latest"
 
 
 def measure_called(table: Table, name: str) -> str:
+    if balances.note(name) in table.notes:
+        raise balances.refusal(name)
     return column_called(name, [*table.measures, *table.formulas, COUNT], f"{table.dataset}的指标")
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from skills.builtin.tables import stored
 from skills.builtin.tables.comparison import with_earlier
 from skills.builtin.tables.figures import BUCKET, COUNT, Figure, bucket, figures, measure_called
-from skills.builtin.tables.summary import finished
+from skills.builtin.tables.summary import finished, narrowed
 from skills.builtin.tables.wording import BLANK, change, figure, short
 from skills.context import Context
 from skills.errors import Failure
@@ -18,6 +18,7 @@ from skills.values import Summary, Table
 
 _DAY = timedelta(days=1)
 _MOST_FINDINGS = 5
+_MOST_SHOWN = 200
 _MOST_DAYS_SHOWN = 7
 _WHOLE = "全部"
 
@@ -61,7 +62,7 @@ class Rule:
         return f"连续 {days} 天比{against}{'下降' if self.direction == 'down' else '上涨'}超过 {self.percent:g}%"
 
 
-def trend(ctx: Context, table: Table, by: str | None, measure: str | None, rule: Rule) -> Summary:
+def trend(ctx: Context, table: Table, by: str | None, measure: str | None, rule: Rule, only: str | None) -> Summary:
     table = stored.rows_behind(table)
     if not table.date or not table.covers:
         raise Failure(f"{table.dataset}没有日期列，看不了走势。", code="no_date", hint="请管理员给数据集写上 date。")
@@ -80,6 +81,11 @@ def trend(ctx: Context, table: Table, by: str | None, measure: str | None, rule:
     rows = with_earlier(ctx, table).with_columns(bucket(table.date, "day"), pl.col(table.dimensions).fill_null(BLANK))
     rows = rows.filter(pl.col(BUCKET).dt.date().is_between(first - rule.lag, last))
     every, kind = _series(rows, table, by, name)
+    if only is not None:
+        # Picked out only now, since the other values tell a day without sales from a day without data.
+        if not by or only not in every:
+            raise Failure(f"{by or '分组'}里没有「{short(only)}」。", code="no_rows", hint="请用 by 写明它是哪一列的。")
+        every, table = {only: every[only]}, table if only == BLANK else narrowed(ctx, table, {by: [only]}, None)
     runs = {value: run for value, series in every.items() if (run := rule.latest_run(series, days))}
     found = sorted(runs, key=lambda value: (runs[value][-1], len(runs[value]), value), reverse=True)
 
@@ -91,14 +97,16 @@ def trend(ctx: Context, table: Table, by: str | None, measure: str | None, rule:
     if len(found) > _MOST_FINDINGS:
         body.append(f"另有 {len(found) - _MOST_FINDINGS} 项，见表格")
 
-    shown = found[:200] or sorted(every, key=lambda value: -sum(float(each or 0) for each in every[value].values()))[:6]
+    largest = sorted(every, key=lambda value: -sum(float(each or 0) for each in every[value].values()))
+    shown = found[:_MOST_SHOWN] or largest[:6]
     columns = {(value if by else name): [every[value].get(day) for day in days] for value in shown}
     frame = pl.DataFrame(columns, dict.fromkeys(columns, kind))
     frame.insert_column(0, pl.Series("日期 " if "日期" in columns else "日期", [str(day) for day in days]))
     fields = {
-        "heading": f"{table.dataset}：{'各' + by + '的' if by else ''}{name}走势",
+        "heading": f"{table.dataset}：{(only or '各' + by) + '的' if by else ''}{name}走势",
         "headline": body,
         "findings": len(found),
+        "found": found[:_MOST_SHOWN] if by else [],
     }
     drawn = {"chart": "line", "series": list(columns)[:6]} if columns else {}
     notes = ["今天还没过完，没有算"] if span.last_day >= today else []
