@@ -9,6 +9,7 @@ from engine.core.ending import is_undoable
 from engine.events import Choice
 from engine.files import FileStore
 from engine.run import Hold, Run
+from skills.errors import PARTLY_DONE
 from skills.values import File
 
 _MOST_SCREENSHOTS = 3
@@ -64,7 +65,10 @@ class Questions:
             ("已完成", "done"),
         ]
         advice = "请选择怎么办。"
-        if any(run.by_id[step].doubt for step in hold.steps):
+        doubted = [run.by_id[step] for step in hold.steps if run.by_id[step].doubt]
+        if doubted and all(step.diagnosis and step.diagnosis.code == PARTLY_DONE for step in doubted):
+            advice = "选“重试”会从停下的地方接着做，做过的不会再做。"
+        elif doubted:
             advice = "请先核实：已经生效就选“已完成”；确实没有生效再选“重试”，否则会做两遍。"
         if any(map(is_undoable, run.steps)):
             choices.append(("撤销", "undo"))

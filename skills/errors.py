@@ -9,6 +9,8 @@ from skills.values import File
 
 MOST_CONTROLS = 80
 CONTROL_CHARACTERS = 200
+PARTLY_DONE = "partly_done"
+"""The code of a failure whose message says what was done, and whose step goes on from there when it is retried."""
 
 
 class Diagnosis(BaseModel, frozen=True):

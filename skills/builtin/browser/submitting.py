@@ -1,0 +1,87 @@
+"""Pressing a button that changes something, and finding out what came of it."""
+
+from dataclasses import dataclass
+
+from playwright.async_api import ElementHandle, Error
+
+from skills.builtin.browser.fields import enter
+from skills.builtin.browser.settings import PageSettings
+from skills.builtin.browser.tab import Tab, polling, shown
+from skills.builtin.browser.visiting import as_failure, asks_to_log_in, reach, said_since
+from skills.errors import Failure, NotDone
+
+
+@dataclass(frozen=True)
+class Submission:
+    button: str
+    confirm: str | None
+    success: str | None
+    rejected: list[str]
+    row: str | None = None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    button: ElementHandle
+    text: str
+
+
+async def prepare(tab: Tab, page: PageSettings, values: dict[str, str], how: Submission) -> Prepared:
+    """All that can be done before the effect."""
+    await reach(tab, page)
+    for name, value in values.items():
+        await enter(tab, name, value)
+    return Prepared(await tab.ready(await tab.find(how.button, row=how.row)), await tab.text())
+
+
+async def submit(tab: Tab, prepared: Prepared, how: Submission) -> None:
+    """Raises `NotDone` only if the site has certainly not taken it."""
+    try:
+        refusal = await _refusal(tab, prepared, how)
+    except (Failure, Error, TimeoutError) as error:
+        message = f"已经点了「{shown(how.button)}」，但没有看到结果：{as_failure(tab, error).diagnosis.message}"
+        raise Failure(message, code="unconfirmed") from None
+    if refusal:
+        raise NotDone(refusal, code="rejected", passing=False)
+
+
+async def _refusal(tab: Tab, prepared: Prepared, how: Submission) -> str:
+    def is_new(words: str, text: str) -> bool:
+        return text.count(words) > prepared.text.count(words)
+
+    # The browser itself stops a form with a required field left empty.
+    complaint = await tab.soon(prepared.button.evaluate(_COMPLAINT))
+    if complaint:
+        return f"表单不让提交：{complaint}"
+    await tab.press(prepared.button, agree=True)
+    if how.confirm:
+        await tab.settle()
+        await tab.press(await tab.ready(await tab.find(how.confirm)), agree=True)
+    text = ""
+    async for _ in polling(tab.site.timeout):
+        text = await tab.text()
+        is_done, is_rejected = how.success and is_new(how.success, text), [w for w in how.rejected if is_new(w, text)]
+        # 保存不成功 holds 成功.
+        if is_done and not any(str(how.success) in words for words in is_rejected):
+            await tab.settle(tab.site.timeout)
+            return ""
+        if tab.is_busy:
+            continue
+        writes = [status for request, status in tab.requests.items() if request.method != "GET"]
+        if is_rejected or (writes and all(status and 400 <= status < 500 for status in writes)):
+            return f"{tab.name}没有接受{said_since(prepared.text, text)}。"
+        tab.check_answers(data_too=True)
+        if not how.success:
+            if tab.site.password and await asks_to_log_in(tab):
+                raise Failure("页面回到了登录页。")
+            return ""
+    awaited = f"页面上没有出现“{how.success}”" if how.success else "页面没有加载完"
+    raise Failure(f"{tab.site.timeout:g} 秒内{awaited}{said_since(prepared.text, text)}。")
+
+
+_COMPLAINT = """button => {
+  if (button.type !== "submit" || !button.form || button.form.noValidate || button.formNoValidate) return "";
+  const field = button.form.querySelector(":invalid:not(fieldset)");
+  const name = field?.labels?.[0]?.innerText.trim() || field?.placeholder || field?.name;
+  return field ? `「${name}」${field.validationMessage}` : "";
+}"""
