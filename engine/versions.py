@@ -37,3 +37,8 @@ def keep(tx: Tx, kind: Kind, name: str, text: str, person: str | None = None) ->
     tx.sql.execute(sa.insert(_rows), row)
     journal.record(tx, person, f"{kind}.published", name, f"第 {number} 版")
     return number
+
+
+def text_of(connection: sa.Connection, kind: Kind, name: str, number: int) -> str | None:
+    text: str | None = connection.scalar(sa.select(_rows.c.text).filter_by(kind=kind, name=name, number=number))
+    return text

@@ -35,6 +35,7 @@ class Workflow:
     steps: list[Step]
     defaults: dict[str, JsonValue]
     path: Path
+    on_failure: Literal["ask", "stop", "undo"] = "ask"
 
 
 class _Parameter(Section):
@@ -53,6 +54,7 @@ class _File(Section):
     description: str = ""
     says: list[str] = []
     params: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], _Parameter] = {}
+    on_failure: Literal["ask", "stop", "undo"] = "ask"
     steps: list[dict[str, Any]] = Field(min_length=1, max_length=MAX_STEPS)
 
 
@@ -79,4 +81,4 @@ def workflow_in(document: Document) -> Workflow:
         json_schema=schema,
         returns=("Result",),
     )
-    return Workflow(spec, steps, optional, Path(document.name))
+    return Workflow(spec, steps, optional, Path(document.name), file.on_failure)
