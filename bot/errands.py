@@ -18,6 +18,9 @@ async def run_silently(engine: Engine, step: Step, purpose: str, seconds: float,
             raise Refused(only.diagnosis.message + only.diagnosis.hint, only.diagnosis.code)
         raise Refused(f"等了 {seconds:g} 秒也没能{purpose}，可能是没有节点在线。请稍后再发一次。", "timeout")
 
-    plan, origin = Plan(steps=[step], on_failure="stop", deadline=seconds), Origin(text=purpose, near=near)
+    plan, origin = (
+        Plan(steps=[step], on_failure="stop", deadline=seconds),
+        Origin(text=purpose, near=near, cause="errand:"),
+    )
     run_id = await engine.store.write(lambda tx: engine.submit(tx, plan, origin).id)
     return await engine.look(run_id, output, seconds + 5)

@@ -104,6 +104,11 @@ class Replies:
             problems = "\n".join(
                 filter(None, [headline, wording.failures(self._catalog, run), wording.leftovers(self._catalog, run)])
             )
+            files += [
+                step.diagnosis.screenshot
+                for step in run.steps
+                if step.state == "failed" and step.diagnosis and step.diagnosis.screenshot
+            ]
             paragraphs = [problems, run.opinion, f"已经做完的部分：\n{made}" if made else ""]
         message = Outgoing(
             chat=chat, text=request.heard + "\n\n".join(filter(None, paragraphs)), files=files, mentions=requester(run)

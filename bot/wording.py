@@ -6,7 +6,7 @@ import re
 from engine.catalog import Catalog
 from engine.gate import is_bare_table, sources
 from engine.run import Hold, Run, StepRun
-from skills.errors import Diagnosis
+from skills.errors import PARTLY_DONE, Diagnosis
 from skills.values import File, Result
 
 MAX_NAMED_STEPS = 5
@@ -74,6 +74,8 @@ def failures(catalog: Catalog, run: Run) -> str:
             name, why = title(catalog, step), _message(step.diagnosis) + step.diagnosis.hint
             if step.state == "succeeded":
                 lines.append(f"「{name}」不能确定是否已经撤销：{why}")
+            elif step.diagnosis.code == PARTLY_DONE:
+                lines.append(f"「{name}」只做了一部分：{why}")
             elif step.doubt:
                 lines.append(f"「{name}」不能确定是否已经生效：{why}")
             elif not step.actions and step.diagnosis.code in _REFUSALS:

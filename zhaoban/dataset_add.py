@@ -7,7 +7,8 @@ from pathlib import Path
 
 import typer
 
-from skills.builtin.tables.fetching import dimension_values, levels
+from skills.builtin.tables.balances import levels
+from skills.builtin.tables.fetching import dimension_values
 from skills.builtin.tables.files import find_files, read_files
 from skills.builtin.tables.infer import inferred
 from skills.builtin.tables.masking import TRANSACTION

@@ -1,18 +1,18 @@
 """Reads zhaoban.toml and the environment. A wrong setting is reported with its file, its key and the fix."""
 
-import difflib
 import shutil
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from skills import faults
 from skills.decoding import decoded
+from skills.faults import suggestion as suggestion
 from skills.settings import MissingVariable, Secret, expand
 from skills.workspace import Workspace
 from zhaoban.errors import StartError
@@ -22,32 +22,6 @@ SECRETS = "secrets.env"
 
 Model = TypeVar("Model", bound=BaseModel)
 Key = tuple[int | str, ...]
-
-_FIXES = {
-    "missing": "缺少这一项，请补上",
-    "string_type": "要写成带引号的文字",
-    "string_too_short": "不能为空",
-    "int_parsing": "要写成整数",
-    "int_type": "要写成整数",
-    "int_from_float": "要写成整数",
-    "float_parsing": "要写成数字",
-    "float_type": "要写成数字",
-    "bool_type": "要写成 true 或 false",
-    "date_type": "要写成 2027-01-04 这样的日期",
-    "url_type": "要写成带引号的网址",
-    "bool_parsing": "要写成 true 或 false",
-    "list_type": '要写成列表，比如 ["甲", "乙"]',
-    "dict_type": "要写成一个表，比如 [名字] 一节",
-    "model_type": "要写成一个表，比如 [名字] 一节",
-    "date_from_datetime_parsing": "要写成 2027-01-04 这样的日期",
-    "url_parsing": "要写成以 https:// 或 http:// 开头的网址",
-    "url_scheme": "要写成以 https:// 或 http:// 开头的网址",
-    "literal_error": "只能是 {expected}",
-    "greater_than": "要大于 {gt}",
-    "greater_than_equal": "不能小于 {ge}",
-    "less_than_equal": "不能大于 {le}",
-    "value_error": "{error}",
-}
 
 
 def wrong(folder: Path, key: Key, fix: str) -> str:
@@ -98,7 +72,7 @@ def validated(folder: Path, model: type[Model], raw: Any, at: Key = ()) -> Model
     try:
         return model.model_validate(_expanded(folder, raw, model, at))
     except ValidationError as error:
-        problems = (wrong(folder, at + each["loc"], _fix(model, each)) for each in error.errors())
+        problems = (wrong(folder, at + each["loc"], faults.fix(model, each)) for each in error.errors())
         raise StartError("\n".join(problems)) from None
 
 
@@ -115,36 +89,12 @@ def workspace_in(folder: Path, settings: dict[str, Any]) -> Workspace:
     return workspace
 
 
-def suggestion(name: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(name, known, n=1)
-    return f"是不是想写 {close[0]}？" if close else f"可以写的有：{'、'.join(known)}"
-
-
-def _fix(model: type[BaseModel], error: Mapping[str, Any]) -> str:
-    if error["type"] == "extra_forbidden":
-        section: Any = model
-        for part in error["loc"][:-1]:
-            section = _type_at(section, part)
-        return "没有这个设置项，" + suggestion(error["loc"][-1], list(getattr(section, "model_fields", ())))
-    fix = _FIXES.get(error["type"])
-    return fix.format(**error.get("ctx", {})).replace(" or ", " 或 ") if fix else str(error["msg"])
-
-
-def _type_at(parent: Any, part: int | str) -> Any:
-    """The declared type of one key or item, without `| None`."""
-    if get_origin(parent) in (dict, list):
-        found = get_args(parent)[-1]
-    else:
-        found = getattr(getattr(parent, "model_fields", {}).get(part), "annotation", None)
-    return get_args(found)[0] if isinstance(found, UnionType) else found
-
-
 def _expanded(folder: Path, raw: Any, declared: Any, at: Key) -> Any:
     """Fills in `${ENV}`, except in secrets: those are read where they are used, which may be another machine."""
     if isinstance(raw, dict):
-        return {key: _expanded(folder, item, _type_at(declared, key), (*at, key)) for key, item in raw.items()}
+        return {key: _expanded(folder, item, faults.type_at(declared, key), (*at, key)) for key, item in raw.items()}
     if isinstance(raw, list):
-        return [_expanded(folder, item, _type_at(declared, 0), at) for item in raw]
+        return [_expanded(folder, item, faults.type_at(declared, 0), at) for item in raw]
     try:
         return expand(raw) if isinstance(raw, str) and declared is not Secret else raw
     except MissingVariable as error:

@@ -17,6 +17,7 @@ _rows = tables.web_messages
 class WebChannel:
     name = "web"
     hears_only_mentions = False
+    is_connected = True
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -13,7 +13,7 @@ from bot.doorman.names import numbered
 from engine.access import Access
 from engine.store import Tx
 from skills.addresses import account_of, is_direct
-from skills.workspace import ContactConfig, GroupConfig, Role, Workspace, highest
+from skills.workspace import ContactConfig, GroupConfig, Role, SkillConfig, Workspace, highest
 
 _rows = tables.admissions
 
@@ -77,6 +77,12 @@ class Admissions:
     def drop(self, tx: Tx, chats: list[str]) -> None:
         tx.sql.execute(sa.delete(_rows).where(_rows.c.chat.in_(chats)))
         self._changed(tx)
+
+    def limit_skills(self, tx: Tx, skills: dict[str, SkillConfig]) -> None:
+        """Takes in the `[skills]` of a zhaoban.toml that has changed."""
+        self.written = self.written.model_copy(update={"skills": skills})
+        entries = stored_entries(tx.sql)
+        tx.after(partial(self._publish, Register(entries, laid_over(self.written, entries))))
 
     def link_to(self, register: Register, name: str) -> str:
         """An admitted person's name may have to give way to zhaoban.toml one day. Their account stays."""

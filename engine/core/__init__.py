@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from engine import events
-from engine.core import decisions, ending, flow, tries
+from engine.core import decisions, ending, flow, restoring, tries
 from engine.core.turn import Rules, Turn
 from engine.plan import Origin, Plan
 from engine.run import Run
@@ -30,6 +30,7 @@ def advance(run: Run, happened: Iterable[events.Event], rules: Rules, now: float
     for event in happened:
         if isinstance(event, events.Decided):
             decisions.decided(turn, event)
+            restoring.decided(turn, event)
         elif isinstance(event, events.Proposed):
             decisions.proposed(turn, event)
         elif isinstance(event, events.Superseded):

@@ -65,7 +65,6 @@ def test_skipping_every_question_is_like_having_no_terminal_and_init_never_overw
     ("name", "text", "said"),
     [
         ("zhaoban.toml", "[mial]", "zhaoban.toml：mial：没有这个设置项，是不是想写 mail"),
-        ("plugins/crm.py", "import os\nos.nothing\n", "crm.py 第 2 行"),
         ("zhaoban.toml", "", "--port"),
     ],
 )

@@ -39,6 +39,10 @@ class DingTalkChannel:
         self._meter = Meter(host)
         self._running: _Running | None = None
 
+    @property
+    def is_connected(self) -> bool:
+        return self._running is not None and self._running.stream.is_connected
+
     async def listen(self, receive: Receive) -> None:
         async def on_message(payload: dict[str, Any], frame_id: str) -> None:
             self._meter.spend("messages")

@@ -74,6 +74,8 @@ class Sender:
     async def _message(self, part: Outgoing, aside: str = "") -> str | None:
         title = markup.title(part.text)
         content = {"title": title, "text": markup.markdown(f"{part.text}\n{aside}") if part.text else title}
+        if part.link:
+            content["text"] += f"\n\n[{part.link}]({part.link})"
         webhook, expires = self._webhooks.get(part.chat, (None, 0))
         weightier: Undelivered | None = None
         if webhook and time.time() < expires:

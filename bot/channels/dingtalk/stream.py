@@ -59,6 +59,7 @@ class Stream:
         self._transport = transport
         self._stores = dict(zip(TOPICS, (on_message, on_click), strict=True))
         self._open_clicks: set[asyncio.Task[None]] = set()
+        self.is_connected = False
 
     async def run(self) -> None:
         failures, patience = 0, 1
@@ -68,6 +69,7 @@ class Stream:
                 connection = _Connection(self._rest, self._transport, self._stores, self._open_clicks)
                 connections.create_task(connection.start())
                 await connection.tried.wait()
+                self.is_connected = connection.has_opened
                 # The old socket serves until there is a new one, unless it may be what stands in that one's way.
                 if doubted and (connection.has_opened or connection.was_turned_away):
                     connections.create_task(doubted.leave())

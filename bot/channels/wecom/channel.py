@@ -39,6 +39,7 @@ class _Running:
     bot: AiBot
     app: App | None
     sender: Sender
+    line: Line
 
 
 class WeComChannel:
@@ -54,12 +55,16 @@ class WeComChannel:
     def routes(self) -> list[web.RouteDef]:
         return Callback(self._settings.app, self._on_app_message).routes() if self._settings.app else []
 
+    @property
+    def is_connected(self) -> bool:
+        return self._running is not None and self._running.line.is_connected
+
     async def listen(self, receive: Receive) -> None:
         async with aiohttp.ClientSession() as session, asyncio.TaskGroup() as tasks:
             line = Line(self._settings, session, self._host.alert)
             bot, app = AiBot(line), App(self._settings.app, session) if self._settings.app else None
             sender = Sender(bot, app, self._settings.webhooks, session, self._path_of)
-            self._running = _Running(receive, tasks, bot, app, sender)
+            self._running = _Running(receive, tasks, bot, app, sender, line)
             try:
                 await line.hold(partial(self._on_callback, self._running))
                 # The app and the webhooks go on without the bot.

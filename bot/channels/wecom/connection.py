@@ -144,6 +144,10 @@ class Line:
         self._told_of_credentials = False
 
     @property
+    def is_connected(self) -> bool:
+        return self._connection is not None and not self._connection.ended.is_set()
+
+    @property
     def connection(self) -> Connection:
         if self._connection is None:
             raise refusals.not_connected()

@@ -118,7 +118,8 @@ class Sender:
         elif part.buttons:
             body = _body("template_card", **cards.opened(part))
         else:
-            body = _body("markdown", content=markup.markdown(part.text))
+            link = f"\n\n[{part.link}]({part.link})" if part.link else ""
+            body = _body("markdown", content=markup.markdown(part.text) + link)
         await self._bot.post(part.chat, body)
 
     async def _by_webhook(self, part: Outgoing, parcel: Parcel | None) -> None:
@@ -141,7 +142,7 @@ async def _by_app(app: App, part: Outgoing, parcel: Parcel | None) -> None:
     elif part.buttons:
         body = _body("template_card", **cards.opened(part))
     else:
-        body = _body("text", content=markup.inert(part.text))
+        body = _body("text", content=markup.inert(part.text) + (f"\n{part.link}" if part.link else ""))
     await app.post(local_id(part.chat), body)
 
 
