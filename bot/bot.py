@@ -77,9 +77,10 @@ class Bot:
         intake = Intake(
             engine.store, cluster, files, self.outbox.channels, self.people, self.ears, self.sources, self.voice
         )
-        conversation = Conversation(
+        conversation = self.conversation = Conversation(
             engine, cluster, self.people, self.ears, cards, self.replies, self.shelf, intake, self.doorman
         )
+        self.deciders = conversation.deciders
         self.commands = conversation.commands
         self.inbox = Inbox(engine.store, self.outbox, conversation.handle)
 

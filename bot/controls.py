@@ -20,7 +20,6 @@ from engine.store import Tx
 from nlu.reading import Control
 from skills.addresses import channel_of
 
-NO_SCHEDULES = "我还不会定时办事，所以这件事没有安排。到时候再叫我一声吧。"
 RECENT_SECONDS = 3600
 """An older run, or one that other talk has followed, is undone or retried only after a question that names it."""
 
@@ -33,6 +32,8 @@ class Reply:
     options: list[Option] = field(default_factory=list)
     can_be_typed: bool = False
     """The card is given a code."""
+    offer: str | None = None
+    """The sentence that a yes would stand for."""
 
 
 class Controls:
@@ -55,8 +56,6 @@ class Controls:
                 return self._help(origin, examples)
             case "nodes":
                 return self._nodes()
-            case "schedules" | "unschedule":
-                return Reply("我还不会定时办事，现在没有任何定时任务。")
             case "status" if quoted:
                 return Reply(self._line(tx, quoted, origin.chat))
             case "cancel" if quoted:
@@ -67,10 +66,12 @@ class Controls:
                 return self._cancel(tx, origin, is_quoting)
             case "retry" | "undo":
                 return self._revisit(tx, origin, quoted, is_quoting, is_undo=control == "undo")
+        raise AssertionError(control)
 
     def _help(self, origin: Origin, examples: list[str]) -> Reply:
         lines = ["直接告诉我要办什么就行，比如：", *(f"· {example}" for example in examples)]
-        lines.append("还可以说“进度”“取消”“重试”“撤销”，或者引用我以前发的结果接着说。")
+        lines.append("加上时间就是定时任务，比如“明天下午三点提醒我开会”。")
+        lines.append("还可以说“进度”“取消”“重试”“撤销”“定时任务”“登录控制台”，或者引用我以前发的结果接着说。")
         if channel_of(origin.chat or "") != "web":
             lines.append(
                 "在群里要 @我，我才听得到。语音和表格请在群里引用它再 @我；"

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from bot import memories, wording
 from bot.cards import Answer, Cards, Option
 from bot.channels.base import Incoming, Outgoing
-from bot.controls import NO_SCHEDULES, Controls, Reply
+from bot.controls import Controls, Reply
 from bot.doorman import names
 from bot.doorman.door import Doorman
 from bot.ears import Ears
@@ -20,13 +20,15 @@ from bot.memories import Request, Thread
 from bot.people import People
 from bot.quotes import Quoted, find_quoted
 from bot.replies import Replies
+from bot.schedules.talk import ScheduleTalk
 from bot.shelf import Shelf
 from engine.cluster import Cluster
 from engine.engine import Engine
 from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.run import Run
 from engine.store import Tx
-from nlu.reading import Memory
+from nlu.dialogue.context import offering, resumed
+from nlu.reading import Memory, Steering
 from skills.addresses import is_direct, local_id
 
 Command = Callable[[Incoming, Origin], Response | None]
@@ -45,6 +47,9 @@ class _Scene:
 
 
 class Conversation:
+    schedules: ScheduleTalk
+    """Set by that service."""
+
     def __init__(
         self,
         engine: Engine,
@@ -67,6 +72,8 @@ class Conversation:
         self._intake = intake
         self._controls = Controls(engine, cluster, people, replies)
         self._doorman = doorman
+        self.deciders: dict[str, Callable[[Tx, Answer, Origin], Reply | None]] = {}
+        """For the cards whose hold is `KIND:...`, by kind. Each may raise `Refused`."""
         self.commands: list[Command] = []
         """Each may take a message before it is read as a request."""
 
@@ -90,12 +97,23 @@ class Conversation:
                 return response
         try:
             taken = await self._intake.take(message, received_at, origin, scene.thread, scene.memory, scene.quoted)
+            if (steering := taken.reading.steering) and steering.verb == "change":
+                taken = await self._carried_on(taken, steering, received_at)
         except Refused as refusal:
             return partial(self._refuse, origin, str(refusal))
         examples = []
         if taken.reading.control == "help":
             examples = await self._ears.use(lambda ear: ear.examples(self._ears.speaker(origin)))
         return partial(self._respond, scene, taken, examples)
+
+    async def _carried_on(self, taken: Taken, steering: Steering, at: float) -> Taken:
+        """A change to a schedule is read as the next thing said in the talk that made it."""
+        origin, now = taken.origin, self._people.local_time(at)
+        stored = await self._engine.store.read(lambda sql: self.schedules.talk_behind(sql, origin, steering, at))
+        if (memory := resumed(taken.reading.memory, now, stored)) is None:
+            return taken
+        reading = await self._ears.read(origin.model_copy(update={"text": steering.rest}), now, memory, (), None)
+        return replace(taken, reading=reading, thread=Thread(context=reading.memory.context))
 
     def _look(self, message: Incoming, quoted: Quoted | None, tx: Tx) -> _Scene:
         chat, text = message.chat, message.text
@@ -131,7 +149,7 @@ class Conversation:
         try:
             if not answer.is_open:
                 raise Refused("这件事已经处理过了。")
-            reply = self._controls.answer(tx, answer, origin)
+            reply = self.deciders.get((answer.hold or "").partition(":")[0], self._controls.answer)(tx, answer, origin)
             if not answer.hold:
                 self._cards.close(tx, f"已选择：{answer.option.label}", name=answer.card)
         except Refused as refusal:
@@ -154,11 +172,15 @@ class Conversation:
         memories.keep_thread(tx, origin, thread)
         run, reply = None, None
         try:
-            if reading.control:
+            if reading.steering:
+                reply = self.schedules.steer(tx, origin, reading.steering)
+            elif reading.control == "schedules":
+                reply = self.schedules.listing(tx, origin)
+            elif reading.control:
                 is_quoting = scene.message.quote is not None
                 reply = self._controls.obey(tx, reading.control, origin, examples, taken.about, is_quoting)
-            elif reading.fires or "time" in reading.missing:
-                raise Refused(NO_SCHEDULES)
+            elif reading.standing:
+                reply = self.schedules.make(tx, origin, reading, _with_upload(reading.steps, thread))
             elif reading.decision == "run":
                 run = self._start(tx, taken, scene.message)
             elif reading.decision == "none" and not reading.answers and (hint := self._hint(tx, origin)):
@@ -172,6 +194,9 @@ class Conversation:
             if reading.decision != "run" and not reading.control:
                 thread = scene.thread  # The question was never put, so nothing can answer it.
                 memories.keep_thread(tx, origin, thread)
+        if reply and reply.offer:
+            context = offering(reading.memory, self._people.local_time(tx.now), reply.offer).context
+            memories.keep_thread(tx, origin, thread := thread.model_copy(update={"context": context}))
         if reply:
             self._reply(origin, replace(reply, text=taken.heard + reply.text), tx, thread.digest)
         how = {
@@ -179,6 +204,7 @@ class Conversation:
             "decision": reading.decision,
             "control": reading.control,
             "missing": reading.missing,
+            "missed": reading.missed or None,
             "steps": reading.steps,
         }
         return Handled(to_json(how, exclude_none=True).decode(), run.id if run else None)
@@ -197,8 +223,7 @@ class Conversation:
 
     def _start(self, tx: Tx, taken: Taken, message: Incoming) -> Run:
         engine, origin, reading, thread = self._engine, taken.origin, taken.reading, taken.thread
-        chain = [thread.upload.resolve(step) for step in reading.steps] if thread.upload else reading.steps
-        chain = engine.gate.admit_steps(chain, origin)
+        chain = engine.gate.admit_steps(_with_upload(reading.steps, thread), origin)
         steps, reused = new_steps(tx, engine, self._shelf, chain, reading.earlier, thread.results)
         if not steps:
             raise Refused("这件事刚才已经办过了。要重新做一遍，请说“再来一次”。")
@@ -230,6 +255,10 @@ class Conversation:
             self._replies.acknowledge(tx, run, f"{taken.heard}收到，正在办：{description}")
 
         return engine.submit(tx, Plan(steps=steps), origin, on_created)
+
+
+def _with_upload(steps: list[Step], thread: Thread) -> list[Step]:
+    return [thread.upload.resolve(step) for step in steps] if thread.upload else steps
 
 
 def _objection(answer: Answer, scene: _Scene) -> str | None:

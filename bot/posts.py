@@ -8,10 +8,12 @@ from bot import tables
 from bot.channels.base import Outgoing
 from bot.outbox import Outbox
 from bot.people import People
+from bot.schedules.herald import lateness
 from engine.engine import Engine
 from engine.events import Outcome
 from engine.run import Action, Run, StepRun
 from engine.store import Tx
+from skills.addresses import direct_chat
 from skills.builtin.signatures import CHAT_POST, CHAT_REMIND, HERE
 from skills.errors import Diagnosis
 from skills.values import Receipt, Result
@@ -38,7 +40,9 @@ class Posts:
             self._engine.finish(tx, Outcome(action.id, "not_done", diagnosis=Diagnosis(code="no_post", message=why)))
             return
         if step.plan.skill == CHAT_REMIND.name:
-            text = f"{run.origin.person or '管理员'}让我提醒：{text}"
+            asker = "" if params["who"] == ["我"] else f"{run.origin.person or '管理员'}让我"
+            text = f"{asker}提醒：{text}"
+        text = lateness(self._people, run) + text
         mentions = [run.origin.account] if "我" in targets and run.origin.account else []
         # A retry sends only what has not arrived.
         posted = {row.chat for row in self._rows(tx, run, step)}
@@ -52,7 +56,8 @@ class Posts:
     def _targets(self, run: Run, step: StepRun) -> dict[str, str | None]:
         """The chat for each name. A person is reminded 1:1."""
         assert step.terms
-        workspace, here = self._engine.access.workspace, run.origin.chat
+        workspace, origin = self._engine.access.workspace, run.origin
+        here = origin.chat or (direct_chat(origin.account) if origin.account else None)
         if step.plan.skill == CHAT_POST.name:
             return {
                 name: group.chat if (group := workspace.groups.get(name)) else None for name in step.terms.params["to"]

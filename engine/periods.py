@@ -19,7 +19,9 @@ def with_dates(spec: SkillSpec, params: dict[str, Any], at: float, read: PeriodR
             return value
         if period := read(value, at):
             return str(period)
-        raise Refused(f"看不懂“{value[:40]}”是哪段时间，可以写成 昨天、上周 或 2027-01-04/2027-01-11。", "invalid_params")
+        raise Refused(
+            f"看不懂“{value[:40]}”是哪段时间，可以写成 昨天、上周 或 2027-01-04/2027-01-11。", "invalid_params"
+        )
 
     names = [param.name for param in spec.params if param.kind == "period" and param.name in params]
     return params | {name: dated(params[name]) for name in names} if names else params

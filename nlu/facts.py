@@ -41,6 +41,8 @@ TIME = Slot("", "time")
 """When to run. The fact's words are the schedule."""
 TODAY, HABIT = "today", "habit"
 """The options of a `TIME` fact that says only 今天, or only that it repeats (以后固定)."""
+WAIT = Slot("", "wait")
+"""How long, or until when, a firing waits for its data."""
 TEXT = Slot("", "text")
 """What a reminder, a post or a mail says."""
 EMPLOYEE, NODE = Slot("", "employee"), Slot("", "node")

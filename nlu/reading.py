@@ -7,9 +7,11 @@ from typing import Literal
 from pydantic import JsonValue
 
 from engine.plan import Step
+from skills.recurrence import Recurrence
 
 Decision = Literal["run", "confirm", "ask", "control", "none"]
 Control = Literal["status", "cancel", "retry", "undo", "help", "nodes", "schedules", "unschedule"]
+Verb = Literal["pause", "resume", "delete", "fire", "change", "hand"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,32 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Standing:
+    """A request that is for later."""
+
+    when: Recurrence | datetime
+    key: str
+    """The same for as long as the talk is about this one, so that a correction changes it and makes no second."""
+    periods: dict[str, str]
+    """For each period in the steps that moves with the firings, its words."""
+    wait_minutes: int = 0
+
+
+@dataclass(frozen=True)
+class Steering:
+    """What to do with a schedule or a rule that exists."""
+
+    verb: Verb
+    which: str
+    """The words that name it."""
+    numbers: tuple[int, ...] = ()
+    rest: str = ""
+    """The change, or the new owner."""
+    key: str = ""
+    """Of the one that the talk is about."""
+
+
+@dataclass(frozen=True)
 class Reading:
     decision: Decision
     memory: Memory
@@ -61,7 +89,11 @@ class Reading:
     control: Control | None = None
     fires: list[datetime] = field(default_factory=list)
     """The next local times of a scheduled request."""
+    standing: Standing | None = None
+    steering: Steering | None = None
     unsure: bool = False
     """The templates could not settle it, so an LLM may be asked."""
     answers: bool = False
     """The message answered or corrected the open question."""
+    missed: bool = False
+    """Nothing could be made of it."""

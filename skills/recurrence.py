@@ -170,7 +170,7 @@ class Recurrence(BaseModel):
 
 def _spell_gap(minutes: int) -> str:
     if minutes % 60:
-        return f"{minutes}分钟"
+        return "分钟" if minutes == 1 else f"{minutes}分钟"
     return "小时" if minutes == 60 else f"{minutes // 60}小时"
 
 

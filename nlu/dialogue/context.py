@@ -43,6 +43,10 @@ class Context(BaseModel, frozen=True):
     """Marks the buttons of the open question, so that those of an older one cannot answer it."""
     adopted: bool = False
     """`steps` was planned elsewhere, so a yes runs it as it is."""
+    standing: str = ""
+    """The key of the schedule or rule that this request has become."""
+    offer: str = ""
+    """A sentence that a yes in the next message stands for."""
 
     @classmethod
     def of(cls, memory: Memory, now: datetime) -> "Context":
@@ -61,3 +65,18 @@ class Context(BaseModel, frozen=True):
     @property
     def waiting(self) -> bool:
         return self.state in ("asked", "confirming", "interrupted", "declined")
+
+
+def offering(memory: Memory, now: datetime, sentence: str) -> Memory:
+    return _with(memory, Context.of(memory, now).but(expires=now + LIFETIME, offer=sentence))
+
+
+def resumed(memory: Memory, now: datetime, stored: dict[str, Any]) -> Memory | None:
+    """The memory as if the talk that made a schedule had just ended, unless that talk can no longer be read."""
+    context = Context.of(Memory(stored), datetime.min)
+    last_id = max(context.last_id, Context.of(memory, now).last_id)
+    return _with(memory, context.but(expires=now + LIFETIME, last_id=last_id)) if context.standing else None
+
+
+def _with(memory: Memory, context: Context) -> Memory:
+    return Memory(context.model_dump(mode="json", exclude_defaults=True), memory.preferences)

@@ -9,10 +9,11 @@ from nlu.dialogue.describing import describe
 from nlu.dialogue.draft import Draft
 from nlu.dialogue.drafting import drafted
 from nlu.dialogue.preferences import Preferences
-from nlu.dialogue.wiring import Chain, wire
+from nlu.dialogue.wiring import Chain, wire, with_words
 from nlu.facts import ASIDE, DELIVERIES, HOLD, INSTEAD, PERSON, ROOM, TIME, TODAY, UNCLEAR, Fact
-from nlu.reading import Choice, Decision, Memory, Reading
+from nlu.reading import Choice, Decision, Memory, Reading, Standing
 from nlu.scene import Scene
+from skills.recurrence import Recurrence
 
 MAX_BUTTONS = 8
 _AGAIN = "刚才已经做过一次，这会再做一次"
@@ -43,20 +44,23 @@ class Decider:
         steps = [step for step in chain.steps if step not in held]
         effects = [step for step in chain.steps if self.scene.has_effect(step.skill) and step.id not in chain.earlier]
         doubts = [*draft.objections, *(draft.guesses if effects or draft.fires else ())]
-        if asked_for is not None and any(
-            step.skill in {*context.done} - asked_for for step in effects if step not in held
-        ):
+        is_habit = context.standing or isinstance(draft.when, Recurrence)
+        repeated = {*context.done} - asked_for if asked_for is not None and not is_habit else set()
+        if any(step.skill in repeated for step in effects if step not in held):
             doubts.append(_AGAIN)
         if holds and not held and (effects or draft.fires):
             doubts.append("这件事没有可以先看的结果")
         context = context.but(last_id=chain.last_id, steps=steps)
         common: dict[str, Any] = {"steps": steps, "earlier": frozenset(chain.earlier), "fires": draft.fires}
         if doubts and asked_for is not None:
-            what = (f"在{draft.schedule} " if draft.schedule else "") + describe(chain.steps, self.scene.skills)
+            what = describe(with_words(chain.steps, draft.periods), self.scene.skills)
+            what = f"在{draft.schedule} {what}" if draft.schedule else what
             return replace(self.confirm(context, what, doubts, **common), unsure=bool(draft.objections))
         notes = [*(draft.guesses if asked_for is not None else ()), *draft.notes]
         context = self.started(context)
-        context = context.but(started=[]) if draft.fires else context
+        if draft.when:
+            context = context.but(started=[], standing=context.standing or f"{self.scene.now}/{context.last_id}")
+            common["standing"] = Standing(draft.when, context.standing, draft.periods, draft.wait_minutes)
         if held:
             context = self._ticketed(context.but(state="holding"))
             label = describe(held, self.scene.skills)

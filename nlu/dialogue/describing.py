@@ -67,8 +67,13 @@ def _filters(params: Params) -> str:
 def _fetch(params: Params) -> str:
     name, period = params.pop("dataset"), params.pop("period", None)
     if _FILE_NAME.search(name):
-        return f"读「{name}」" + (f"里 {_shown(period)} 的数据" if period else "") + _filters(params)
-    return f"取{f' {_shown(period)} 的' if period else '全部'}{name}数据{_filters(params)}"
+        return f"读「{name}」" + (f"里{_days(period)}的数据" if period else "") + _filters(params)
+    return f"取{f'{_days(period)}的' if period else '全部'}{name}数据{_filters(params)}"
+
+
+def _days(period: str) -> str:
+    """Dates stand apart from the words around them, and 上周 does not."""
+    return f" {_shown(period)} " if period.isascii() else period
 
 
 def _summarize(params: Params) -> str:
@@ -120,6 +125,6 @@ _PHRASES: dict[str, Callable[[Params], str]] = {
     slots.READ: lambda params: f"读网页 {_shown(params.pop('url'))} ",
     slots.FEED: lambda params: f"读{params.pop('feed')}",
     slots.DIGEST: lambda _: "写摘要",
-    slots.ARCHIVE: lambda params: f"归档 {_shown(params.pop('period'))} 生成的报表",
-    slots.DELETE: lambda params: f"删除 {_shown(params.pop('period'))} 生成的报表",
+    slots.ARCHIVE: lambda params: f"归档{_days(params.pop('period'))}生成的报表",
+    slots.DELETE: lambda params: f"删除{_days(params.pop('period'))}生成的报表",
 }

@@ -6,6 +6,7 @@ from typing import Any
 
 from nlu.dialogue.context import Gap
 from nlu.facts import Fact
+from skills.recurrence import Recurrence
 
 
 @dataclass
@@ -29,8 +30,12 @@ class Draft:
     """Each needs a yes if the request has an effect, and is only mentioned if it has none."""
     notes: list[str] = field(default_factory=list)
     fires: list[datetime] = field(default_factory=list)
+    when: Recurrence | datetime | None = None
     schedule: str = ""
     """Spelled out."""
+    periods: dict[str, str] = field(default_factory=dict)
+    """The words for each period that moves with the firings."""
+    wait_minutes: int = 0
 
     def single(self, values: list[Any], facts: list[Fact]) -> Any:
         """The value of a parameter that takes only one."""

@@ -136,7 +136,7 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
         old = [fact for fact in old if fact.slot not in (slots.UNCLEAR, slots.ASIDE)]
     if context.state == "started":
         old = _after_running(old, new, heard)
-    elif heard.phrase.has("also/add/and"):
+    if (context.state != "started" or context.standing) and heard.phrase.has("also/add/and"):
         new = [fact.but(mode="add") if fact.slot in RECIPIENTS and fact.mode == "set" else fact for fact in new]
     if (
         of(new, DATASET)

@@ -1,18 +1,19 @@
 """When a request is to run, and which period it then covers."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import pairwise
 
 from nlu.dialogue.context import Gap
 from nlu.dialogue.draft import Draft
-from nlu.facts import FETCH, HABIT, MAIL, PERIOD, POST, REMIND, TIME, TODAY, Fact, about, of
+from nlu.facts import FETCH, HABIT, MAIL, PERIOD, POST, REMIND, TIME, TODAY, WAIT, Fact, about, of
 from nlu.scene import Scene
 from nlu.times import TimeSpan, find_times
 from skills.period import Period
 from skills.recurrence import Recurrence
 
 SHOWN_FIRES = 3
+USUAL_WAIT_MINUTES = 120
 
 _PARTS = re.compile(
     r"(?P<day>.*?)(?P<part>[上中下]午|[早晚]上|早晨|凌晨|傍晚|夜里)?(?P<clock>(?:\d{1,2}|[一二两三四五六七八九十]{1,3})[点:时].*)?"
@@ -24,6 +25,7 @@ _PERIODS = dict.fromkeys(("今天", "昨天", "本周", "上周", "本月", "上
 def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
     said = of(facts, TIME)
     if all(TODAY in fact.options for fact in said) and not about(facts, REMIND):
+        draft.objections += ["只有定时任务才会等数据"] if of(facts, WAIT) else []
         return  # A bare 今天 means now.
     words = ""
     for fact in (said := [fact for fact in said if fact.words and fact.mode != "drop"]):
@@ -44,10 +46,26 @@ def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
         draft.fires, draft.schedule = [value], f"{value:%Y-%m-%d %H:%M}"
     if not draft.fires:
         draft.gaps.append(_time_gap(words, value))
-    elif len(said) > 2:
+        return
+    assert isinstance(value, Recurrence | datetime)
+    draft.when = value
+    _settle_waiting(facts, draft, scene)
+    if len(said) > 2:
         draft.guesses.append("你说了好几个时间")
     elif len({fact.job for fact in facts}) > 1 or (about(facts, REMIND) and about(facts, FETCH, MAIL, POST)):
         draft.guesses.append("不确定哪些事要等到这个时间再做")
+
+
+def _settle_waiting(facts: list[Fact], draft: Draft, scene: Scene) -> None:
+    for fact in of(facts, WAIT)[-1:]:
+        first, words = draft.fires[0], fact.words + ("" if fact.options == ("until",) else "后")
+        spans = find_times(words, first, scene.calendar, prefer="future")
+        until = spans[0].value if len(spans) == 1 else None
+        if isinstance(until, datetime) and timedelta() < until - first <= timedelta(days=1):
+            draft.wait_minutes = (until - first) // timedelta(minutes=1)
+        else:
+            draft.wait_minutes = USUAL_WAIT_MINUTES
+            draft.guesses += [f"没听懂要等多久，先按 {USUAL_WAIT_MINUTES // 60} 小时算"] if fact.words else []
 
 
 def _time_gap(words: str, value: object) -> Gap:
@@ -100,8 +118,14 @@ def settle_period(facts: list[Fact], draft: Draft, scene: Scene) -> Period | Non
         return None
     periods.sort(key=lambda period: period.start)
     if all(earlier.end == later.start for earlier, later in pairwise(periods)):
-        return Period(periods[0].start, periods[-1].end)
-    period: Period = draft.single(periods, said)
+        period = Period(periods[0].start, periods[-1].end)
+        words = "和".join(draft.periods.get(str(each), "") for each in periods)
+        if all(str(each) in draft.periods for each in periods):
+            draft.periods[str(period)] = words
+    else:
+        period = draft.single(periods, said)
+    if isinstance(draft.when, Recurrence) and str(period) not in draft.periods:
+        draft.guesses.append(f"每一次用的都是 {period.spelled()} 这同一段时间")
     return period
 
 
@@ -123,4 +147,8 @@ def _as_of_firing(fact: Fact, draft: Draft, scene: Scene) -> Period:
         return meant_now
     if len(draft.fires) == 1 and spans[0].period != meant_now and not fact.words.startswith(("当", "前一")):
         draft.guesses.append(f"“{fact.words}”是按执行那天算的")
+    # Words that would mean other days a year on are relative.
+    later = find_times(fact.words, draft.fires[0] + timedelta(days=400), scene.calendar)
+    if isinstance(draft.when, Recurrence) and [span.period for span in later] != [spans[0].period]:
+        draft.periods[str(spans[0].period)] = fact.words
     return spans[0].period

@@ -13,14 +13,17 @@ from nlu.dialogue.suggestions import nearest
 from nlu.facts import DELIVERIES, HOLD, SOURCES, TIME, Fact, about, of, plugins_in, revised
 from nlu.grammar.controls import control_in
 from nlu.grammar.hearing import Heard, hear
+from nlu.grammar.patience import without_waiting
 from nlu.grammar.patterns import Phrase, said
+from nlu.grammar.steering import asks_for_rules, steering_in, stopping_in
 from nlu.grammar.templates import Templates
-from nlu.reading import Control, Reading
+from nlu.reading import Control, Reading, Steering
 from nlu.scene import Scene
 from nlu.words.tagging import Token
 
 MAX_FACTS = 200
 _PLAINLY_ORDERS = "(^ | stop/space) filler/you/then/time* (please/ba/to) !already/earlier/self/le/guo/stop+ ($ | stop)"
+_AMENDS = "instead/also/add/cc"
 _MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
 
 
@@ -37,6 +40,16 @@ class Turn:
         text, ticket = answers.without_ticket(text)
         if ticket and ticket != self.context.ticket:
             return self._nothing("这个问题已经过期，或者不是问你的。请把要做的事再说一遍。")
+        if offer := self.context.offer:
+            turn, tokens = replace(self, context=self.context.but(offer="")), self.tag(text)
+            if answers.says_no(tokens):
+                return turn._nothing("好的，不动它。")
+            return turn.read(offer if answers.says_yes(tokens) else text)
+        if steering := steering_in(text, is_at_hand=bool(self.context.standing)):
+            return self._steered(steering)
+        text, waits = without_waiting(text)
+        if waits and not text and of(self.context.facts, TIME):
+            return self._decided(revised(self.context.facts, waits), self.context, set(DELIVERIES))
         tokens = self.tag(text)
         if (ticket or self.context.state != "interrupted") and (reading := self._answer(tokens)):
             return replace(reading, answers=True)
@@ -45,12 +58,24 @@ class Turn:
         heard = hear(tokens, self.templates, self.scene)
         if heard.sets_rule:
             return self._nothing("我还不会一直盯着数据、到了条件再办事，所以这条没有设上。可以随时问我现在的情况。")
-        if control := self._control(tokens, heard):
-            closes = control in ("cancel", "unschedule")
-            return self.decider.reading("control", self.context.cleared() if closes else self.context, control=control)
+        control = "schedules" if asks_for_rules(text) else self._control(tokens, heard)
+        if control == "unschedule":
+            if steering := stopping_in(text):
+                return self._steered(steering)
+            control = "schedules"
+        if control:
+            context = self.context.cleared() if control == "cancel" else self.context
+            return self.decider.reading("control", context, control=control)
+        heard.facts += waits
         return (
             self._value(tokens, heard) or self._request(heard) or self._aside(tokens) or self._no_request(tokens, heard)
         )
+
+    def _steered(self, steering: Steering) -> Reading:
+        control: Control = "unschedule" if steering.verb in ("delete", "pause") else "schedules"
+        context = self.context.cleared() if steering.verb == "delete" else self.context
+        steering = replace(steering, key=self.context.standing)
+        return self.decider.reading("control", context, control=control, steering=steering)
 
     def _nothing(self, text: str, context: Context | None = None) -> Reading:
         return self.decider.reading("none", context or self.context, text=text)
@@ -157,6 +182,8 @@ class Turn:
             asked_for |= set(DELIVERIES)  # 以后每周一都这样发
         elif not of(heard.facts, slots.TO, slots.GROUP):
             asked_for -= set(DELIVERIES)
+        if context.standing and context.state == "started" and not heard.corrects and not heard.phrase.has(_AMENDS):
+            facts = [*facts, Fact(slot=slots.ASIDE, doubt="这会改掉刚才定好的那件事", job=facts[-1].job)]
         if context.state == "holding" and about(heard.facts, *DELIVERIES):
             facts = [fact for fact in facts if fact.slot != HOLD or fact in heard.facts]
         reading = self._decided(facts, context, asked_for)
@@ -191,7 +218,7 @@ class Turn:
         if context.state == "confirming":
             # A 好的 after some other talk need not mean this request. Its buttons still work.
             context = context.but(state="interrupted")
-        return self.decider.reading("none", context, text=text, choices=choices, unsure=unsure)
+        return self.decider.reading("none", context, text=text, choices=choices, unsure=unsure, missed=True)
 
     def _withdrawn(self, heard: Heard) -> Reading:
         """不用抄送了 changes an open request, and 别发了 ends it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from engine.plan import Step
 from nlu.dialogue.draft import Call
@@ -45,6 +46,15 @@ def wire(calls: list[Call], skills: Mapping[str, SkillSpec], chain: Chain) -> No
             after = [] if _flows_into(skills[placed[-1][0].skill], skills[call.skill]) else [placed[-1][1]]
         step = Step(id="new", skill=call.skill, params=call.params, after=after, employee=call.employee, node=call.node)
         placed.append((call, chain.add(step)))
+
+
+def with_words(steps: list[Step], periods: Mapping[str, str]) -> list[Step]:
+    """With each period that moves written as its words, which the engine reads again at each run."""
+
+    def worded(value: Any) -> Any:
+        return periods.get(value, value) if isinstance(value, str) else value
+
+    return [step.model_copy(update={"params": {k: worded(v) for k, v in step.params.items()}}) for step in steps]
 
 
 _LAST = 4

@@ -1,0 +1,59 @@
+"""Who may see a schedule, and who may change it."""
+
+from bot.people import People
+from engine.gate import Gate
+from engine.plan import Origin, Refused
+from scheduler.schedules.calls import limits_of
+from scheduler.schedules.schedule import Job, Schedule
+from skills.addresses import account_of, is_direct
+
+HIDDEN = "一件有权限限制的事"
+
+
+class Rights:
+    def __init__(self, gate: Gate, people: People) -> None:
+        self._gate = gate
+        self._people = people
+        self._access = gate.access
+
+    def owns(self, origin: Origin, schedule: Schedule) -> bool:
+        owner = schedule.job.owner
+        return origin.person == owner.person or (owner.account is not None and owner.account == origin.account)
+
+    def may_change(self, origin: Origin, schedule: Schedule) -> bool:
+        return self.owns(origin, schedule) or self._access.is_admin(origin.person)
+
+    def check(self, origin: Origin, schedule: Schedule) -> None:
+        if not self.may_change(origin, schedule):
+            owner = schedule.job.owner.person
+            raise Refused(f"{schedule.name} 只有{f'{owner}和' if owner else ''}管理员可以动。", "forbidden")
+
+    def is_of(self, chat: str, schedule: Schedule) -> bool:
+        """It was made in this group, or posts to it."""
+        group, job = self._people.workspace.group_of(chat), schedule.job
+        groups = (step.params.get("to") for step in job.steps if step.skill == "chat.post")
+        return job.owner.chat == chat or any(isinstance(names, list) and group in names for names in groups)
+
+    def description(self, origin: Origin, schedule: Schedule) -> str:
+        """As it may be shown to this person, in this chat."""
+        chat, job = origin.chat, schedule.job
+        limits = limits_of(self._gate, job.steps)
+        if chat and not is_direct(chat):
+            is_open = self.is_of(chat, schedule) and self._access.may_show(chat, limits)
+        else:
+            is_open = origin.person is None or self._access.may_receive(origin.person, limits)
+        return job.description if is_open else HIDDEN
+
+    def handed(self, job: Job, origin: Origin, name: str) -> Job:
+        """To oneself, or by an admin to anyone: it will run with the new owner's rights."""
+        people, old = self._people, job.owner
+        if name not in people.workspace.contacts:
+            raise Refused(f"联系人里没有{name}。", "unknown_name")
+        if name != origin.person and not self._access.is_admin(origin.person):
+            raise Refused("只有管理员可以把它交给别人。", "forbidden")
+        own = next(iter(people.direct_chats([name], old.chat or origin.chat)), None)
+        if own is None:
+            raise Refused(f"{name}没有聊天账号，有事找不到人，请换一位。", "unknown_name")
+        stays = old.chat is None or people.workspace.group_of(old.chat)
+        owner = Origin(person=name, account=account_of(own), chat=old.chat if stays else own)
+        return job.model_copy(update={"owner": owner})

@@ -1,0 +1,243 @@
+"""Making, listing and steering schedules by talking. Each method may raise `Refused`."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import sqlalchemy as sa
+
+from bot.cards import Option
+from bot.controls import Reply
+from bot.schedules.rights import HIDDEN, Rights
+from engine.plan import Origin, Refused, Step
+from engine.store import Tx
+from nlu.dialogue.wiring import with_words
+from nlu.reading import Reading, Steering, Verb
+from scheduler import tables
+from scheduler.schedules.firing import Firing
+from scheduler.schedules.matching import is_bare, matching
+from scheduler.schedules.schedule import LISTED, Job, Schedule, load, schedules_where
+from scheduler.schedules.timetable import Timetable
+from scheduler.schedules.timing import Timing
+from skills.addresses import is_direct
+
+MAX_LISTED = 20
+MAX_OFFERED = 6
+MAX_LOOKED_AT = 1000
+
+STATES = {
+    "paused": "已暂停",
+    "approving": "等批准",
+    "orphaned": "已停，等管理员移交",
+    "ended": "已结束",
+    "deleted": "已删除",
+}
+_VERBS: dict[Verb, str] = {
+    "pause": "暂停",
+    "resume": "恢复",
+    "delete": "删除",
+    "fire": "现在执行",
+    "change": "改",
+    "hand": "移交",
+}
+
+_rows = tables.schedules
+
+
+class ScheduleTalk:
+    def __init__(
+        self, timetable: Timetable, firing: Firing, rights: Rights, describe: Callable[[list[Step]], str]
+    ) -> None:
+        self._timetable = timetable
+        self._almanac = timetable.almanac
+        self._firing = firing
+        self._rights = rights
+        self._describe = describe
+
+    def make(self, tx: Tx, origin: Origin, reading: Reading, steps: list[Step]) -> Reply:
+        assert reading.standing
+        steps = with_words(steps, reading.standing.periods)
+        job = Job(
+            timing=Timing.of(reading.standing.when),
+            steps=steps,
+            description=self._describe(with_words(reading.steps, reading.standing.periods)),
+            owner=Origin(person=origin.person, account=origin.account, chat=origin.chat),
+            wait_minutes=reading.standing.wait_minutes,
+            source=reading.memory.context,
+        )
+        schedule, is_new = self.keep(tx, origin, job, reading.standing.key)
+        what = f"{job.timing.spelled()} {job.description}"
+        if schedule.proposal:
+            meanwhile = "批准以后才生效。" if schedule.state == "approving" else "批准之前还按原来的办。"
+            return Reply(f"{schedule.name}：{what}\n其中有需要审批的操作，{meanwhile}")
+        lines = [f"{'已设好' if is_new else '已改好'}{schedule.name}：{what}", self._timetable.outlook(schedule)]
+        if job.wait_minutes:
+            lines.append(f"数据没到会等，最多等 {job.wait_minutes} 分钟。")
+        if schedule.state == "paused":
+            lines[1] = f"它现在是暂停的，要继续请说“恢复{schedule.name}”。"
+        lines += [reading.text, f"不要了可以说“删除{schedule.name}”。" if is_new else ""]
+        return Reply("\n".join(filter(None, lines)))
+
+    def keep(self, tx: Tx, origin: Origin, job: Job, key: str) -> tuple[Schedule, bool]:
+        """Changes the one that this talk has made, if there is one. Asked for twice, it is not made twice."""
+        if schedule := self.at_hand(tx.sql, origin, key):
+            self._rights.check(origin, schedule)
+            if self._rights.owns(origin, schedule):
+                job = job.model_copy(update={"owner": schedule.job.owner})
+            self._timetable.change(tx, schedule, job, origin.person)
+            return schedule, False
+        for twin in self._own(tx.sql, origin):
+            if twin.state in LISTED and _is_same(twin.proposal or twin.job, job):
+                state = f"（{STATES[twin.state]}）" if twin.state != "active" else ""
+                raise Refused(f"已经有一样的了：{twin.name}{state}，没有再设一个。")
+        return self._timetable.add(tx, job), True
+
+    def _own(self, sql: sa.Connection, origin: Origin) -> list[Schedule]:
+        owners = _rows.c.owner.in_([origin.person, origin.account])
+        return list(schedules_where(sql, owners, _rows.c.state.in_(LISTED)))
+
+    def _known(self, sql: sa.Connection, origin: Origin) -> list[Schedule]:
+        """Their own, then the others that are theirs to know of here."""
+        own, chat = self._own(sql, origin), origin.chat or ""
+        others = schedules_where(sql, _rows.c.state.in_(LISTED), limit=MAX_LOOKED_AT)
+        return own + [
+            each
+            for each in others
+            if not self._rights.owns(origin, each)
+            if (self._rights.may_change(origin, each) if is_direct(chat) else self._rights.is_of(chat, each))
+        ]
+
+    def at_hand(self, sql: sa.Connection, origin: Origin, key: str) -> Schedule | None:
+        known = self._known(sql, origin) if key else []
+        return next((each for each in known if (each.proposal or each.job).source.get("standing") == key), None)
+
+    def _line(self, origin: Origin, schedule: Schedule) -> str:
+        job = schedule.job
+        notes = [STATES[schedule.state]] if schedule.state != "active" else []
+        if schedule.state == "active" and schedule.next_at and not job.timing.once:
+            notes.append(f"下次 {self._almanac.local(schedule.next_at):%m-%d %H:%M}")
+        if schedule.due_at:
+            notes.append("有一次在等着")
+        if not self._rights.owns(origin, schedule):
+            notes.append(f"{job.owner.person or '管理员'}设的")
+        when = "" if job.rule else f"{job.timing.spelled()} "
+        return f"{schedule.name}：{when}{self._rights.description(origin, schedule)}" + (
+            f"（{'，'.join(notes)}）" if notes else ""
+        )
+
+    def listing(self, tx: Tx, origin: Origin) -> Reply:
+        known, chat = self._known(tx.sql, origin), origin.chat or ""
+        here = [each for each in known if is_direct(chat) or self._rights.is_of(chat, each)]
+        lines = [f"· {self._line(origin, each)}" for each in here[:MAX_LISTED]]
+        if len(here) > MAX_LISTED:
+            lines.append(f"另外还有 {len(here) - MAX_LISTED} 个，可以在控制台里看。")
+        if len(known) > len(here):
+            lines.append(f"你还有 {len(known) - len(here)} 个和这个群无关，可以单聊问我。")
+        if here:
+            name = here[0].name
+            lines.append(f"可以说“暂停{name}”“删除{name}”“现在执行{name}”或“把{name} 改到十点”。")
+        return Reply("\n".join(lines) or "现在没有任何定时任务。比如可以说“明天下午三点提醒我开会”。")
+
+    def choose(self, sql: sa.Connection, origin: Origin, steering: Steering, now: float) -> list[Schedule] | Reply:
+        """The schedules that are meant, or else a question."""
+        if steering.numbers:
+            return [load(sql, number) for number in dict.fromkeys(steering.numbers)]
+        if is_bare(steering.which) and (schedule := self.at_hand(sql, origin, steering.key)):
+            return [schedule]
+        known = self._known(sql, origin)
+        if steering.verb == "resume":
+            known = [each for each in known if each.state != "active"] or known
+        found, is_sure = matching(steering.which, known, self._almanac, now)
+        own = [each for each in found if self._rights.owns(origin, each)]
+        if is_sure and len(own) == 1:
+            return own
+        verb = _VERBS[steering.verb]
+        if not known:
+            return Reply(f"你现在没有定时任务，没有可以{verb}的。")
+        offered = (own or found or known)[:MAX_OFFERED]
+        opening = f"要{verb}哪一个？" if len(offered) > 1 else f"要{verb}这一个吗？"
+        options = [Option(label=f"{verb} {each.id} 号", says=_sentence(steering, [each])) for each in offered]
+        if (
+            is_sure
+            and own
+            and steering.verb in ("delete", "pause", "resume")
+            and re.search("所有|全部|都", steering.which)
+        ):
+            offered, opening = own[:MAX_LISTED], f"要{verb}这 {min(len(own), MAX_LISTED)} 个吗？"
+            options = [Option(label=f"全部{verb}", says=_sentence(steering, offered))]
+        lines = [
+            ("" if found else "没找到你说的那个。") + opening,
+            *(f"· {self._line(origin, each)}" for each in offered),
+        ]
+        return Reply("\n".join(lines), options, offer=options[0].says if len(options) == 1 else None)
+
+    def talk_behind(self, sql: sa.Connection, origin: Origin, steering: Steering, now: float) -> dict[str, Any]:
+        """The stored talk of the one schedule that is meant, if it may be taken up here."""
+        chosen = self.choose(sql, origin, steering, now)
+        if isinstance(chosen, Reply) or len(chosen) > 1 or chosen[0].file:
+            return {}
+        (schedule,) = chosen
+        self._rights.check(origin, schedule)
+        if schedule.state not in LISTED:
+            raise Refused(f"{schedule.name} {STATES[schedule.state]}，请重新设一个。")
+        if self._rights.description(origin, schedule) == HIDDEN:
+            raise Refused(f"{schedule.name} 的内容不能在这里显示，请到设它的地方改，或者单聊找我。")
+        return (schedule.proposal or schedule.job).source
+
+    def steer(self, tx: Tx, origin: Origin, steering: Steering) -> Reply:
+        chosen = self.choose(tx.sql, origin, steering, tx.now)
+        if isinstance(chosen, Reply):
+            return chosen
+        for schedule in chosen:
+            self._rights.check(origin, schedule)
+        answers = []
+        for schedule in chosen:
+            try:
+                answers.append(self._steer(tx, origin, steering, schedule))
+            except Refused as refusal:
+                answers.append(str(refusal))
+        return Reply("\n".join(answers))
+
+    def _steer(self, tx: Tx, origin: Origin, steering: Steering, schedule: Schedule) -> str:
+        timetable, person, name = self._timetable, origin.person, schedule.name
+        if steering.verb in ("delete", "change", "hand"):
+            schedule.check_not_in_file()
+        match steering.verb:
+            case "fire":
+                self._firing.fire_now(tx, schedule, person)
+                return f"好的，现在就把{name} 办一次，原来的安排不变。"
+            case "pause" | "delete":
+                timetable.set_state(tx, schedule, "paused" if steering.verb == "pause" else "deleted", person)
+                running = "\n正在办的那一次不受影响。" if self._firing.is_running(schedule) else ""
+                line = self._line(origin, schedule.model_copy(update={"state": "active", "next_at": None}))
+                return f"已{_VERBS[steering.verb]}{line}{running}\n想再用就说“恢复{name}”。"
+            case "resume":
+                timetable.set_state(tx, schedule, "active", person)
+            case "hand":
+                job = self._rights.handed(
+                    schedule.job, origin, steering.rest if steering.rest not in ("", "我") else person or ""
+                )
+                timetable.change(tx, schedule, job, person)
+            case "change":
+                try:
+                    timing = self._almanac.timing(steering.rest.removeprefix("改成"), tx.now)
+                except ValueError:
+                    raise Refused(f"{name} 只能改时间，请说完整，比如“把{name} 改成每天早上九点”。") from None
+                if timing.once and not schedule.job.timing.once:
+                    raise Refused(f"{name} 是重复执行的，请把时间说完整，比如“把{name} 改成每天早上九点”。")
+                timetable.change(tx, schedule, schedule.job.retimed(timing), person)
+        if schedule.proposal:
+            return f"{name} 里有需要审批的操作，批准以后才生效。"
+        done = {"resume": "已恢复", "hand": "已移交", "change": "已改好"}[steering.verb]
+        return f"{done}{self._line(origin, schedule)}\n{timetable.outlook(schedule)}".strip()
+
+
+def _is_same(one: Job, other: Job) -> bool:
+    return (one.timing, one.description, one.owner.chat) == (other.timing, other.description, other.owner.chat)
+
+
+def _sentence(steering: Steering, schedules: list[Schedule]) -> str:
+    which = "定时任务 " + "、".join(str(each.id) for each in schedules)
+    if steering.verb == "hand":
+        return f"把{which} 交给{steering.rest or '我'}"
+    return f"把{which} {steering.rest}" if steering.verb == "change" else _VERBS[steering.verb] + which

@@ -1,0 +1,243 @@
+"""Fires the schedules that are due. A firing and its run commit together, so each happens once."""
+
+from typing import Any, Protocol
+
+import sqlalchemy as sa
+import structlog
+
+from engine import events, journal
+from engine.database import STORE_ERRORS
+from engine.engine import Engine
+from engine.plan import Origin, Plan, Refused
+from engine.run import Run
+from engine.store import Tx
+from scheduler import tables
+from scheduler.schedules.calls import reads_of
+from scheduler.schedules.schedule import Schedule, load, schedule_id, schedules_where
+from scheduler.schedules.timetable import Timetable
+from scheduler.schedules.timing import MAX_COUNTED
+from skills.builtin.signatures import SCHEDULE_APPROVE
+
+AT_A_TIME = 100
+LATE_SECONDS = 30
+PROBE_SECONDS = 60
+PATIENCE_SECONDS = 300
+"""How long a firing waits behind the one before, until its owner is told."""
+GIVE_WAY_SECONDS = 3600
+REST_SECONDS = 6 * 3600
+KEPT_SECONDS = 400 * 86400
+
+log = structlog.get_logger()
+
+_rows, _firings = tables.schedules, tables.firings
+_THIS: dict[str, Any] = {"schedule": sa.bindparam("number"), "due_at": sa.bindparam("due")}
+_SETTLE = sa.update(_firings).filter_by(**_THIS)
+_TRIM = sa.delete(_firings).filter_by(schedule=sa.bindparam("number")).where(_firings.c.due_at < sa.bindparam("before"))
+_NEXT_WAKE = sa.select(sa.func.min(_rows.c.wake_at))
+
+
+class Herald(Protocol):
+    def tell(self, tx: Tx, schedule: Schedule, text: str) -> None:
+        """For its owner."""
+
+    def started(self, tx: Tx, schedule: Schedule, run: Run) -> None: ...
+
+    def ended(self, tx: Tx, schedule: Schedule, run: Run) -> None: ...
+
+
+def is_late(run: Run) -> bool:
+    origin = run.origin
+    return bool(schedule_id(origin.cause) and origin.due_at and run.created_at - origin.due_at > LATE_SECONDS)
+
+
+class Firing:
+    """The engine's listener. It never starts a run from inside another's turn: it asks the timer to call."""
+
+    def __init__(self, engine: Engine, timetable: Timetable, herald: Herald) -> None:
+        self._engine = engine
+        self._timetable = timetable
+        self._almanac = timetable.almanac
+        self._herald = herald
+        engine.listeners.append(self)
+
+    def tick(self, tx: Tx) -> float | None:
+        """Gives the time of the next call."""
+        for schedule in schedules_where(tx.sql, _rows.c.wake_at <= tx.now, limit=AT_A_TIME, by="wake_at"):
+            try:
+                self._advance(tx, schedule)
+            except STORE_ERRORS:
+                raise
+            except Exception:  # One schedule must not keep the others from firing.
+                log.exception("firing_failed", schedule=schedule.id)
+                schedule.state, schedule.due_at = "paused", None
+                self._timetable.save(tx, schedule)
+                self._engine.alert(tx, f"{schedule.name} 遇到内部错误，已经暂停，请看主机的日志。")
+        at: float | None = tx.sql.scalar(_NEXT_WAKE)
+        return at
+
+    def _advance(self, tx: Tx, schedule: Schedule) -> None:
+        if schedule.state == "active" and schedule.next_at and schedule.next_at <= tx.now:
+            self._take_due(tx, schedule)
+        plan = self._when_ready(tx, schedule) if schedule.due_at else None
+        if plan is None:
+            self._timetable.save(tx, schedule)
+            return
+        due_at, schedule.due_at = schedule.due_at, None
+        assert due_at
+        try:
+            self._start(tx, schedule, plan, due_at, schedule.approved)
+        except Refused as refusal:
+            self._refuse(tx, schedule, due_at, refusal)
+
+    def _take_due(self, tx: Tx, schedule: Schedule) -> None:
+        """Only the latest of those that are due is kept."""
+        due, schedule.next_at = self._almanac.missed(schedule.job.timing, schedule.since, tx.now)
+        schedule.since = max([schedule.since, *due])
+        if not due or not self._log(tx, schedule, due[-1], "waiting"):
+            return
+        if schedule.due_at:
+            why = "数据一直没到" if schedule.probe or self._previous(schedule) is None else "上一次一直没办完"
+            self._settle(tx, schedule, schedule.due_at, state="skipped", note=why)
+            self._complain(tx, schedule, f"{self._spelled(schedule.due_at)} 那一次跳过了：{why}。")
+        if skipped := due[:-1]:
+            count = f"{MAX_COUNTED} 多" if len(skipped) >= MAX_COUNTED else str(len(skipped))
+            times = "、".join(map(self._spelled, skipped[:3])) + ("等" if len(skipped) > 3 else "")
+            self._log(tx, schedule, skipped[0], "skipped", f"照办没有在运行，从这一次起共跳过 {count} 次")
+            text = f"照办停过一阵，跳过了 {count} 次（{times}），现在只补办 {self._spelled(due[-1])} 这一次。"
+            self._herald.tell(tx, schedule, text)
+        schedule.due_at, schedule.probe = due[-1], None
+        schedule.behind_since = schedule.behind_since or max(due[-1], tx.now - LATE_SECONDS)
+        tx.sql.execute(_TRIM, {"number": schedule.id, "before": tx.now - KEPT_SECONDS})
+
+    def _previous(self, schedule: Schedule) -> Run | None:
+        return self._engine.records.open.get(schedule.run or "")
+
+    def is_running(self, schedule: Schedule) -> bool:
+        return self._previous(schedule) is not None
+
+    def _when_ready(self, tx: Tx, schedule: Schedule) -> Plan | None:
+        """Its plan, unless it must wait."""
+        assert schedule.due_at
+        job = schedule.job
+        if (previous := self._previous(schedule)) and not self._gives_way(tx, schedule, previous):
+            schedule.look_at = tx.now + PATIENCE_SECONDS
+            if previous.needs_person or tx.now - schedule.due_at >= PATIENCE_SECONDS:
+                why = "还在等人处理" if previous.needs_person else "还没办完"
+                self._complain(tx, schedule, f"上一次{why}，{self._spelled(schedule.due_at)} 这一次要等它结束再办。")
+            return None
+        deadline = schedule.due_at + job.wait_minutes * 60
+        if tx.now < deadline and not self._has_data(tx, schedule, deadline):
+            return None
+        schedule.probe = None
+        return Plan(steps=job.steps, unattended=True)
+
+    def _gives_way(self, tx: Tx, schedule: Schedule, previous: Run) -> bool:
+        """Yesterday's report, which nobody has dealt with and which has done nothing, must not block today's."""
+        has_acted = any(step.has_effect and (step.state == "succeeded" or step.doubt) for step in previous.steps)
+        if has_acted or not previous.needs_person or tx.now - previous.created_at < GIVE_WAY_SECONDS:
+            return False
+        self._engine.tell(tx, previous.id, [events.Superseded("一直没有人处理，下一次的时间到了，这一次不再办")])
+        return previous.ended
+
+    def _has_data(self, tx: Tx, schedule: Schedule, deadline: float) -> bool:
+        assert schedule.due_at
+        probe = self._engine.records.get(tx, schedule.probe) if schedule.probe else None
+        reads = reads_of(self._engine.gate, schedule.job.steps)
+        if not reads or (probe and probe.state == "completed" and not any(_doubts(s.output) for s in probe.steps)):
+            return True
+        schedule.look_at = deadline
+        if probe and probe.ended_at and tx.now < probe.ended_at + PROBE_SECONDS:
+            schedule.look_at = min(deadline, probe.ended_at + PROBE_SECONDS)
+            self._settle(tx, schedule, schedule.due_at, note="在等数据")
+            due, until = self._spelled(schedule.due_at), self._spelled(deadline)
+            self._complain(tx, schedule, f"{due} 这一次的数据还没到，到了就办，最晚等到 {until}。")
+        elif probe is None or probe.ended:
+            origin = Origin(
+                text=f"看看{schedule.name} 的数据到了没有", cause=f"probe:{schedule.id}", due_at=schedule.due_at
+            )
+            try:
+                schedule.probe = self._engine.submit(tx, Plan(steps=reads, on_failure="stop", deadline=600), origin).id
+            except Refused:
+                return True  # The firing itself will say why.
+        return False
+
+    def fire_now(self, tx: Tx, schedule: Schedule, person: str | None) -> Run:
+        """Beside its firings. Its approval does not cover this, so a risky step asks."""
+        if schedule.state in ("approving", "deleted"):
+            raise Refused(
+                f"{schedule.name} {'还在等批准' if schedule.state == 'approving' else '已经删除'}。", "conflict"
+            )
+        if self._previous(schedule) or schedule.due_at:
+            raise Refused(f"{schedule.name} 上一次还没办完，等它结束再试。", "conflict")
+        run = self._start(tx, schedule, Plan(steps=schedule.job.steps), tx.now, ())
+        journal.record(tx, person, "schedule.fired", schedule.cause, run.id)
+        return run
+
+    def _start(self, tx: Tx, schedule: Schedule, plan: Plan, due_at: float, approved: tuple[str, ...]) -> Run:
+        about = {"text": schedule.job.description, "cause": schedule.cause, "due_at": due_at, "approved": approved}
+
+        def note(run: Run) -> None:
+            schedule.run = run.id
+            self._timetable.save(tx, schedule)
+            started = {"state": "running", "run": run.id, "note": "晚了" if is_late(run) else ""}
+            if not self._settle(tx, schedule, due_at, **started):
+                self._log(tx, schedule, due_at, "running", "手动执行", run.id)
+            self._herald.started(tx, schedule, run)
+
+        return self._engine.submit(tx, plan, self._timetable.owner_now(schedule.job).model_copy(update=about), note)
+
+    def _refuse(self, tx: Tx, schedule: Schedule, due_at: float, refusal: Refused) -> None:
+        self._settle(tx, schedule, due_at, state="refused", note=str(refusal))
+        if refusal.code == "forbidden":
+            schedule.state = "orphaned"
+            journal.record(tx, None, "schedule.orphaned", schedule.cause)
+            self._engine.alert(
+                tx,
+                f"{schedule.job.owner.person or '管理员'}设的{schedule.name} 已经停了：{refusal}\n"
+                f"要继续，请说“把{schedule.name} 交给某某”或“接手{schedule.name}”；不要了就说“删除{schedule.name}”。",
+            )
+        self._complain(tx, schedule, f"{self._spelled(due_at)} 这一次没有办：{refusal}")
+        self._timetable.save(tx, schedule)
+
+    def _complain(self, tx: Tx, schedule: Schedule, text: str) -> None:
+        if tx.now - schedule.told_at >= REST_SECONDS:
+            schedule.told_at = tx.now
+            self._herald.tell(tx, schedule, text)
+
+    def _spelled(self, at: float) -> str:
+        return f"{self._almanac.local(at):%m-%d %H:%M}"
+
+    def _log(
+        self, tx: Tx, schedule: Schedule, due_at: float, state: str, note: str = "", run: str | None = None
+    ) -> bool:
+        """False for a firing that has happened already, on a clock that has since been put back."""
+        row = {"schedule": schedule.id, "due_at": due_at, "state": state, "note": note, "run": run}
+        insert = tx.insert(_firings).on_conflict_do_nothing().returning(_firings.c.schedule)
+        return tx.sql.scalar(insert, row) is not None
+
+    def _settle(self, tx: Tx, schedule: Schedule, due_at: float, **change: str) -> bool:
+        return bool(tx.sql.execute(_SETTLE, {"number": schedule.id, "due": due_at, **change}).rowcount)
+
+    def alert(self, tx: Tx, text: str) -> None:
+        pass
+
+    def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
+        if not isinstance(notice, events.Ended):
+            return
+        kind, _, number = run.origin.cause.partition(":")
+        if run.steps[0].plan.skill == SCHEDULE_APPROVE.name:
+            self._timetable.approval_ended(tx, run)
+        if kind not in ("schedule", "probe"):
+            return
+        schedule = load(tx.sql, int(number))
+        schedule.look_at = tx.now
+        if kind == "schedule":
+            self._settle(tx, schedule, run.origin.due_at or 0, state=run.state)
+            if run.state == "completed":
+                schedule.behind_since, schedule.told_at = schedule.due_at, 0
+            self._herald.ended(tx, schedule, run)
+        self._timetable.save(tx, schedule)
+
+
+def _doubts(output: Any) -> bool:
+    return isinstance(output, dict) and bool(output.get("caution"))

@@ -1,0 +1,72 @@
+"""Which schedules some words can mean: 每天早上八点那个, 开会的提醒, 销售日报."""
+
+import re
+from datetime import datetime
+
+from nlu.times import TimeSpan, find_times
+from scheduler.schedules.schedule import Schedule
+from scheduler.schedules.timing import Almanac, Timing
+from skills.recurrence import Recurrence
+
+_REPORTS = {"日报": "day", "周报": "week", "月报": "month"}
+_IDLE = re.compile(
+    "定时|任务|计划|规则|提醒|推送|报表|数据|取消|删除|停止|关闭|不要|不用|之前|以前|以后|刚才|刚刚|设置|麻烦|所有|全部|算了|撤销|谢谢"
+    "|[日周月]报|[这那][个条些]?|[把将的我你帮请给到发送设定删停关掉了吧啊呀哈再别都它先就也个一下]|[^\\w]"
+)
+_HALF_DAY = 12 * 60
+
+
+def matching(words: str, schedules: list[Schedule], almanac: Almanac, now: float) -> tuple[list[Schedule], bool]:
+    """Those that fit best, and whether they fit all that was said."""
+    spans = find_times(words, almanac.local(now), almanac.calendar, prefer="future")
+    rest = words
+    for span in reversed(spans):
+        rest = f"{rest[: span.start]} {rest[span.end :]}"
+    pairs = [each[at : at + 2] for each in _IDLE.split(rest) for at in range(max(len(each) - 1, bool(each)))]
+    cycles = [cycle for name, cycle in _REPORTS.items() if name in words]
+
+    def fit(schedule: Schedule) -> float:
+        job, repeats = schedule.job, schedule.job.timing.repeats
+        checks = [pair in job.description for pair in pairs]
+        checks += [bool(repeats and repeats.every == cycle) for cycle in cycles]
+        checks += ["提醒" in job.description] if "提醒" in words else []
+        checks += [job.rule is not None] if "规则" in words else []
+        for span in spans:
+            said = words[span.start : span.end]
+            checks += 3 * [said in job.description or _agrees(span, said, job.timing)]
+        return sum(checks) / len(checks) if checks else 1
+
+    fits = [(fit(schedule), schedule) for schedule in schedules]
+    best = max((score for score, _ in fits), default=0)
+    return [schedule for score, schedule in fits if score == best > 0], best == 1
+
+
+def is_bare(words: str) -> bool:
+    """They say no more than 这个定时任务."""
+    return not _IDLE.sub("", words) and not re.search("所有|全部|都|[日周月]报", words)
+
+
+def _agrees(span: TimeSpan, said: str, timing: Timing) -> bool:
+    value, repeats, once = span.value, timing.repeats, timing.once
+    clocks = repeats.minutes if repeats else (once.hour * 60 + once.minute,) if once else ()
+    # 八点 is morning or evening, unless the words say which.
+    day = 2 * _HALF_DAY if re.search("[午早晚晨夜]", said) else _HALF_DAY
+    if isinstance(value, Recurrence):
+        return bool(
+            repeats
+            and (value.every == repeats.every or (value.every == "day" and len(repeats.weekdays) == 5))
+            and all(
+                getattr(value, key) in (getattr(repeats, key), (), "any") for key in ("weekdays", "positions", "kind")
+            )
+            and {minute % day for minute in value.minutes} <= {minute % day for minute in clocks}
+        )
+    names_day = re.search("[天日号周期拜]|明|今", said)
+    moment = value if isinstance(value, datetime) else span.period.start if span.period else None
+    if moment is None or (
+        isinstance(value, datetime)
+        and (value.hour * 60 + value.minute) % day not in {minute % day for minute in clocks}
+    ):
+        return False
+    if once:
+        return not names_day or (once in span.period if span.period else once.date() == moment.date())
+    return not names_day or bool(repeats and (moment.weekday() in repeats.weekdays or moment.day in repeats.positions))
