@@ -1,8 +1,6 @@
 """Every skill that a plan may name: the coordinator's own, its workflows, and those that only nodes have."""
 
-from collections.abc import Callable, Iterable
-from datetime import datetime
-from functools import partial
+from collections.abc import Iterable
 from typing import Any
 
 import jsonschema_rs
@@ -10,48 +8,25 @@ import jsonschema_rs
 from engine.documents import DocumentError
 from engine.plan import Refused, storable
 from engine.workflows import Workflow
-from skills.period import Period
+from skills.schemas import validator_of
 from skills.spec import SkillSpec
-
-
-def _is_read_by(parse: Callable[[str], object], text: str) -> bool:
-    try:
-        parse(text)
-    except ValueError:
-        return False
-    return True
-
-
-def _nothing_remote(address: str) -> Any:
-    raise ValueError(f"a skill's schema may not refer to {address}")
-
-
-def validator_of(spec: SkillSpec) -> jsonschema_rs.Validator:
-    """Raises `ValueError` for a schema that cannot be used."""
-    # Which parameters are required is checked apart, since expressions may supply some.
-    schema = {key: value for key, value in spec.json_schema.items() if key != "required"}
-    # The standard date-time demands an offset, and the times that people say are local.
-    formats: dict[str, Callable[[str], bool]] = {
-        "period": partial(_is_read_by, Period.parse),
-        "date-time": partial(_is_read_by, datetime.fromisoformat),
-    }
-    return jsonschema_rs.validator_for(schema, formats=formats, validate_formats=True, retriever=_nothing_remote)
 
 
 class Catalog:
     def __init__(self, own: Iterable[SkillSpec], workflows: Iterable[Workflow] = ()) -> None:
-        self._own = {spec.name: spec for spec in own}
-        self.workflows: dict[str, Workflow] = {}
-        for workflow in workflows:
-            if self._own.setdefault(workflow.spec.name, workflow.spec) is not workflow.spec:
-                raise DocumentError(f"{workflow.path}：已经有一个叫 {workflow.spec.name} 的技能了，请换个名字。")
-            self.workflows[workflow.spec.name] = workflow
+        self.replace(own, workflows)
         self.specs = dict(self._own)
         """Replaced, never changed, so that other threads can read it and can tell when it is new."""
         self._validators: dict[str, jsonschema_rs.Validator] = {}
 
-    def replace(self, other: "Catalog") -> None:
-        self._own, self.workflows = other._own, other.workflows
+    def replace(self, own: Iterable[SkillSpec], workflows: Iterable[Workflow]) -> None:
+        """What the coordinator's workspace has. It is in force from the next `learn`."""
+        specs, by_name = {spec.name: spec for spec in own}, {}
+        for workflow in workflows:
+            if specs.setdefault(workflow.spec.name, workflow.spec) is not workflow.spec:
+                raise DocumentError(f"{workflow.path}：已经有一个叫 {workflow.spec.name} 的技能了，请换个名字。")
+            by_name[workflow.spec.name] = workflow
+        self._own, self.workflows = specs, by_name
 
     def learn(self, online: Iterable[SkillSpec], offline: Iterable[SkillSpec]) -> None:
         """Takes in the nodes' skills. A version stands for as long as an online node has it."""

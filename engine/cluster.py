@@ -12,6 +12,7 @@ from engine.core import Turn
 from engine.dispatch import Dispatcher, Ticket
 from engine.engine import Engine
 from engine.events import Assigned, Claimed, Event, Lost, Progressed, Reported
+from engine.faults import Faults, not_loaded
 from engine.gate import named
 from engine.link import Link
 from engine.nodes import Node, Roster
@@ -31,13 +32,14 @@ class Cluster:
 
     def __init__(self, engine: Engine, link: Link, sections: dict[str, Any]) -> None:
         self._engine = engine
-        self._sections = sections
+        self.sections = sections
+        """What skills may name in `needs`. Replaced when zhaoban.toml changes."""
         self.link = link
         self.roster = Roster(engine.access.workspace, engine.catalog)
         self.dispatcher = Dispatcher(engine.catalog, self.roster)
         self._followed: list[Keys] = []
         self._looked_at = self._started_at = time.monotonic()
-        self._alerted: set[tuple[str, tuple[str, ...]]] = set()
+        self.faults = Faults(self.roster, engine.alert)
         engine.observers.append(self._observe)
         engine.store.caches.append(self)
 
@@ -57,6 +59,7 @@ class Cluster:
 
     def load(self, tx: Tx) -> None:
         self.roster.load(tx, time.monotonic())
+        self.faults.load()
         self._engine.load(tx)
         self.dispatcher.clear()
         for run in self._engine.records.open.values():
@@ -129,8 +132,11 @@ class Cluster:
         node = next(node for node in self.roster.nodes.values() if node.id == node_id)
         if not node.session:
             return
-        if self.roster.mark(node_id, "lost" if beat.gone else "draining" if beat.draining else "online", clock):
-            self._check_versions(tx)
+        self.roster.mark(node_id, "lost" if beat.gone else "draining" if beat.draining else "online", clock)
+        is_leaving = beat.gone or beat.draining
+        if node.standing == "missed" and not is_leaving:
+            self._engine.alert(tx, f"节点 {node.name} 恢复了。")
+        self.roster.note(tx, node, "away" if is_leaving else "present", clock)
         if beat.gone:
             return
         out, holding = self.dispatcher.out[node_id], set(beat.holding)
@@ -151,7 +157,8 @@ class Cluster:
         overdue = self.roster.overdue(clock)
         for node in self.roster.nodes.values():
             if node.id in overdue:
-                if self.roster.presence[node.id].state == "online":
+                if node.standing == "present":
+                    self.roster.note(tx, node, "missed", clock)
                     self._engine.alert(tx, f"节点 {node.name}（{node.host}）失联了，它手上的活会转给别的节点。")
                 self.roster.mark(node.id, "lost", clock)
                 tx.after(partial(self.link.empty, node.keys))
@@ -162,9 +169,11 @@ class Cluster:
             for action_id, ticket in out.items()
             if ticket.action.state in LIVE
         ]
+        self.dispatcher.follow_versions()
         if clock - self._started_at > 3 * BEAT_SECONDS:
             events += [(event.action, event) for event in self.dispatcher.obstacles(tx.now)]
         self._engine.tell_each(tx, events)
+        self.faults.check_versions(tx, clock)
         self._follow(tx)
 
     def _follow(self, tx: Tx) -> None:
@@ -180,17 +189,11 @@ class Cluster:
         if current != self._followed:
             tx.after(apply)
 
-    def _check_versions(self, tx: Tx) -> None:
-        for node in self.roster.online:
-            skills = self.roster.disagreements(node)
-            if skills and (mark := (node.session or "", tuple(skills))) not in self._alerted:
-                tx.after(partial(self._alerted.add, mark))
-                text = f"节点 {node.name} 上 {'、'.join(skills)} 的版本和现在用的不一致，这些活不会派给它。"
-                self._engine.alert(tx, text + "请把插件更新成一样的。")
-
     def join(self, tx: Tx, hello: Hello, token: str | None) -> Node:
         node = self.roster.join(tx, hello, token, time.monotonic())
-        self._check_versions(tx)
+        where = "" if (node.host, node.workspace) == self.roster.home else f"节点 {node.name} "
+        faults = {key: where + not_loaded(fault) for key, fault in hello.faults.items()}
+        self.faults.report(tx, f"node:{node.name}", node.host, faults)
         self._follow(tx)
         return node
 
@@ -218,7 +221,7 @@ class Cluster:
             names, known = named(spec, terms.params, kind), getattr(self._workspace, section)
             names = self._workspace.with_members(names) if kind == "contact" else names
             workspace[section] = {name: known[name].model_dump(mode="json") for name in names if name in known}
-        sections = {name: self._sections.get(name) for name in spec.needs}
+        sections = {name: self.sections.get(name) for name in spec.needs}
         if self._engine.access.is_limited(ticket.step.limits):
             sections.pop("llm", None)  # Limited data never goes to an LLM.
         return {"workspace": workspace, "sections": sections, "unmasked": terms.unmasked}

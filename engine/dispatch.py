@@ -186,6 +186,15 @@ class Dispatcher:
             self._last_job.get(node.id, -1),
         )
 
+    def follow_versions(self) -> None:
+        """Sends the waiting checks and undos of a skill that has changed to its new version."""
+        for route, waiting in list(self._waiting.items()):
+            if (spec := self._catalog.specs.get(route.skill)) and spec.version != route.version:
+                for ticket in [each for each in waiting.values() if each.action.kind != "run"]:
+                    self._drop(ticket)
+                    ticket.route = route._replace(version=spec.version)
+                    self._place(ticket, None, None)
+
     def obstacles(self, now: float) -> Iterator[Stuck | Outdated]:
         """The waiting actions that a free slot would not help."""
         for route, waiting in self._waiting.items():

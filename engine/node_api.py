@@ -8,11 +8,12 @@ import structlog
 from aiohttp import web
 from redis import RedisError
 
+from engine import checkpoints
 from engine.cluster import Cluster
 from engine.files import FileStore
 from engine.nodes import Node
 from engine.plan import Refused
-from engine.protocol import MAX_FILE_BYTES, Hello, Welcome, fingerprint
+from engine.protocol import MAX_FILE_BYTES, MAX_HELLO_BYTES, Hello, Welcome, fingerprint
 from engine.store import Store
 
 PREFIX = "/node/"
@@ -40,6 +41,7 @@ class NodeApi:
         return [
             web.post(PREFIX + "join", self._join),
             web.post(PREFIX + "claims/{action}", self._claim),
+            web.post(PREFIX + "checkpoints/{action}", self._checkpoint),
             web.get(PREFIX + "files/{sha256:[0-9a-f]{64}}", self._download),
             web.post(PREFIX + "files", self._upload),
         ]
@@ -55,7 +57,7 @@ class NodeApi:
         token = None if has_token(request, self._admin_token) else bearer(request)
         if token is not None and all(node.token != fingerprint(token) for node in self._cluster.roster.nodes.values()):
             raise Refused("加入令牌不对，或者已经作废。请在主机上运行 zhaoban node add 节点名", "unauthorized")
-        hello = Hello.model_validate_json(await request.read())
+        hello = Hello.model_validate_json(await request.clone(client_max_size=MAX_HELLO_BYTES).read())
         node = await self._store.write(lambda tx: self._cluster.join(tx, hello, token))
         try:
             await asyncio.to_thread(self._cluster.link.admit, node.keys, fingerprint(hello.session))
@@ -70,6 +72,12 @@ class NodeApi:
     async def _claim(self, request: web.Request) -> web.Response:
         node, action = self._node(request), request.match_info["action"]
         return web.json_response(await self._store.write(lambda tx: self._cluster.claim(tx, node, action)))
+
+    async def _checkpoint(self, request: web.Request) -> web.Response:
+        node, action, text = self._node(request), request.match_info["action"], (await request.json())["text"]
+        dispatcher = self._cluster.dispatcher
+        saved = await self._store.write(lambda tx: checkpoints.exchange(tx, dispatcher.out[node.id].get(action), text))
+        return web.json_response(saved)
 
     async def _download(self, request: web.Request) -> web.StreamResponse:
         node, sha256 = self._node(request), request.match_info["sha256"]

@@ -8,12 +8,16 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from engine import tables
-from engine.catalog import Catalog, validator_of
+from engine.catalog import Catalog
 from engine.plan import Refused
 from engine.protocol import LEASE_SECONDS, Hello, Keys, fingerprint
 from engine.store import Tx
+from skills.schemas import validator_of
 from skills.spec import SkillSpec
 from skills.workspace import Workspace
+
+Standing = Literal["away", "present", "missed"]
+"""What the admins know of a node: `away` has never come or has left in good order, and `missed` was reported lost."""
 
 
 class Node(BaseModel):
@@ -25,10 +29,12 @@ class Node(BaseModel):
     id: str = ""
     """Follows from its name and its ledger, so a node that has lost its ledger cannot speak for the old one."""
     host: str = ""
+    workspace: str = ""
     slots: int = 0
     employees: list[str] = []
     """Empty if it serves them all."""
     skills: list[SkillSpec] = []
+    standing: Standing = "away"
 
     @property
     def keys(self) -> Keys:
@@ -58,6 +64,8 @@ class Roster:
         self.presence: dict[str, Presence] = {}
         """By id. It is not stored: after a restart every lease starts afresh."""
         self.online: list[Node] = []
+        self.home: tuple[str, str] | None = None
+        """The coordinator's host and workspace."""
 
     def load(self, tx: Tx, clock: float) -> None:
         stored = (Node.model_validate_json(body) for body in tx.sql.scalars(sa.select(tables.nodes.c.body)))
@@ -82,8 +90,10 @@ class Roster:
         """After a node's presence has changed."""
         joined = [node for node in self.nodes.values() if node.id]
         self.online = [node for node in joined if self.presence[node.id].state == "online"]
+        # A stopped node of the coordinator's own workspace will not come back with a plugin that has been removed.
+        elsewhere = (node for node in joined if (node.host, node.workspace) != self.home)
         self._catalog.learn(
-            (spec for node in self.online for spec in node.skills), (spec for node in joined for spec in node.skills)
+            (spec for node in self.online for spec in node.skills), (spec for node in elsewhere for spec in node.skills)
         )
 
     def _save(self, tx: Tx, node: Node, clock: float) -> None:
@@ -119,23 +129,27 @@ class Roster:
         employees = hello.employees or [name for name in self._workspace.employees if name == hello.name]
         if unknown := [name for name in employees if name not in self._workspace.employees]:
             raise Refused(f"zhaoban.toml 里没有叫「{unknown[0]}」的数字员工。")
-        for spec in hello.skills:
+        for spec in hello.skills if hello.skills != known.skills else ():
             try:
                 validator_of(spec)
             except ValueError as error:
                 raise Refused(f"技能 {spec.name} 的参数定义无法使用：{error}") from None
         said = {"host": hello.host, "slots": hello.slots, "skills": hello.skills, "employees": employees}
-        node = known.model_copy(update=said | {"id": node_id, "session": fingerprint(hello.session)})
+        node = known.model_copy(
+            update=said | {"workspace": hello.workspace, "id": node_id, "session": fingerprint(hello.session)}
+        )
         self._save(tx, node, clock)
         return node
 
-    def mark(self, node_id: str, state: Literal["online", "draining", "lost"], clock: float) -> bool:
-        """Says whether that is news."""
+    def mark(self, node_id: str, state: Literal["online", "draining", "lost"], clock: float) -> None:
         presence = self.presence[node_id]
         is_news, presence.state, presence.seen_at = presence.state != state, state, clock
         if is_news:
             self.refresh()
-        return is_news
+
+    def note(self, tx: Tx, node: Node, standing: Standing, clock: float) -> None:
+        if node.standing != standing:
+            self._save(tx, node.model_copy(update={"standing": standing}), clock)
 
     def overdue(self, clock: float) -> list[str]:
         return [
@@ -148,5 +162,6 @@ class Roster:
 
     def disagreements(self, node: Node) -> list[str]:
         """The skills whose version on this node is not the one in force."""
-        specs = self._catalog.specs
-        return [each.name for each in node.skills if each.name in specs and specs[each.name].version != each.version]
+        specs, workflows = self._catalog.specs, self._catalog.workflows
+        offered = (each for each in node.skills if each.name in specs and each.name not in workflows)
+        return [each.name for each in offered if specs[each.name].version != each.version]

@@ -2,17 +2,17 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field, TypeAdapter
-from redis import Redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from engine.events import Outcome
 from engine.run import ActionKind
 from skills.context import Part
 from skills.spec import SkillSpec
+
+if TYPE_CHECKING:
+    from redis import Redis
 
 FUNCTION = "zhaoban.perform"
 """The only function that a job may name. Its argument is a list of orders."""
@@ -20,6 +20,7 @@ FUNCTION = "zhaoban.perform"
 NODE_NAME = r"^[\w-]{1,40}$"
 BEAT_SECONDS = 1.0
 LEASE_SECONDS = 5.0
+MAX_HELLO_BYTES = 32_000_000
 MAX_OUTPUT_BYTES = 1_000_000
 MAX_FILE_BYTES = 2_000_000_000
 
@@ -33,6 +34,9 @@ class Hello(BaseModel):
     slots: int = Field(ge=1, le=256)
     employees: list[str] = []
     skills: list[SkillSpec]
+    workspace: str = Field("", max_length=4096)
+    faults: dict[str, str] = {}
+    """What is wrong with its plugins."""
 
 
 class Welcome(BaseModel):
@@ -122,8 +126,13 @@ def fingerprint(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def connect(url: str, **options: Any) -> Redis:
+def connect(url: str, **options: Any) -> "Redis":
     """A client that fails quickly. Its callers know what to repeat."""
+    # A node's children use this module too, and have no need of Redis.
+    from redis import Redis
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
     return Redis.from_url(
         url, protocol=2, retry=Retry(NoBackoff(), 0), socket_connect_timeout=3, socket_timeout=5, **options
     )

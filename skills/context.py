@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from skills.checkpoint import Checkpoint
 from skills.errors import NotDone
 from skills.settings import Secret, expand
 from skills.values import File
@@ -50,6 +51,8 @@ class Context:
     unmasked: bool = False
     """Everyone that this step's output can reach may see the data set's personal details whole."""
     report: Callable[[Part | str], None] = lambda _: None
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
+    """How far the step has come, for its later tries."""
 
     def now(self) -> datetime:
         """The workspace's local time, without a zone, like a `Period`."""
@@ -81,7 +84,7 @@ class Context:
 
     def settings(self, section: str, model: type[Section]) -> Section:
         """A section of zhaoban.toml that the skill listed in `needs`."""
-        hint = f"请管理员在 zhaoban.toml 里填好 [{section}] 后重启。"
+        hint = f"请管理员在 zhaoban.toml 里填好 [{section}]。"
         if self.sections.get(section) is None:
             raise NotDone(f"还没有配置 [{section}]。", code="not_configured", hint=hint, passing=False)
         try:

@@ -6,7 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_args
 
+from pydantic import ValidationError
+
 from skills.context import Context
+from skills.errors import NotDone
 from skills.signature import read_signature
 from skills.spec import SKILL_NAME, Effect, Risk, SkillSpec
 
@@ -31,6 +34,15 @@ class Skill(Generic[P, R]):
 
     def __call__(self, ctx: Context, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(ctx, *args, **kwargs)
+
+    def arguments(self, params: dict[str, Any]) -> dict[str, Any]:
+        """A call's JSON as the function's own types. Raises `NotDone`."""
+        try:
+            return self.signature.parse(params)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            message = f"参数 {problem['loc'][0]} 不对：{problem['msg']}"
+            raise NotDone(message, code="invalid_params", passing=False) from None
 
     def verify(self, function: Hook) -> Hook:
         """Registers a check with the same parameters: has the effect really happened?"""

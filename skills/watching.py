@@ -1,7 +1,8 @@
 """Notices changes to the files of a workspace."""
 
-import threading
-from collections.abc import AsyncIterator, Iterator
+import os
+from collections.abc import AsyncIterator
+from contextlib import aclosing
 from pathlib import Path
 from typing import Any
 
@@ -15,27 +16,27 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+def stamp(path: Path | str) -> tuple[int, ...] | None:
+    """Changes when the file does, or when a folder gains or loses one. `None` if it is not there."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - also for text, many times a second
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 async def changes(*folders: Path) -> AsyncIterator[None]:
     """Once the watch is in place, and then after each change to a file in these folders."""
     from watchfiles import awatch
 
-    is_first = True
-    async for changed in awatch(*_made(folders), **_OPTIONS):
-        if changed or is_first:
-            is_first = False
-            yield
-
-
-def changes_until(stop: threading.Event, *folders: Path) -> Iterator[None]:
-    """The same for a thread."""
-    from watchfiles import watch
-
-    for number, changed in enumerate(watch(*_made(folders), stop_event=stop, **_OPTIONS)):
-        if changed or not number:
-            yield
-
-
-def _made(folders: tuple[Path, ...]) -> tuple[Path, ...]:
-    for folder in folders:
-        folder.mkdir(exist_ok=True)
-    return folders
+    while True:
+        for folder in folders:
+            folder.mkdir(exist_ok=True)
+        marks, is_first = [*map(stamp, folders)], True
+        async with aclosing(awatch(*folders, **_OPTIONS)) as watch:
+            async for changed in watch:
+                if changed or is_first:
+                    is_first = False
+                    yield
+                elif marks != [*map(stamp, folders)]:
+                    break  # A folder that was replaced has taken its watch with it.

@@ -7,10 +7,16 @@ from engine.documents import DocumentError
 from engine.workflows import load_workflows
 from skills.builtin.signatures import PLAN_REST, SCHEDULE_APPROVE
 from skills.registry import PluginError, load_specs
+from skills.spec import SkillSpec
 from zhaoban.errors import StartError
 
 
+def builtin_specs() -> list[SkillSpec]:
+    return [*load_specs(), PLAN_REST, SCHEDULE_APPROVE]
+
+
 def load_catalog(folder: Path) -> Catalog:
+    """For a command: it runs the plugins' code here, and any fault stops it. The coordinator has `Reloading`."""
     try:
         return Catalog([*load_specs(folder), PLAN_REST, SCHEDULE_APPROVE], load_workflows(folder))
     except (PluginError, DocumentError) as error:

@@ -6,15 +6,17 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from engine.protocol import NODE_NAME
 from engine.worker.node import LOOPBACK, NodeOptions, WorkerNode
-from engine.worker.runner import CannotStart
-from zhaoban.environment import known_token
+from engine.worker.process import CannotStart
+from skills.watching import stamp
+from zhaoban.environment import PRIVATE_VARIABLES, known_token, load_secrets
 from zhaoban.errors import StartError
-from zhaoban.settings import read_file
+from zhaoban.settings import SECRETS, read_file
 
 
 def work(
@@ -37,10 +39,10 @@ def work(
         token = _await_token(folder)
     if token is None:
         raise StartError(f"需要加入令牌。请在主机上运行 zhaoban node add {name}，再把令牌放进环境变量 ZHAOBAN_TOKEN。")
-    for variable in ("ZHAOBAN_TOKEN", "ZHAOBAN_REDIS_URL", "ZHAOBAN_DATABASE_URL"):
-        os.environ.pop(variable, None)  # Skills have no use for them.
+    _drop_own_variables()
     os.environ["PYTHONSAFEPATH"] = "1"
-    node = WorkerNode(NodeOptions(folder, name, urls, token, slots, tuple(employees), memory_mb, _preload(folder)))
+    preload, secrets = _preload(folder), _Secrets(folder)
+    node = WorkerNode(NodeOptions(folder, name, urls, token, slots, tuple(employees), memory_mb, preload, secrets.read))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: node.request_stop())
     if is_attached:
@@ -49,6 +51,30 @@ def work(
         node.run()
     except CannotStart as error:
         raise StartError(str(error)) from None
+
+
+def _drop_own_variables() -> None:
+    for variable in PRIVATE_VARIABLES:
+        os.environ.pop(variable, None)
+
+
+class _Secrets:
+    """A new plugin usually comes with a new line in the workspace's private file."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._read = stamp(folder / SECRETS)
+
+    def read(self) -> bool:
+        """Says whether there was a new variable."""
+        earlier, self._read = self._read, stamp(self._folder / SECRETS)
+        if earlier == self._read:
+            return False
+        before = dict(os.environ)
+        with suppress(StartError, OSError):
+            load_secrets(self._folder)
+        _drop_own_variables()
+        return before != dict(os.environ)
 
 
 def _await_token(folder: Path) -> str:

@@ -18,27 +18,29 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from filelock import FileLock
-from pydantic import ValidationError
 from pydantic_core import to_json
 
 from engine.events import Outcome
 from engine.plan import storable
 from engine.protocol import MAX_OUTPUT_BYTES
 from engine.run import run_of
+from engine.worker.checkpoint import KeptCheckpoint
 from engine.worker.transfer import Transfer
 from skills.context import Context, Part
 from skills.contract import Skill
 from skills.errors import Diagnosis, Failure, NotDone
-from skills.registry import PluginError, load_skills
+from skills.plugins.importing import enter, import_skills
+from skills.plugins.source import Plugin, PluginError
 from skills.settings import scrubbed
 from skills.values import files_in
 from skills.workspace import Workspace
 
-# The first byte of each message to the node.
-SPECS, BROKEN, PROGRESS, OUTCOME = b"S", b"B", b"P", b"O"
+# The first byte of each message, to the child and from it.
+LOAD, ORDER = b"L", b"A"
+READY, BROKEN, PROGRESS, OUTCOME = b"R", b"B", b"P", b"O"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Setup:
     session: str
     preload: tuple[str, ...] = ()
     """Modules to import while there is nothing to do, so that the first step does not wait for them."""
+    environment: Path | None = None
+    """For a child that runs the plugins which need these libraries, and nothing else."""
 
 
 class _Tail(logging.Handler):
@@ -67,35 +71,50 @@ class _Tail(logging.Handler):
 
 
 def serve(pipe: Connection, setup: Setup) -> None:
-    # Stopping is the node's decision, also when a terminal or systemd signals the whole group.
+    if hasattr(os, "setsid"):
+        os.setsid()  # Whatever it starts can then be ended with it.
+    # Stopping is the node's decision, also when systemd signals every process.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     threading.Thread(target=_die_with_node, daemon=True).start()
     # A restarted node waits for this lock before it says that an earlier try is over.
-    with FileLock(setup.folder / "alive.lock"):
-        try:
-            skills = load_skills(setup.workspace)
-        except PluginError as error:
-            pipe.send_bytes(BROKEN + scrubbed(str(error)).encode(errors="replace"))
-            return
-        performer = _Performer(pipe, setup, skills)
-        pipe.send_bytes(SPECS + to_json([each.spec for each in skills.values()]))
+    with FileLock(setup.folder / f"alive{setup.environment.name if setup.environment else ''}.lock"):
+        performer = _Performer(pipe, setup)
+        performer.send(READY)
         cold = list(setup.preload)
         while True:
             try:
                 while cold and not pipe.poll(0.3):
                     importlib.import_module(cold.pop(0))
-                order, brief = json.loads(pipe.recv_bytes())
+                message = pipe.recv_bytes()
             except (EOFError, OSError):
-                return
-            performer.send(OUTCOME + performer.perform(order, brief))
+                _die()
+            if message.startswith(LOAD):
+                performer.send(performer.load(Plugin.model_validate_json(message[1:])))
+            else:
+                performer.send(OUTCOME + performer.perform(*json.loads(message[1:])))
 
 
 def _die_with_node() -> None:
     parent = multiprocessing.parent_process()
     assert parent
     parent.join()
+    _die()
+
+
+def _die() -> NoReturn:
+    if hasattr(os, "killpg"):
+        os.killpg(os.getpid(), signal.SIGKILL)
     os._exit(1)
+
+
+def _first_skills(setup: Setup) -> dict[str, Skill[..., Any]]:
+    if setup.environment:
+        enter(setup.environment)
+        return {}
+    from skills.registry import builtin_skills
+
+    return builtin_skills()
 
 
 @lru_cache(maxsize=4)
@@ -104,11 +123,11 @@ def _bare_workspace(timezone: str) -> Workspace:
 
 
 class _Performer:
-    def __init__(self, pipe: Connection, setup: Setup, skills: dict[str, Skill[..., Any]]) -> None:
+    def __init__(self, pipe: Connection, setup: Setup) -> None:
         self._pipe = pipe
         self._pipe_lock = threading.Lock()
         self._setup = setup
-        self._skills = skills
+        self._skills = _first_skills(setup)
         self._scratch = setup.folder / "scratch"
         self._transfer = Transfer(setup.coordinators, setup.session, setup.folder / "inputs")
         self._tail = _Tail()
@@ -119,6 +138,15 @@ class _Performer:
     def send(self, message: bytes) -> None:
         with self._pipe_lock:
             self._pipe.send_bytes(message)
+
+    def load(self, plugin: Plugin) -> bytes:
+        try:
+            skills, fault = import_skills(plugin.source, self._setup.workspace, plugin.modules)
+        except PluginError as error:
+            return BROKEN + str(error).encode()
+        self._skills |= {each.spec.name: each for each in skills if each.spec.name in plugin.names}
+        self._tail.lines.clear()
+        return READY if skills else BROKEN + fault.encode()
 
     def _report(self, news: Part | str) -> None:
         if isinstance(news, Part):
@@ -143,9 +171,8 @@ class _Performer:
         except Failure as failure:
             outcome.status = "not_done" if isinstance(failure, NotDone) else "failed"
             told = failure.diagnosis
-            outcome.diagnosis = told.model_copy(
-                update={"message": scrubbed(told.message)[:2000], "hint": scrubbed(told.hint)}
-            )
+            texts = {"message": scrubbed(told.message)[:2000], "hint": scrubbed(told.hint)}
+            outcome.diagnosis = told.model_copy(update=texts | {"controls": [*map(scrubbed, told.controls)]})
         except MemoryError:
             outcome.status, outcome.diagnosis = "failed", Diagnosis(code="memory", message="这一步用的内存太多了。")
         except BaseException as error:  # noqa: BLE001 - a skill may raise anything, SystemExit too
@@ -159,15 +186,9 @@ class _Performer:
 
     def _call(self, order: dict[str, Any], brief: dict[str, Any] | None) -> Any:
         skill = self._skills.get(order["skill"])
-        if skill is None or skill.spec.version != order["version"]:
-            raise NotDone("节点上的这个技能变了。", code="version", hint="请管理员重启这个节点。")
-        try:
-            arguments = skill.signature.parse(order["params"])
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise NotDone(
-                f"参数 {problem['loc'][0]} 不对：{problem['msg']}", code="invalid_params", passing=False
-            ) from None
+        if skill is None:
+            raise NotDone("节点上的这个技能变了。", code="version")
+        arguments = skill.arguments(order["params"])
         if order["claim"] and order["kind"] == "run":
             # So that a failed download is known to have come before the effect.
             for file in files_in(order["params"]):
@@ -188,6 +209,7 @@ class _Performer:
             requester=order["requester"],
             unmasked=bool(brief and brief["unmasked"]),
             report=self._report,
+            checkpoint=KeptCheckpoint(self._setup.coordinators, self._setup.session, order["id"]),
         )
         function = {"run": skill.function, "verify": skill.verifier, "undo": skill.undoer}[order["kind"]]
         if function is None:

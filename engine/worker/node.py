@@ -1,12 +1,11 @@
 """Joins a coordinator, beats, and keeps its slots supplied through any outage."""
 
-import os
 import random
 import secrets
 import socket
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,14 +22,19 @@ from engine.protocol import BEAT_SECONDS, REPORT, Beat, Hello, Keys, Order, Repo
 from engine.worker.child import Setup
 from engine.worker.client import Client, Denied, Unreachable
 from engine.worker.ledger import Ledger
+from engine.worker.process import CannotStart
 from engine.worker.rq_worker import SlotWorker
-from engine.worker.runner import CannotStart, Runner
+from engine.worker.runner import Runner
 from engine.worker.slot import Desk, Slot
+from skills.plugins.library import Library, Offer
+from skills.registry import builtin_skills, reserved_names
 
 REJOIN_SECONDS = 30
 """Joining again is harmless, and finds a coordinator that has forgotten the node."""
 REJOIN_SECONDS_WITH_STANDBY = 3
 """A frozen leader's own Valkey may go on answering, so only joining again finds its successor."""
+NEWS_SECONDS = 0.15
+"""How soon the coordinator hears of a changed plugin."""
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -49,6 +53,8 @@ class NodeOptions:
     employees: tuple[str, ...] = ()
     memory_mb: int | None = None
     preload: tuple[str, ...] = ()
+    has_new_variables: Callable[[], bool] = lambda: False
+    """Asked many times a second. It may add to the environment, and says whether it has."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,10 @@ class WorkerNode:
         self._line: _Line | None = None
         self._failure: str | None = None
         self._stop_requests = 0
+        self._builtin = {name: each.spec for name, each in builtin_skills().items()}
+        self._plugins_changed = threading.Event()
+        self._library = Library(options.workspace, reserved_names(), self._plugins_changed.set)
+        self._faults: dict[str, str] = {}
 
     def request_stop(self) -> None:
         """Safe in a signal handler. The first request lets running steps finish, and the second does not."""
@@ -88,17 +98,20 @@ class WorkerNode:
     def _serve(self) -> None:
         options, session = self._options, secrets.token_urlsafe(32)
         self._outlive_old_children()
-        client = Client(options.coordinators, options.slots + 1)
+        client = Client(options.coordinators)
         self._desk = Desk(Ledger(self._folder / "ledger.db"), client, session, self._send)
         memory = options.memory_mb * 2**20 if options.memory_mb else psutil.virtual_memory().total // 2
         setups = (
             Setup(options.workspace, self._folder / f"slot{n}", options.coordinators, session, options.preload)
             for n in range(options.slots)
         )
-        self._slots = [Slot(self._desk, Runner(setup, memory)) for setup in setups]
+        self._slots = [Slot(self._desk, Runner(setup, memory, self._builtin, self._library)) for setup in setups]
         try:
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
-                list(pool.map(lambda slot: slot.runner.warm(), self._slots))
+            self._library.start()
+            for child in [slot.runner.warm() for slot in self._slots]:
+                child.await_ready()
+            while not self._stop_requests and not self._library.has_started.wait(0.05):
+                pass
             threads = [threading.Thread(target=self._work, args=(n,), daemon=True) for n in range(options.slots)]
             threads.append(threading.Thread(target=self._keep_in_touch, daemon=True))
             for thread in threads:
@@ -106,14 +119,30 @@ class WorkerNode:
             while not self._stop_requests and not self._failure:
                 if not all(thread.is_alive() for thread in threads):
                     self._failure = self._failure or _INTERNAL
-                time.sleep(0.05)
+                self._plugins_changed.wait(0.05)
+                self._follow_changes()
             self._drain()
         finally:
+            self._library.stop()
             for slot in self._slots:
                 slot.runner.kill()
 
+    def _follow_changes(self) -> None:
+        if self._options.has_new_variables():
+            self._library.retry()
+            for slot in self._slots:
+                slot.runner.is_outdated = True
+        elif not self._plugins_changed.is_set():
+            return
+        self._plugins_changed.clear()
+        earlier, self._faults = self._faults, self._library.offer.faults
+        for key in self._faults.keys() - earlier.keys():
+            log.warning("plugin_not_loaded", fault=self._faults[key])
+        for slot in self._slots:
+            slot.tend()
+
     def _outlive_old_children(self) -> None:
-        for path in self._folder.glob("slot*/alive.lock"):
+        for path in self._folder.glob("slot*/alive*.lock"):
             while not self._stop_requests:
                 with suppress(Timeout), FileLock(path, timeout=2):
                     break
@@ -161,13 +190,14 @@ class WorkerNode:
         rejoin_after = REJOIN_SECONDS if len(self._options.coordinators) == 1 else REJOIN_SECONDS_WITH_STANDBY
         while not self._failure:
             try:
-                specs = self._slots[0].runner.specs
-                if self._line is None or specs != joined_with or time.monotonic() - joined_at > rejoin_after:
+                offer = self._library.offer
+                if self._line is None or offer is not joined_with or time.monotonic() - joined_at > rejoin_after:
                     with suppress(*([Unreachable] if self._line else [])):
-                        self._join()
-                    joined_at, joined_with = time.monotonic(), specs
+                        self._join(offer)
+                        joined_with = offer
+                    joined_at = time.monotonic()
                 if line := self._line:
-                    self._listen(line)
+                    self._listen(line, offer)
                 problem = ""
             except (Denied, Unreachable, RedisError) as error:
                 if isinstance(error, Denied) and error.status != 409:
@@ -183,7 +213,7 @@ class WorkerNode:
         for worker in line.workers if line else ():
             worker.retire()
 
-    def _join(self) -> None:
+    def _join(self, offer: Offer) -> None:
         options, desk = self._options, self._desk
         if desk.is_draining and not desk.holding:
             raise Unreachable("leaving")
@@ -194,7 +224,9 @@ class WorkerNode:
             session=desk.session,
             slots=options.slots,
             employees=list(options.employees),
-            skills=self._slots[0].runner.specs,
+            skills=[*self._builtin.values(), *offer.specs.values()],
+            workspace=str(options.workspace.resolve()),
+            faults=offer.faults,
         )
         answer = desk.client.request("POST", "/node/join", options.token, hello.model_dump_json().encode, timeout=2)
         welcome = Welcome.model_validate_json(answer.data)
@@ -208,8 +240,8 @@ class WorkerNode:
             self._line = _Line(redis, keys, welcome, workers)
             log.info("joined", node=options.name)
 
-    def _listen(self, line: _Line) -> None:
-        """Beats once, then takes orders to stop until the next beat is due."""
+    def _listen(self, line: _Line, offer: Offer) -> None:
+        """Beats once, then takes orders to stop until the next beat is due or the plugins have changed."""
         with line.redis.pipeline(transaction=False) as pipe:
             pipe.llen(f"rq:queue:{line.keys.queue}")
             for worker in line.workers:
@@ -218,8 +250,8 @@ class WorkerNode:
         if line is self._line:
             line.send(Report(beat=self._beat(queued)))
         until = time.monotonic() + BEAT_SECONDS * random.uniform(0.8, 1.2)
-        while (left := until - time.monotonic()) > 0.01:
-            order: Any = line.redis.blpop([line.keys.stops], timeout=round(left, 3))
+        while (left := until - time.monotonic()) > 0.01 and offer is self._library.offer:
+            order: Any = line.redis.blpop([line.keys.stops], timeout=round(min(left, NEWS_SECONDS), 3))
             with self._desk.lock:
                 if order and order[1].decode() in self._desk.holding:
                     self._desk.stopped.add(order[1].decode())

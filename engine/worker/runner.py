@@ -1,93 +1,121 @@
-"""Keeps one child warm, and ends it when its step hangs, grows too large or is cancelled."""
+"""Keeps a slot's children warm, and ends one when its step hangs, grows too large or is cancelled."""
 
 import json
-import multiprocessing
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import psutil
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from engine.events import NEVER_STARTED, Outcome, Status
 from engine.protocol import OUTCOME, Order, Progress
 from engine.worker import child
+from engine.worker.process import CannotLoad, ChildProcess
 from skills.context import Part
-from skills.errors import Diagnosis
+from skills.errors import Diagnosis, NotDone
+from skills.plugins.environments import environment_of
+from skills.plugins.library import Library, Offer
 from skills.spec import SkillSpec
 
 WATCH_SECONDS = 0.02
-START_SECONDS = 120
+FAMILY_SECONDS = 0.5
 MAX_PARTS = 200
+MAX_ENVIRONMENTS = 4
+"""Kept warm in one slot."""
 
-
-class CannotStart(Exception):
-    """The message says why."""
+_CRASHED = Diagnosis(code="crashed", message="运行这一步的进程意外退出了。", passing=True)
 
 
 class Runner:
-    def __init__(self, setup: child.Setup, memory_bytes: int) -> None:
+    """One child runs the built-in skills and the plain plugins, and each environment in use has another."""
+
+    def __init__(self, setup: child.Setup, memory_bytes: int, builtin: dict[str, SkillSpec], library: Library) -> None:
         self._setup = setup
         self._memory_bytes = memory_bytes
-        self._process: Any = None
-        self.specs: list[SkillSpec] = []
+        self._builtin = builtin
+        self._library = library
+        self._children: dict[Path | None, ChildProcess] = {}
+        """By environment, the last used last."""
+        self._offer: Offer | None = None
+        self.is_outdated = False
+        """Set when children would start with other variables now."""
 
-    def warm(self) -> None:
-        if self._process and self._process.is_alive():
-            return
-        self._setup.folder.mkdir(exist_ok=True)
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=child.serve, args=(theirs, self._setup))
-        self._process.start()
-        theirs.close()
-        try:
-            message = self._pipe.recv_bytes() if self._pipe.poll(START_SECONDS) else b""
-        except (EOFError, OSError):
-            message = b""
-        if not message.startswith(child.SPECS):
+    def warm(self) -> ChildProcess:
+        """Between steps. A child that has loaded a plugin's old version goes, since nothing else unloads code."""
+        if self.is_outdated:
+            self.is_outdated = False
             self.kill()
-            raise CannotStart(message[1:].decode() or "运行技能的进程没能启动，请检查 plugins 里的文件。")
-        self.specs = TypeAdapter(list[SkillSpec]).validate_json(message[1:])
+        if (offer := self._library.offer) is not self._offer:
+            self._offer, current = offer, {plugin.id for plugin in offer.plugins.values()}
+            for each in self._children.values():
+                if not each.loaded <= current:
+                    each.kill()
+        return self._child_for(None)
+
+    def _child_for(self, environment: Path | None) -> ChildProcess:
+        known = self._children.get(environment)
+        if known is None or not known.is_alive:
+            if known:
+                known.kill()
+            setup = replace(self._setup, environment=environment, preload=()) if environment else self._setup
+            known = self._children[environment] = ChildProcess(setup)
+        if environment:
+            self._children[environment] = self._children.pop(environment)
+            for unused in [key for key in self._children if key][:-MAX_ENVIRONMENTS]:
+                self._children.pop(unused).kill()
+        return known
+
+    def prepare(self, order: Order, should_stop: Callable[[], bool]) -> None:
+        """Loads the order's skill before anything is claimed. Raises `NotDone` or `CannotStart`."""
+        self._child = self.warm()
+        assert self._offer
+        spec = self._builtin.get(order.skill) or self._offer.specs.get(order.skill)
+        if spec is None or spec.version != order.version:
+            raise NotDone("节点上的这个技能变了。", code="version")
+        plugin = self._offer.plugins.get(order.skill)
+        if plugin and plugin.source.requirements:
+            self._child = self._child_for(environment_of(plugin.source, self._setup.workspace))
+        self._child.await_ready(should_stop)
+        if plugin and plugin.id not in self._child.loaded:
+            try:
+                self._child.load(plugin, should_stop)
+            except CannotLoad as error:
+                message, hint = f"「{spec.title}」在节点上加载不了：{error}", "请管理员检查这个插件。"
+                raise NotDone(message, code="not_loaded", hint=hint, passing=should_stop()) from None
 
     def kill(self) -> None:
-        """Returns once the child, and whatever it started, is dead."""
-        process, self._process = self._process, None
-        if process is None:
-            return
-        family = []
-        with suppress(psutil.Error):
-            family = psutil.Process(process.pid).children(recursive=True)
-        process.kill()
-        for member in family:
-            with suppress(psutil.Error):
-                member.kill()
-        process.join()
+        for each in list(self._children.values()):
+            each.kill()
 
     def run(self, order: Order, brief: Any, progress: Progress, should_stop: Callable[[], bool]) -> Outcome:
-        """`should_stop` is asked again and again while the step is slow."""
-        began = time.monotonic()
+        """After `prepare`. `should_stop` is asked again and again while the step is slow."""
+        began, pipe = time.monotonic(), self._child.pipe
         try:
-            self._pipe.send_bytes(to_json((order, brief)))
+            pipe.send_bytes(child.ORDER + to_json((order, brief)))
         except OSError:
-            self.kill()
+            self._child.kill()
             return Outcome(order.id, "not_done", diagnosis=NEVER_STARTED)
-        watch_at = began + WATCH_SECONDS
+        watch_at, note_at = began + WATCH_SECONDS, began + FAMILY_SECONDS / 2
         while True:
             try:
-                message = self._pipe.recv_bytes() if self._pipe.poll(WATCH_SECONDS) else b""
+                message = pipe.recv_bytes() if pipe.poll(WATCH_SECONDS) else b""
+                # A process that it started may hold the pipe open.
+                if not message and not self._child.is_alive and not pipe.poll():
+                    raise EOFError
             except (EOFError, OSError):
-                crash = Diagnosis(code="crashed", message="运行这一步的进程意外退出了。", passing=True)
-                return self._abort(order, "failed", crash, progress, began)
+                return self._abort(order, "failed", _CRASHED, progress, began)
             if message.startswith(child.OUTCOME):
                 outcome = OUTCOME.validate_json(message[1:])
                 outcome.parts = progress.parts
                 return outcome
             if message:
                 _note(progress, json.loads(message[1:]))
-            if (now := time.monotonic()) >= watch_at:
+            if (now := time.monotonic()) >= note_at:
+                note_at = now + FAMILY_SECONDS
+                self._child.note_family()
+            if now >= watch_at:
                 watch_at = now + WATCH_SECONDS
                 if trouble := self._trouble(order, now - began, should_stop()):
                     return self._abort(order, *trouble, progress, began)
@@ -97,14 +125,14 @@ class Runner:
             return "failed", Diagnosis(code="stopped", message="执行到一半时被终止了。", passing=True)
         if seconds > order.timeout:
             return "timeout", Diagnosis(code="timeout", message=f"超过 {order.timeout:g} 秒还没有做完。", passing=True)
-        with suppress(psutil.Error, AttributeError):
-            if psutil.Process(self._process.pid).memory_info().rss > self._memory_bytes:
-                limit = self._memory_bytes // 2**20
-                return "failed", Diagnosis(code="memory", message=f"这一步用的内存超过了 {limit} MB。")
+        if self._child.memory > self._memory_bytes:
+            return "failed", Diagnosis(
+                code="memory", message=f"这一步用的内存超过了 {self._memory_bytes // 2**20} MB。"
+            )
         return None
 
     def _abort(self, order: Order, status: Status, why: Diagnosis, progress: Progress, began: float) -> Outcome:
-        self.kill()
+        self._child.kill()
         parts = [Part(part.name, "failed") if part.state == "running" else part for part in progress.parts]
         return Outcome(order.id, status, diagnosis=why, seconds=time.monotonic() - began, parts=parts)
 

@@ -5,7 +5,6 @@ import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,8 +14,9 @@ from engine.events import NEVER_STARTED, Outcome
 from engine.protocol import Order, Progress, Report
 from engine.worker.client import Client, Denied, Unreachable
 from engine.worker.ledger import Ledger
-from engine.worker.runner import CannotStart, Runner
-from skills.errors import Diagnosis
+from engine.worker.process import CannotStart
+from engine.worker.runner import Runner
+from skills.errors import Diagnosis, NotDone
 
 JOB_SECONDS = 0.05
 """What is unstarted after this long goes back, so that it can run elsewhere."""
@@ -48,8 +48,22 @@ class Slot:
         self.runner = runner
         self._todo: deque[Order] = deque()
         self._outcomes: list[Outcome] = []
+        self._lock = threading.Lock()
+
+    def tend(self) -> None:
+        """From any thread. Replaces children that are dead or out of date, unless they are at work."""
+        if not self._desk.is_draining and self._lock.acquire(blocking=False):
+            try:
+                self.runner.warm()
+            finally:
+                self._lock.release()
 
     def perform(self, orders: list[Order]) -> None:
+        with self._lock:
+            self._perform(orders)
+        self.tend()
+
+    def _perform(self, orders: list[Order]) -> None:
         desk = self._desk
         with desk.lock:
             self._todo.extend(order for order in orders if order.id not in desk.holding)
@@ -59,9 +73,6 @@ class Slot:
             outcome = self._outcome_of(self._todo.popleft())
             self._outcomes.append(outcome)
         self._report()
-        if not desk.is_draining:
-            with suppress(CannotStart):
-                self.runner.warm()
 
     def _report(self) -> None:
         """Sends what is done, and hands back what is not started."""
@@ -105,8 +116,13 @@ class Slot:
 
     def _try(self, order: Order) -> Outcome:
         desk = self._desk
+
+        def is_unwanted() -> bool:
+            self._report()
+            return order.id in desk.stopped
+
         try:
-            self.runner.warm()
+            self.runner.prepare(order, is_unwanted)
             brief = self._claim(order) if order.claim or order.brief else None
             if order.id in desk.stopped:
                 raise Denied("stopped", 409)
@@ -114,6 +130,8 @@ class Slot:
                 desk.ledger.intend(order.id)
         except Denied:
             return Outcome(order.id, "not_done", diagnosis=NEVER_STARTED)
+        except NotDone as refusal:
+            return Outcome(order.id, "not_done", diagnosis=refusal.diagnosis)
         except (CannotStart, sqlite3.Error) as error:
             log.error("cannot_start_step", action=order.id, error=str(error))
             broken = Diagnosis(

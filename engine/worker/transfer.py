@@ -8,8 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-import urllib3
-
 from engine.protocol import MAX_FILE_BYTES
 from engine.worker.client import Client, Denied, Unreachable
 from skills.errors import Failure
@@ -37,11 +35,9 @@ class Transfer:
     def fetch(self, file: File) -> Path:
         def download() -> Path:
             path = self._folder / (file.sha256 + re.sub(r"[^\w.]", "", Path(file.name).suffix))
-            response = self._client.request("GET", f"/node/files/{file.sha256}", self._session, preload_content=False)
             self._folder.mkdir(exist_ok=True)
-            with path.open("w+b") as copy:
-                shutil.copyfileobj(response, copy)
-                copy.seek(0)
+            self._client.request("GET", f"/node/files/{file.sha256}", self._session, save_as=path)
+            with path.open("rb") as copy:
                 if hashlib.file_digest(copy, "sha256").hexdigest() != file.sha256:
                     raise Failure(f"文件 {file.name} 的内容坏了。", code="transfer", passing=True)
             return path
@@ -77,7 +73,7 @@ def _patiently(move: Callable[[], T], name: str) -> T:
             return move()
         except Denied as denial:
             raise Failure(f"文件 {name} 传不了：{denial}", code="transfer") from None
-        except (Unreachable, urllib3.exceptions.HTTPError):
+        except Unreachable:
             if time.monotonic() > give_up_at:
                 raise Failure(f"连不上主机，文件 {name} 传不了。", code="transfer", passing=True) from None
             time.sleep(0.3)

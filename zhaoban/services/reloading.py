@@ -1,21 +1,144 @@
-"""Keeps the coordinator's skills and workflows as the workspace has them."""
+"""Keeps the coordinator's skills, workflows and skill settings as the workspace has them. It imports no plugin."""
 
 import asyncio
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import structlog
 
 from bot.service import Service
-from zhaoban.catalog import load_catalog
+from engine.faults import not_loaded
+from engine.store import Tx
+from engine.workflow_folder import WorkflowFolder
+from skills.plugins.library import Library
+from skills.registry import reserved_names
+from skills.watching import changes, stamp
+from zhaoban.catalog import builtin_specs
+from zhaoban.environment import load_secrets
+from zhaoban.errors import StartError
+from zhaoban.sections import Settings, load_settings
 from zhaoban.services.site import Site
+from zhaoban.settings import FILE, SECRETS, read_file
+
+log = structlog.get_logger()
 
 
 class Reloading(Service):
     def __init__(self, site: Site) -> None:
-        self._site = site
+        self._folder = site.folder.resolve()
+        self._bot = site.bot
+        self._host = socket.gethostname()
+        self._builtin = builtin_specs()
+        self._workflows = WorkflowFolder(self._folder / "workflows", site.state / "workflows.json")
+        self._faults: dict[str, str] = {}
+        self._settings_read: object = None
+        self._lock = asyncio.Lock()
+        self._plugins_changed = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        self._bot.cluster.roster.home = self._host, str(self._folder)
+        self._library = Library(self._folder, reserved_names(), self._wake)
+        self._library.start()
+
+    def _wake(self) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self._plugins_changed.set)
+
+    async def open(self) -> None:
+        """Before stored work is taken up, so that it finds its skills."""
+        await asyncio.to_thread(self._workflows.recall)
+        while not self._library.has_started.is_set():  # noqa: ASYNC110 - a thread sets it
+            await asyncio.sleep(0.01)
+        await self._refresh()
 
     async def reload(self) -> None:
-        """Returns once the workflows on disk are in force."""
-        fresh, catalog = await asyncio.to_thread(load_catalog, self._site.folder), self._site.bot.engine.catalog
-        await self._site.bot.engine.store.write(lambda _: catalog.replace(fresh))
-        await self._site.bot.engine.store.write(lambda _: self._site.bot.cluster.roster.refresh())
+        """Returns once the workflows on disk are in force, and understood."""
+        await self._refresh()
+        await self._bot.engine.store.write(lambda tx: self._tell(tx, "skills", self._faults))
+        await self._bot.ears.use(lambda _: None)
+
+    async def run(self) -> None:
+        self._plugins_changed.set()
+        try:
+            await asyncio.gather(
+                self._follow_plugins(),
+                self._follow(self._folder / "workflows", self.reload),
+                self._follow(self._folder, self._reload_settings),
+            )
+        finally:
+            self._library.stop()
+
+    async def _follow_plugins(self) -> None:
+        while True:
+            await self._plugins_changed.wait()
+            self._plugins_changed.clear()
+            if not await _succeeds(self.reload):
+                self._loop.call_later(5, self._plugins_changed.set)
+
+    async def _follow(self, folder: Path, reload: Callable[[], Awaitable[None]]) -> None:
+        async def watch() -> None:
+            async for _ in changes(folder):
+                await reload()
+
+        while not await _succeeds(watch):  # noqa: ASYNC110 - a pause before the next try
+            await asyncio.sleep(5)
+
+    async def _refresh(self) -> None:
+        async with self._lock:
+            catalog, offer = self._bot.engine.catalog, self._library.offer
+            specs = {spec.name: spec for spec in self._builtin} | offer.specs
+            workflows, broken = await asyncio.to_thread(self._workflows.read, specs.keys())
+            faults = offer.faults | {fault: fault for fault in broken}
+            for workflow in workflows:
+                if specs.pop(name := workflow.spec.name, None) and (plugin := offer.plugins.get(name)):
+                    faults[plugin.id + name] = str(plugin.clash(name, str(workflow.path)))
+
+            def replace(_: Tx) -> None:
+                catalog.replace(specs.values(), workflows)
+                self._bot.cluster.roster.refresh()
+
+            await self._bot.engine.store.write(replace)
+            self._faults = {key: not_loaded(fault) for key, fault in faults.items()}
+
+    def _tell(self, tx: Tx, subject: str, faults: dict[str, str]) -> None:
+        self._bot.cluster.faults.report(tx, subject, self._host, faults)
+
+    async def _reload_settings(self) -> None:
+        marks = stamp(self._folder / FILE), stamp(self._folder / SECRETS)
+        if marks == self._settings_read:
+            return
+        faults = {}
+        try:
+            if settings := await asyncio.to_thread(self._read_settings):
+                await self._bot.engine.store.write(partial(self._use, settings))
+        except StartError as error:
+            faults[str(error)] = not_loaded(str(error))
+        await self._bot.engine.store.write(lambda tx: self._tell(tx, "settings", faults))
+        self._settings_read = marks
+
+    def _read_settings(self) -> Settings | None:
+        load_secrets(self._folder)
+        self._library.retry()
+        try:
+            read_file(self._folder)
+        except StartError:
+            return None  # The library tells of a file that cannot be read at all.
+        return load_settings(self._folder, has_workers=False)
+
+    def _use(self, settings: Settings, tx: Tx) -> None:
+        self._bot.cluster.sections = settings.for_skills
+
+
+async def _succeeds(work: Callable[[], Awaitable[None]]) -> bool:
+    """No file may stop the coordinator. What is in force stays so."""
+    try:
+        await work()
+    except Exception:
+        log.exception("reload_failed")
+        return False
+    return True
 
 
 def build(site: Site) -> list[Service]:
