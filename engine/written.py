@@ -10,7 +10,7 @@ from engine import expressions
 from engine.documents import Document
 from engine.plan import Refused, Step
 
-_PLACEHOLDER = re.compile(r"\$\{([^{}]+)\}")
+PLACEHOLDER = re.compile(r"\$\{([^{}]+)\}")
 
 
 def written_steps(document: Document, written: list[dict[str, Any]]) -> list[Step]:
@@ -31,7 +31,7 @@ def written_steps(document: Document, written: list[dict[str, Any]]) -> list[Ste
 
 def _is_computed(value: JsonValue) -> bool:
     if isinstance(value, str):
-        return _PLACEHOLDER.search(value) is not None
+        return PLACEHOLDER.search(value) is not None
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return any(map(_is_computed, items))
 
@@ -43,9 +43,9 @@ def _as_cel(value: JsonValue) -> str:
         return f"{{{', '.join(f'{_literal(key)}: {_as_cel(item)}' for key, item in value.items())}}}"
     if not isinstance(value, str) or not _is_computed(value):
         return _literal(value)
-    if whole := _PLACEHOLDER.fullmatch(value):
+    if whole := PLACEHOLDER.fullmatch(value):
         return whole[1]
-    pieces = _PLACEHOLDER.split(value)
+    pieces = PLACEHOLDER.split(value)
     return " + ".join(f"string({piece})" if index % 2 else _literal(piece) for index, piece in enumerate(pieces))
 
 

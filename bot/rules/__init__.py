@@ -1,0 +1,1 @@
+"""The routes, cards and notices of events and rules."""

@@ -1,0 +1,131 @@
+"""Stored events, for admins."""
+
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from aiohttp import web
+from pydantic import BaseModel, Field
+
+from bot.api.common import Body, as_json
+from bot.api.routing import CALLER, route
+from engine.access import Access
+from engine.engine import Engine
+from engine.plan import Refused
+from scheduler.rules import tables
+from scheduler.rules.event import zoned
+from scheduler.rules.recording import RECORDED, limits_in, recorded
+
+PREVIEW_CHARACTERS = 10_000
+
+Number = Annotated[int, Field(ge=0, lt=2**63)]
+Key = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+
+_rows, _verdicts = tables.events, tables.verdicts
+
+
+class Page(Body):
+    limit: int = Field(50, ge=1, le=500)
+    before: Number | None = None
+    """The `next` of the page before."""
+
+
+class EventQuery(Page):
+    source: Key | None = None
+    object: Key | None = None
+    id: Key | None = None
+
+
+class EventView(BaseModel):
+    """One that the caller may not see has no id, object or payload."""
+
+    number: int
+    source: str
+    time: datetime
+    recorded_at: datetime
+    collector: str
+    is_hidden: bool
+    id: str | None = None
+    object: str | None = None
+    payload: dict[str, Any] | None = None
+    """Left out if it is long. Its raw form has it."""
+
+
+class ListedEvent(EventView):
+    rule: str | None
+    outcome: str | None
+
+
+class Events(BaseModel):
+    events: list[ListedEvent]
+    next: int | None
+
+
+VIEWED = RECORDED.add_columns(_rows.c.collector)
+
+
+def may_see(access: Access, person: str | None, limits: tuple[str, ...]) -> bool:
+    return person is None or access.may_receive(person, limits)
+
+
+def event_view(access: Access, person: str | None, row: sa.Row[Any]) -> EventView:
+    """From a row of `VIEWED`."""
+    event, local = recorded(row), partial(zoned, access.workspace)
+    view = EventView(
+        number=event.number,
+        source=event.source,
+        time=local(event.time),
+        recorded_at=local(event.recorded_at),
+        collector=row.collector,
+        is_hidden=not may_see(access, person, event.limits),
+    )
+    if not view.is_hidden:
+        view.id, view.object = event.id, event.object
+        view.payload = event.payload if len(event.payload_json) <= PREVIEW_CHARACTERS else None
+    return view
+
+
+def number_in(request: web.Request) -> int:
+    written = request.match_info["number"]
+    if not written.isdecimal() or len(written) > 18:
+        raise Refused("没有这条事件。", "not_found")
+    return int(written)
+
+
+class EventApi:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    @route("GET", "/api/events", query=EventQuery, answer=Events)
+    async def list_events(self, request: web.Request) -> web.Response:
+        """Events, newest first, each with its verdict. `object` and `id` need `source`."""
+        asked, person = EventQuery.model_validate(dict(request.query)), request[CALLER].person
+        if (asked.object or asked.id) and not asked.source:
+            raise Refused("按 object 或 id 查找时，要同时给出 source。", "invalid_request")
+        wanted = {"source": asked.source, "object": asked.object, "key": asked.id}
+        # Ordering by an expression keeps the database from walking a whole source to save a sort.
+        number = _rows.c.id + 0 if asked.object or asked.id else _rows.c.id
+        found = sa.select(_rows.c.id).filter_by(**{name: value for name, value in wanted.items() if value})
+        page = found.where(number < (asked.before or 2**63 - 1)).order_by(number.desc()).limit(asked.limit)
+        query = VIEWED.add_columns(_verdicts.c.rule, _verdicts.c.outcome).where(_rows.c.id.in_(page.correlate(None)))
+        query = query.outerjoin(_verdicts, _verdicts.c.event == _rows.c.id).order_by(_rows.c.id.desc())
+        events = [
+            ListedEvent(**dict(event_view(self._engine.access, person, row)), rule=row.rule, outcome=row.outcome)
+            for row in await self._engine.store.read(lambda sql: sql.execute(query).all())
+        ]
+        last = events[-1].number if len(events) == asked.limit else None
+        if asked.object or asked.id:
+            events = [event for event in events if not event.is_hidden]  # That it was found would give it away.
+        return as_json(Events(events=events, next=last))
+
+    @route("GET", "/api/events/{number}/raw")
+    async def raw(self, request: web.Request) -> web.Response:
+        """An event's bytes, exactly as they arrived."""
+        query = sa.select(_rows.c.raw, _rows.c.limits).filter_by(id=number_in(request))
+        row = await self._engine.store.read(lambda sql: sql.execute(query).first())
+        if row is None:
+            raise Refused("没有这条事件。", "not_found")
+        if not may_see(self._engine.access, request[CALLER].person, limits_in(row.limits)):
+            raise Refused("这条事件有权限限制，你不能查看。", "forbidden")
+        return web.Response(body=row.raw, content_type="application/json", charset="utf-8")

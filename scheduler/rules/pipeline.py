@@ -1,0 +1,95 @@
+"""Puts the stages together around an engine."""
+
+import asyncio
+from pathlib import Path
+
+from engine import events
+from engine.engine import Engine
+from engine.run import Run
+from engine.store import Tx
+from scheduler.rules import judging, plans
+from scheduler.rules.acting import AccountOf, Actor
+from scheduler.rules.backtest import Backtest, backtest
+from scheduler.rules.book import Book
+from scheduler.rules.evaluating import Evaluator
+from scheduler.rules.judging import Asker, Judge
+from scheduler.rules.lanes import Lanes
+from scheduler.rules.recording import Recorder, unevaluated
+from scheduler.rules.rule import Rule
+from scheduler.rules.settings import RulesSettings, Source
+from scheduler.rules.stage import Loop
+from scheduler.rules.tally import Tally
+from skills.watching import changes
+
+RECHECK_SECONDS = 1
+
+
+class Pipeline:
+    def __init__(
+        self,
+        engine: Engine,
+        folder: Path,
+        settings: RulesSettings,
+        sources: dict[str, Source],
+        asker: Asker,
+        account_of: AccountOf,
+    ) -> None:
+        self._engine = engine
+        self._reloading = Loop("reloading")
+        self._seen: tuple[object, ...] = ()
+        self._has_changed = True
+        self.sources = sources
+        self.book = Book(engine, folder, sources)
+        self.tally = Tally()
+        self.recorder = Recorder(engine.store, settings)
+        self.lanes = Lanes(engine, self.tally)
+        self.evaluator = Evaluator(engine, self.book, self.recorder, self.lanes)
+        self.judge = Judge(engine, self.book, self.evaluator, self.lanes, self.tally, settings.judging, asker)
+        self.actor = Actor(engine, self.book, self.lanes, self.tally, settings.acting, account_of)
+        self.book.on_changed = self.judge.reopen
+        engine.listeners.append(self)
+
+    async def start(self) -> None:
+        await self.book.start()
+        self.recorder.note_backlog(await self._engine.store.read(unevaluated))
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.recorder.run())
+            await self._reload()  # The nodes have brought their skills by now.
+            tasks.create_task(self._watch())
+            for loop, step in (
+                (self._reloading, self._reload),
+                (self.evaluator.loop, self.evaluator.step),
+                (self.lanes.judging, self.judge.step),
+                (self.lanes.acting, self.actor.step),
+            ):
+                tasks.create_task(loop.run(step))
+
+    async def backtest(self, rule: Rule, since: float, limit: int) -> Backtest:
+        engine, rules = self._engine, self.book.rules
+        return await engine.store.read(lambda sql: backtest(sql, engine, rules, rule, since, limit))
+
+    async def _watch(self) -> None:
+        async for _ in changes(self.book.folder):
+            self._has_changed = True
+            self._reloading.wake()
+
+    async def _reload(self) -> float | None:
+        """A refused file is tried again when the skills or the people change."""
+        seen = (self._engine.catalog.specs, self._engine.access.workspace)
+        if self._has_changed or any(old is not new for old, new in zip(self._seen, seen, strict=True)):
+            self._has_changed, self._seen = False, (None, None)
+            await self.book.refresh()
+            self._seen = seen
+        return RECHECK_SECONDS if self.book.problems else None
+
+    def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
+        if isinstance(notice, events.Ended):
+            if run.origin.cause.startswith(plans.CAUSE):
+                tx.after(self.lanes.acting.wake)
+            elif run.origin.cause.startswith(judging.CAUSE):
+                tx.after(self.lanes.judging.wake)
+
+    def alert(self, tx: Tx, text: str) -> None:
+        """Another listener tells the admins."""

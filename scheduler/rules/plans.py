@@ -1,0 +1,75 @@
+"""A rule's steps as an ordinary plan, which passes the gate as the rule's owner."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from engine.documents import Document
+from engine.engine import Engine
+from engine.plan import Origin, Plan, Refused, Step
+from scheduler.rules.event import Recorded
+from scheduler.rules.rule import Rule
+
+CAUSE = "rule:"
+JUDGE = "text.judge"
+
+
+def check_owner(engine: Engine, rule: Rule) -> None:
+    if rule.owner is not None and rule.owner not in engine.access.workspace.contacts:
+        raise Refused(f"负责人{rule.owner}不在通讯录里。", "forbidden")
+
+
+def check_rule(engine: Engine, rule: Rule, document: Document, limits: tuple[str, ...]) -> None:
+    """Raises `DocumentError` at the first step that the gate would refuse."""
+    origin = Origin(person=rule.owner, limits=limits)
+    key: list[str | int] = ["owner"]
+    try:
+        check_owner(engine, rule)
+        engine.access.check_asker(origin, limits)
+        key = ["when"]
+        if rule.condition.judges:
+            engine.catalog.get(JUDGE)
+        key = ["steps"]
+        engine.gate.admit_steps(rule.steps, origin)
+    except Refused as refusal:
+        if key == ["steps"]:
+            key += [_first_refused(engine, rule.steps, origin, str(refusal))]
+        raise document.fault(key, str(refusal)) from None
+
+
+def _first_refused(engine: Engine, steps: list[Step], origin: Origin, why: str) -> int:
+    for count in range(1, len(steps)):
+        try:
+            engine.gate.admit_steps(steps[:count], origin)
+        except Refused as refusal:
+            if str(refusal) == why:
+                return count - 1
+    return len(steps) - 1
+
+
+def origin_of(rule: Rule, events: Sequence[Recorded], account: str | None) -> Origin:
+    limits = tuple(sorted({limit for event in events for limit in event.limits}))
+    # A run's text is shown in lists, and an object may itself be limited data.
+    about = f"{len(events)} 条事件" if len(events) > 1 or limits else events[0].object
+    return Origin(
+        person=rule.owner,
+        account=account,
+        text=f"规则「{rule.name}」：{about}",
+        cause=CAUSE + rule.name,
+        due_at=events[0].due_at or events[0].recorded_at,
+        limits=limits,
+    )
+
+
+def plan_of(engine: Engine, rule: Rule, events: Sequence[Recorded]) -> Plan:
+    each = [event.variables(engine.access.workspace) for event in events]
+    variables: dict[str, Any] = {"source": rule.source, "events": each} if rule.batch else each[0]
+    steps = [_with_texts(engine, step) for step in rule.steps]
+    return Plan(steps=steps, on_failure=rule.on_failure, unattended=True, variables=variables)
+
+
+def _with_texts(engine: Engine, step: Step) -> Step:
+    """`"${payload.order}"` is text where the skill takes text, although the sender wrote a number."""
+    params = engine.catalog.get(step.skill).params
+    texts = {param.name for param in params if param.kind == "string" and not param.many}
+    computed = {name: f"_number_as_text({cel}\n)" for name, cel in step.expressions.items() if name in texts}
+    return step.model_copy(update={"expressions": step.expressions | computed})

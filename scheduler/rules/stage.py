@@ -1,0 +1,53 @@
+"""What the stages share: a loop that sleeps until there is work, and SQL over many rows at once."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import sqlalchemy as sa
+import structlog
+
+from engine.store import Tx
+
+CHUNK = 500
+GATHER_SECONDS = 0.01
+
+log = structlog.get_logger()
+
+
+class Loop:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._woken = asyncio.Event()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def run(self, step: Callable[[], Awaitable[float | None]]) -> None:
+        """`step` says in how many seconds it is due again, or with `None` that it waits to be woken."""
+        while True:
+            self._woken.clear()
+            try:
+                seconds = await step()
+            except Exception:
+                log.exception("stage_failed", stage=self._name)
+                await asyncio.sleep(1)  # Its work is still in its queue.
+                continue
+            if seconds != 0:
+                await asyncio.sleep(GATHER_SECONDS)  # Under load, more then shares each commit.
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(seconds):
+                        await self._woken.wait()
+
+
+def over(tx: Tx, statement: str, rows: Sequence[tuple[Any, ...]]) -> list[sa.Row[Any]]:
+    """Runs a statement in which `{given}` is a table of these rows, with `column1` and so on."""
+    mark = "?" if tx.sql.dialect.name == "sqlite" else "%s"
+    found: list[sa.Row[Any]] = []
+    for start in range(0, len(rows), CHUNK):
+        chunk = rows[start : start + CHUNK]
+        given = f"(VALUES {', '.join(['(' + ', '.join([mark] * len(chunk[0])) + ')'] * len(chunk))}) AS given"
+        result = tx.sql.exec_driver_sql(statement.format(given=given), tuple(cell for row in chunk for cell in row))
+        found += result.all() if result.returns_rows else ()
+    return found
