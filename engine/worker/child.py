@@ -103,6 +103,13 @@ def _die_with_node() -> None:
 
 
 def _die() -> NoReturn:
+    """With whatever it started, so that nothing takes effect after a restarted node has said that the try is over."""
+    with suppress(Exception):
+        import psutil
+
+        for each in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                each.kill()
     if hasattr(os, "killpg"):
         os.killpg(os.getpid(), signal.SIGKILL)
     os._exit(1)

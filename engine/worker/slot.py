@@ -102,6 +102,8 @@ class Slot:
         if known := self._recall(order):
             return known
         outcome = self._try(order)
+        seconds = round(outcome.seconds, 3)
+        log.info("action_ended", action=order.id, skill=order.skill, state=outcome.status, seconds=seconds)
         try:
             if order.claim:
                 desk.ledger.record(outcome)

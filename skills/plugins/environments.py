@@ -7,8 +7,10 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import time
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from skills.plugins.source import PluginError, Source, digest
 
 WHEELS = "wheels"
 BUILD_SECONDS = 900
+KEEP_SECONDS = 86400
 SHARED = ("zhaoban", "pydantic", "pydantic-core", "annotated-types", "typing-extensions", "typing-inspection")
 """The contract is made of these, so a plugin gets the product's own."""
 
@@ -69,7 +72,25 @@ def environment_of(source: Source, workspace: Path) -> Path | None:
     if not source.requirements:
         return None
     name = digest(source.requirements, sys.implementation.cache_tag, sysconfig.get_platform(), PYDANTIC)
-    return workspace.resolve() / "state" / "environments" / name
+    return _home(workspace) / name
+
+
+def _home(workspace: Path) -> Path:
+    return workspace.resolve() / "state" / "environments"
+
+
+def note_use(sources: Iterable[Source], workspace: Path) -> None:
+    for folder in filter(None, (environment_of(source, workspace) for source in sources)):
+        with suppress(OSError):
+            os.utime(folder)
+
+
+def remove_unused(workspace: Path) -> None:
+    """Not at once, since another node of this workspace may be finishing a step in one."""
+    for folder in _home(workspace).glob("*/"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > KEEP_SECONDS:
+                shutil.rmtree(folder.rename(folder.with_suffix(".old")))
 
 
 def is_ready(source: Source, workspace: Path) -> bool:
@@ -90,6 +111,8 @@ def build(source: Source, workspace: Path) -> None:
         with FileLock(folder.with_suffix(".lock")):
             if folder.is_dir():
                 return
+            # The standard mark of a folder that backups may leave out.
+            (folder.parent / "CACHEDIR.TAG").write_text("Signature: 8a477f597d28d172789f06886806bc55\n", "utf-8")
             try:
                 _install(source.requirements, draft, workspace.resolve())
                 for package in metadata.distributions(path=[str(draft)]):

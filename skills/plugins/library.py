@@ -15,7 +15,7 @@ from pathlib import Path
 import structlog
 from pydantic import BaseModel
 
-from skills.plugins.environments import is_ready
+from skills.plugins.environments import is_ready, note_use, remove_unused
 from skills.plugins.finding import Finder
 from skills.plugins.inspecting import inspect_sources
 from skills.plugins.source import Plugin, Source, Verdict, digest
@@ -121,6 +121,8 @@ class Library:
         with suppress(OSError, ValueError):
             memory = _Memory.model_validate_json(self._file.read_bytes())
         self._found = self._finder.sources()
+        note_use([*self._found.values(), *(plugin.source for plugin in memory.plugins)], self._workspace)
+        remove_unused(self._workspace)
         for plugin in memory.plugins:
             if is_ready(plugin.source, self._workspace) and plugin.names.isdisjoint(self._reserved):
                 entry = self._entries[plugin.source.where] = _Entry(plugin)
@@ -169,7 +171,9 @@ class Library:
         if entry is None or entry.asked is not source:
             return
         entry.verdict, entry.files = verdict, {path: stamp(path) for path in verdict.files}
-        entry.fault = (source.edition, verdict.fault) if verdict.fault else None
+        # A server may fail in a new way without any edit.
+        key = f"{source.edition}:{digest(verdict.fault) if source.kind == 'declared' else ''}"
+        entry.fault = (key, verdict.fault) if verdict.fault else None
         if verdict.fault and (source.requirements or source.kind == "declared"):
             entry.retry_at = time.monotonic() + RETRY_SECONDS
 
@@ -214,9 +218,11 @@ class Library:
         plugins = {spec.name: plugin for plugin in serving for spec in plugin.specs}
         if (plugins, faults) == (self.offer.plugins, self.offer.faults):
             return
+        note_use((plugin.source for plugin in self.offer.plugins.values()), self._workspace)
         self.offer = Offer(plugins, {spec.name: spec for plugin in serving for spec in plugin.specs}, faults)
         self._on_change()
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
         draft = self._file.with_suffix(f".{os.getpid()}")
-        draft.write_text(_Memory(plugins=serving, broken=list(faults)).model_dump_json(), "utf-8")
+        broken = [key.partition(":")[0] for key in faults]
+        draft.write_text(_Memory(plugins=serving, broken=broken).model_dump_json(), "utf-8")
         draft.replace(self._file)

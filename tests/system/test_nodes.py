@@ -20,6 +20,10 @@ def node_of(lab, run_id):
     return until(lambda: lab.look(run_id, 0)["steps"][0]["node"])
 
 
+def alerts(lab):
+    return "\n".join(message["text"] for message in lab.chat("@zhang").replies())
+
+
 @pytest.fixture
 def pair(lab):
     lab.start("serve")
@@ -54,6 +58,18 @@ def test_a_dead_nodes_work_moves_and_its_effects_are_settled_by_its_ledger(lab):
     until(lambda: lab.look(paying, 0)["steps"][0]["actions"][0]["state"] == "failed")
     assert lab.look(paying)["state"] == "waiting"
     assert [len(lab.lines(name)) for name in ("paid", "booked", "unbooked")] == [1, 1, 1]
+    until(lambda: "节点 a 恢复了" in alerts(lab))
+    assert (alerts(lab).count("失联"), alerts(lab).count("恢复了")) == (1, 1)
+
+
+def test_a_node_that_does_not_come_back_after_a_restart_is_missed_unless_it_left(lab, pair):
+    pair["a"].stop()
+    lab.await_node("a", "offline")
+    lab.coordinator.kill()
+    pair["b"].kill()
+    lab.start("serve")
+    until(lambda: "失联" in alerts(lab))
+    assert ("节点 a" in alerts(lab), "节点 b" in alerts(lab)) == (False, True)
 
 
 def test_a_frozen_node_reports_what_it_did_and_starts_nothing_that_was_taken_from_it(lab):

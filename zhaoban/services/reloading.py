@@ -129,6 +129,9 @@ class Reloading(Service):
 
     def _use(self, settings: Settings, tx: Tx) -> None:
         self._bot.cluster.sections = settings.for_skills
+        admissions = self._bot.doorman.admissions
+        if admissions.written.skills != settings.workspace.skills:
+            admissions.limit_skills(tx, settings.workspace.skills)
 
 
 async def _succeeds(work: Callable[[], Awaitable[None]]) -> bool:
