@@ -66,6 +66,8 @@ class Engine:
         self.observers: list[Callable[[core.Turn], None]] = []
         self.local_skills: dict[str, LocalSkill] = {}
         self.pinners: dict[str, Pinner] = {}
+        self.is_paused = False
+        """Alarms wait, while the coordinator is still finding its skills or taking up a restore."""
         self.rules = Clearing(self.gate, self._earlier, self.pinners)
         self._replanner: Replanner | None = None
         self._followers: defaultdict[str, set[str]] = defaultdict(set)
@@ -235,8 +237,8 @@ class Engine:
             self._alarm_times[run_id] = -1
             self.tell(tx, run_id)
 
-        if time.time() < at:
-            self._arm(run_id, at)
+        if self.is_paused or time.time() < at:
+            self._arm(run_id, time.time() + 0.1 if time.time() >= at else at)
         else:
             self._arm(run_id, time.time() + 1)  # In case this commit fails.
             self.store.post(keep_time)

@@ -73,7 +73,7 @@ class _Unit:
 class Store:
     def __init__(self, database: sa.Engine, disk: Disk | None = None) -> None:
         self.database = database
-        self._disk = disk
+        self.disk = disk
         self.caches: list[Cache] = []
         self.deposed = asyncio.Event()
         self._leadership = Leadership(database)
@@ -103,8 +103,8 @@ class Store:
 
     def check_room(self) -> None:
         """Raises `Refused` while the disk is too full for new work."""
-        if self._disk:
-            self._disk.check()
+        if self.disk:
+            self.disk.check()
 
     def write(self, work: Callable[[Tx], T]) -> asyncio.Future[T]:
         """Gives `work`'s value once it has committed.
@@ -154,8 +154,8 @@ class Store:
             except Exception as error:
                 self._leadership.roll_back()
                 self._is_stale = True
-                if self._disk:
-                    self._disk.note_failure(error)
+                if self.disk:
+                    self.disk.note_failure(error)
                 blamed = self._at_stake
                 if blamed is None and len(units) > 1 and not isinstance(error, sa.exc.OperationalError | Deposed):
                     self._commit(units[: len(units) // 2])

@@ -20,8 +20,10 @@ from redis.exceptions import AuthenticationError
 from bot.api.app import make_app
 from bot.bot import Bot
 from bot.doorman import api as door_api
+from engine.catalog import Catalog
 from engine.cluster import Cluster
 from engine.database import DatabaseError, open_database
+from engine.disk import Disk
 from engine.engine import Engine
 from engine.files import FileStore
 from engine.link import Link
@@ -32,14 +34,18 @@ from nlu.llm.replanner import LlmReplanner
 from nlu.words.dictionary import dictionary
 from skills.llm import Llm
 from skills.settings import scrubbed
-from zhaoban.catalog import load_catalog
+from zhaoban.catalog import builtin_specs
 from zhaoban.contacts.admitted import show_codes
-from zhaoban.environment import Environment, address_file, admin_token, state_folder
+from zhaoban.environment import Environment, address_file, admin_token, database_url, state_folder
 from zhaoban.errors import StartError
+from zhaoban.operations.aftermath import Aftermath
+from zhaoban.operations.debugging import Logs
+from zhaoban.operations.room import Room
 from zhaoban.platforms import build_platforms
 from zhaoban.processes import Child, LocalWorker, listening_socket, start_valkey
 from zhaoban.sections import Settings, load_settings
 from zhaoban.services import build_services
+from zhaoban.services.reloading import Reloading
 from zhaoban.services.site import Site
 
 DRAIN_SECONDS = 30
@@ -90,11 +96,14 @@ class Coordinator:
     async def _serve(self) -> None:
         options, stack = self._options, self._stack
         settings = load_settings(options.folder, has_workers=bool(options.workers))
-        catalog = load_catalog(options.folder)
-        state, token = state_folder(options.folder), admin_token(options.folder)
-        store = Store(open_database(self._environment.database_url or f"sqlite:///{state / 'zhaoban.db'}"))
+        catalog = Catalog(builtin_specs())
+        state = state_folder(options.folder)
+        disk = Disk(state)
+        disk.is_full()  # If so this lets the reserve go, which makes room to start.
+        token, store = admin_token(options.folder), Store(open_database(database_url(options.folder)), disk)
         stack.push_async_callback(store.close)
         engine, files = Engine(store, settings.workspace, catalog), FileStore(state / "files")
+        engine.is_paused, engine.rules.is_kept = True, files.has
         planner = self._use_llm(settings, engine)
         listener = await self._bind(was_standby=await self._lead(store))
         cluster = Cluster(engine, await self._open_redis(state), settings.for_skills)
@@ -108,13 +117,17 @@ class Coordinator:
         ]
         stack.push_async_callback(_stop_all, workers, 0)
         await bot.ears.use(lambda _: None)
+        await bot.service(Reloading).open()
+        await store.write(Aftermath(bot).take_up)
         await cluster.start()
+        engine.is_paused = False
         stack.push_async_callback(bot.close)
         await bot.start()
         for service in bot.services:
             await service.start()
 
         app = make_app(bot, token, lambda: self._is_ready and cluster.link.is_up)
+        app.middlewares.extend([bot.service(Room).guard, bot.service(Logs).trace])
         app.add_routes([*options.routes, *platforms.routes, *door_api.routes(store, bot.doorman)])
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await runner.setup()

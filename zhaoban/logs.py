@@ -1,24 +1,76 @@
-"""One line an event, on standard error."""
+"""One line an event, on standard error: readable on a terminal, and JSON anywhere else."""
 
 import logging
 import sys
+from contextlib import suppress
+from typing import Any
 
 import structlog
+from structlog.typing import EventDict
 
 from skills.settings import scrubbed
 
+_OWN_WORDS = {"event", "level", "timestamp", "run", "action", "subject", "skill", "state"}
+_usual_level = logging.INFO
+
+
+class _Output:
+    """A log that cannot be written, as on a full disk, must not stop whoever is logging."""
+
+    def _write(self, line: str) -> None:
+        with suppress(OSError, ValueError):
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = critical = _write
+
+
+class _Libraries(logging.Handler):
+    """Their warnings join ours. Their debug output never does, since it holds tokens and whole messages."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            level = logging.ERROR if record.levelno >= logging.ERROR else logging.WARNING
+            details = {"logger": record.name, "message": record.getMessage(), "exc_info": record.exc_info}
+            structlog.get_logger().log(level, "library", **details)
+        except (TypeError, ValueError):
+            self.handleError(record)
+
+
+def _with_run(_logger: Any, _level: str, event: EventDict) -> EventDict:
+    if "action" in event:
+        event.setdefault("run", str(event["action"]).partition(".")[0])
+    return event
+
+
+def _without_secrets(_logger: Any, _level: str, event: EventDict) -> EventDict:
+    """Before it is rendered, which would escape a secret out of recognition."""
+    return {
+        name: value if name in _OWN_WORDS or isinstance(value, int | float) else scrubbed(str(value))
+        for name, value in event.items()
+        if value is not None
+    }
+
 
 def set_up_logs(level: int = logging.INFO) -> None:
-    logging.basicConfig(level=logging.WARNING)
+    global _usual_level
+    _usual_level, is_terminal = level, sys.stderr.isatty()
+    logging.basicConfig(level=logging.WARNING, handlers=[_Libraries(logging.WARNING)])
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="%Y-%m-%d %H:%M:%S", utc=False),
-            structlog.dev.ConsoleRenderer(
-                colors=False, pad_event_to=0, exception_formatter=structlog.dev.plain_traceback
-            ),
-            lambda _logger, _level, line: scrubbed(str(line)),
+            structlog.processors.TimeStamper("%Y-%m-%d %H:%M:%S" if is_terminal else "iso", utc=not is_terminal),
+            structlog.processors.format_exc_info,
+            _with_run,
+            _without_secrets,
+            structlog.dev.ConsoleRenderer(colors=False, pad_event_to=0)
+            if is_terminal
+            else structlog.processors.JSONRenderer(ensure_ascii=False),
         ],
-        wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Output(),
     )
+    show_debug(False)
+
+
+def show_debug(is_on: bool) -> None:
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.DEBUG if is_on else _usual_level))

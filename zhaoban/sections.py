@@ -12,11 +12,12 @@ from skills.builtin.browser.settings import BrowserSettings
 from skills.builtin.mail import MailSettings
 from skills.builtin.speech.settings import SpeechSettings
 from skills.builtin.web.settings import WebSettings
+from skills.faults import suggestion
 from skills.llm import LlmSettings
 from skills.settings import MissingVariable, Secret, Section
 from skills.workspace import Workspace
 from zhaoban.errors import StartError
-from zhaoban.settings import load_workspace, read_file, suggestion, unset, validated, wrong
+from zhaoban.settings import load_workspace, read_file, unset, validated, wrong
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -1,5 +1,63 @@
-"""Backups and logs."""
+"""Backups, retention and logs."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from zhaoban.commands.options import HERE, Address, Folder
+
 app = typer.Typer()
+
+_File = Annotated[Path, typer.Argument(metavar="FILE", resolve_path=True, readable=False, help="备份文件")]
+
+
+class _Switch(StrEnum):
+    on = "on"
+    off = "off"
+
+
+@app.command()
+def backup(file: _File, workspace: Folder = HERE) -> None:
+    """把整个工作区备份成一个文件，不用停机。"""
+    from zhaoban.operations.backup import back_up
+
+    back_up(workspace, file)
+    print(f"已备份到 {file}（{file.stat().st_size / 2**20:.1f} MB）。里面有密码和令牌，请妥善保管。")
+
+
+@app.command()
+def restore(file: _File, workspace: Folder = HERE) -> None:
+    """把备份恢复到一个空文件夹。"""
+    from datetime import datetime
+
+    from zhaoban.environment import database_file
+    from zhaoban.operations.restore import restore
+
+    taken_at = datetime.fromtimestamp(restore(workspace, file))
+    where = "SQLite，在工作区里" if database_file(workspace).exists() else "ZHAOBAN_DATABASE_URL 指向的那一个"
+    print(f"已把 {taken_at:%Y-%m-%d %H:%M} 的备份恢复到 {workspace}（数据库是{where}）。")
+    print(f"请先停掉原来的那一台，再运行 zhaoban up --workspace {workspace}")
+    print("备份时没办完的事，之后可能已经办过了，所以再办之前都会先问人。")
+
+
+@app.command()
+def clean(workspace: Folder = HERE, coordinator: Address = None) -> None:
+    """马上清理过了保留期的事件、录音、文件和记录。"""
+    from zhaoban.operations.admin import OperationsAdmin
+
+    OperationsAdmin(workspace, coordinator).clean()
+
+
+@app.command()
+def debug(
+    switch: Annotated[_Switch | None, typer.Argument(help="不写就只看现在的状态")] = None,
+    minutes: Annotated[float, typer.Option(help="过多少分钟自动关闭")] = 30,
+    workspace: Folder = HERE,
+    coordinator: Address = None,
+) -> None:
+    """打开或关闭主机的调试日志，不用重启。"""
+    from zhaoban.operations.admin import OperationsAdmin
+
+    OperationsAdmin(workspace, coordinator).debug(None if switch is None else switch is _Switch.on, minutes)

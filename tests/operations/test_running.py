@@ -1,0 +1,148 @@
+"""Backups, an upgrade, metrics, logs and a full disk, with real processes."""
+
+import json
+import re
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.harness import step, until
+
+
+def query(office, statement):
+    with closing(sqlite3.connect(office.folder / "state/zhaoban.db")) as database:
+        return [row[0] for row in database.execute(statement)]
+
+
+def metrics(office, token=None):
+    response = office.request("GET", "/metrics", token=token)
+    assert response.status == 200, response.data.decode()
+    families = text_string_to_metric_families(response.data.decode())
+    return {" ".join([each.name, *each.labels.values()]): each.value for family in families for each in family.samples}
+
+
+def logged(office, event):
+    lines = (json.loads(line) for line in office.coordinator.log.read_text().splitlines() if line.startswith("{"))
+    return [line for line in lines if line["event"] == event]
+
+
+def check_metrics(office):
+    assert [office.request("GET", "/metrics", token=token).status for token in ("", "wrong")] == [401, 401]
+    assert office.request("GET", "/api/runs", token="scrape-only").status == 401
+    found = metrics(office, "scrape-only")
+    expected = {
+        "runs waiting": 1,
+        "holds approval": 1,
+        "steps pending": 1,
+        "runs_ended_total completed": 1,
+        "actions_ended_total office.write succeeded": 1,
+        "run_duration_seconds_count": 1,
+        "node_up local-1": 1,
+        "channel_up web": 1,
+        "disk_full": 0,
+        "last_backup_timestamp_seconds": 0,
+    }
+    assert {name: found[f"zhaoban_{name}"] for name in expected} == expected
+    manual = Path(__file__).parents[2].joinpath("docs/operations.md").read_text("utf-8").partition("## Metrics")[2]
+    served = office.request("GET", "/metrics").data.decode()
+    assert [name for name in re.findall(r"`(zhaoban_\w+)`", manual) if f"# TYPE {name} " not in served] == []
+
+
+def test_a_restored_backup_continues_an_approval_and_repeats_nothing_unasked(offices, tmp_path):
+    old, new, file = offices("old").furnish('[server]\nmetrics_token = "scrape-only"'), offices("new"), tmp_path / "b"
+    old.start("up", "--workers", 1)
+    old.post("/api/logs", {"debug": True})
+    card = old.chat().ask("wang", "给老陈打上重点标签")
+    written = old.run(step("a", "office.write", text="便条"))
+    check_metrics(old)
+    assert [line["run"] for line in logged(old, "run_completed")] == [written["id"]]
+    assert logged(old, "step_succeeded")
+    assert "老陈" not in old.coordinator.log.read_text()
+    old.post("/api/logs", {"debug": True, "minutes": 0.001})
+    until(lambda: logged(old, "debug_logs_off"))
+
+    in_flight = old.submit(step("a", "office.pay", name="定金", gate="go"))
+    until(old.effects)
+    queued = old.submit(step("a", "office.pay", name="尾款"))
+    assert old.command("backup", file).returncode == 0
+    (tmp_path / "go").touch()
+    assert old.look(queued)["state"] == "completed"
+    assert metrics(old)["zhaoban_last_backup_timestamp_seconds"] > 0
+    until(lambda: {"logs.debug_on", "backup.made"} <= set(query(old, "SELECT event FROM journal")))
+    old.kill_all()
+
+    assert new.command("restore", file).returncode == 0
+    new.start("up", "--workers", 1)
+    chat = new.chat()
+    until(lambda: any("备份" in each["text"] for each in chat.replies()))
+    chat = new.chat()
+    chat.click("li", card, "批准")
+    until(lambda: any("已给老陈打上重点标签" in each["text"] for each in chat.replies()), what=chat.replies)
+    holds = [new.look(each)["holds"][0] for each in (in_flight, queued)]
+    assert [hold["kind"] for hold in holds] == ["takeover", "caution"]
+    assert new.effects() == ["定金", "尾款", "老陈=重点"]
+    new.decide(queued, "approve", hold=holds[1]["id"])
+    new.await_state(queued, "completed")
+    assert new.chat().download({"url": f"/api/files/{written['steps'][0]['output']['sha256']}/a"}) == "便条".encode()
+    assert new.post("/api/cleanups")["removed"] == {"events": 0, "runs": 0, "rows": 0, "files": 0}
+
+
+def test_a_workspace_from_the_first_schema_opens_whole(offices):
+    """The dump was written by the product as it was at migration 0001."""
+    office = offices("first").furnish()
+    dump = Path(__file__).with_name("schema_0001.sql").read_text("utf-8")
+    (office.folder / "state").mkdir()
+    with closing(sqlite3.connect(office.folder / "state/zhaoban.db")) as database:
+        database.executescript(
+            re.sub(r'(?<=_at":)[\d.]+(?=,"expires_at)|(?<=expires_at":)[\d.]+', f"{time.time() + 3600}", dump)
+        )
+    office.start("serve")
+    stalled, approval, takeover, done = (office.look(run["id"], 0) for run in office.get("/api/runs")["runs"])
+    assert (done["state"], done["steps"][0]["output"], len(done["audit"])) == ("completed", 7, 5)
+    assert (takeover["holds"][0]["kind"], takeover["steps"][0]["in_doubt"]) == ("takeover", True)
+    office.worker("later")
+    office.await_state(stalled["id"], "completed")
+    chat = office.chat()
+    chat.click("li", chat.replies()[0], "批准")
+    office.await_state(approval["id"], "completed")
+    assert office.effects() == ["尾款", "老陈=重点"]
+
+
+@pytest.fixture
+def cramped(offices):
+    office = offices("cramped")
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", office.folder], check=False).returncode:
+        pytest.skip("mounting a tmpfs needs root on Linux")
+    yield office.furnish()
+    office.kill_all()
+    subprocess.run(["umount", "-l", office.folder], check=True)
+
+
+def test_a_full_disk_stops_intake_and_accepted_work_finishes(cramped):
+    office = cramped
+    office.start("up", "--workers", 1)
+    admin, said = office.chat("@zhang"), {"id": "1", "sender": "wang", "text": "帮助"}
+    accepted = office.submit(
+        step("a", "office.pay", name="定金", gate="go"), step("b", "office.write", "a", text="收据")
+    )
+    until(lambda: office.effects() and (office.folder / "state/reserve").exists())
+    with suppress(OSError), (office.folder / "filler").open("wb", buffering=0) as filler:
+        while True:
+            filler.write(bytes(2**16))
+    for path, body in (("/api/runs", {"steps": [step("a", "office.count", n=1)]}), ("/api/chats/ops/messages", said)):
+        response = office.request("POST", path, body)
+        assert (response.status, "磁盘满了" in response.json()["error"]) == (507, True)
+    assert (office.is_healthy(), metrics(office)["zhaoban_disk_full"]) == (False, 1)
+    until(lambda: any("磁盘满了" in each["text"] for each in admin.replies()))
+    (office.witness / "go").touch()
+    office.await_state(accepted, "completed")
+
+    (office.folder / "filler").unlink()
+    until(office.is_healthy)
+    assert office.post("/api/chats/ops/messages", said)["duplicate"] is False
+    assert (office.effects(), query(office, "PRAGMA integrity_check")) == (["定金"], ["ok"])

@@ -1,0 +1,108 @@
+"""The first start after a restore: tells those who are being asked, and holds back what may have been sent."""
+
+from collections import Counter
+from functools import partial
+
+import sqlalchemy as sa
+
+from bot import tables
+from bot.bot import Bot
+from bot.channels.base import Incoming, Outgoing
+from bot.inbox import Response
+from bot.outbox import ACK, ALERT
+from engine import journal
+from engine.core.restoring import asks_to_go_on
+from engine.events import Asked, Notice
+from engine.plan import Origin
+from engine.restores import Restore, restores
+from engine.run import Hold, Run
+from engine.store import Tx
+from skills.addresses import channel_of
+
+RESEND = "补发"
+
+_HELD_BACK = "从备份恢复，可能已经发过"
+_rows = tables.outbox
+
+
+class Aftermath:
+    """A listener of the engine."""
+
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        self._engine = bot.engine
+        bot.engine.listeners.append(self)
+        bot.commands.append(self._command)
+
+    def take_up(self, tx: Tx) -> None:
+        """Before any alarm rings, any node is heard or any message goes."""
+        restore = self._engine.rules.restore
+        if restore is None or restore.resumed_at is not None:
+            return
+        # On a machine whose clock is behind, what the backup holds must still count as older.
+        resumed_at = max(tx.now, restore.taken_at)
+        tx.sql.execute(sa.update(restores).values(resumed_at=resumed_at))
+        runs = list(self._engine.records.open.values())
+        self._hold_back(tx, restore, {run.id for run in runs if run.open_holds})
+        for run in runs:
+            for hold in run.open_holds:
+                self._warn(tx, restore, run, hold)
+        self._engine.take_up_restored(tx, resumed_at - restore.taken_at)
+        text = f"{self._headline(restore)}，那之后的记录不在里面。当时有 {len(runs)} 个任务没办完，再办之前都会先问人。"
+        journal.record(tx, None, "backup.restored", "workspace", text)
+        self._engine.alert(tx, text)
+
+    def alert(self, tx: Tx, text: str) -> None:
+        pass
+
+    def notice(self, tx: Tx, run: Run, notice: Notice) -> None:
+        restore = self._engine.rules.restore
+        if restore and isinstance(notice, Asked) and restore.doubts(run) and not asks_to_go_on(notice.hold):
+            self._warn(tx, restore, run, notice.hold)
+
+    def _headline(self, restore: Restore) -> str:
+        return restore.headline(self._engine.access.workspace)
+
+    def _warn(self, tx: Tx, restore: Restore, run: Run, hold: Hold) -> None:
+        """A yes to any question lets the run go on, so whoever is asked must know."""
+        cards = self._bot.cards
+        for chat in sorted(cards.chats_of(tx, hold.id)):
+            code = cards.code_for(tx, hold.id)
+            text = f"{self._headline(restore)}，编号 {code} 的那件事在那之后可能已经办过了。请先核实，否则会做两遍。"
+            if hold.kind == "approval":
+                text += f"\n还没办，就在原来的卡片上点“批准”，或者回复“批准 {code}”；办过了就回复“拒绝 {code}”。"
+            self._bot.outbox.post(tx, Outgoing(chat=chat, text=text), run=run.id)
+
+    def _hold_back(self, tx: Tx, restore: Restore, asking: set[str]) -> None:
+        """A step's messages go once its run is told to go on, and others when their chat asks for them.
+
+        Open questions must go out, and a web chat's history was restored with the rest.
+        """
+        held: Counter[str] = Counter()
+        for row in tx.sql.execute(sa.select(_rows).where(_rows.c.state.in_(("pending", "sending")))).all():
+            this, is_of_step = _rows.c.id == row.id, row.tag not in (None, ACK, ALERT) and row.run is not None
+            if row.tag == ACK:
+                tx.sql.execute(sa.delete(_rows).where(this))
+            elif is_of_step:
+                tx.sql.execute(sa.update(_rows).where(this).values(state="dead", error=_HELD_BACK + "，等发起人确认"))
+            elif channel_of(row.chat) == "web" or Outgoing.model_validate_json(row.body).closes:
+                continue
+            elif row.run in asking:
+                tx.sql.execute(sa.update(_rows).where(this).values(state="pending", unanswered=1))
+            else:
+                tx.sql.execute(sa.update(_rows).where(this).values(state="dead", error=_HELD_BACK))
+                held[row.chat] += 1
+        for chat, count in held.items():
+            how = "@我并" if self._bot.outbox.needs_mention(chat) else ""
+            text = f"{self._headline(restore)}。当时有 {count} 条消息正要发到这里，可能已经发过了，我没有再发。"
+            self._bot.outbox.post(tx, Outgoing(chat=chat, text=f"{text}没收到的话，请{how}回复“{RESEND}”。"))
+
+    def _command(self, message: Incoming, origin: Origin) -> Response | None:
+        is_asked = self._engine.rules.restore and message.text.strip(" \n“”。！!") == RESEND
+        return partial(self._resend, message.chat, origin.person) if is_asked else None
+
+    def _resend(self, chat: str, person: str | None, tx: Tx) -> None:
+        if self._bot.outbox.revive_where(tx, chat=chat, error=_HELD_BACK):
+            journal.record(tx, person, "messages.resent", chat)
+        else:
+            self._bot.outbox.post(tx, Outgoing(chat=chat, text="这里没有等着补发的消息。"))
