@@ -1,0 +1,131 @@
+"""Takes a draft through the gate, and finds the step of each fault."""
+
+import copy
+import re
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from bot.editor.files import Text
+from engine.documents import Document, DocumentError
+from engine.gate import Admitted, Gate
+from engine.periods import with_dates
+from engine.plan import Origin, Refused, Step
+from engine.workflows import Workflow
+from skills.spec import SkillSpec
+
+_NAMED = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|(?<![\w.])(params|steps)(?:\.(\w+)|\["([^"\\]+)"\])""")
+_UNNAMED = re.compile("(name|source)：(?:缺少这一项|String should match).*")
+_NAMES = {"name": "名称或代号（name）还没有填，或者写法不对。", "source": "事件来源（source）还没有填，或者写法不对。"}
+_UNKNOWN = SkillSpec(name="unknown", description="", effect="once", risk="low", returns=("Result",))
+
+
+@dataclass(frozen=True)
+class Fault:
+    message: str
+    step: str | None = None
+    param: str | None = None
+    """Of that step, or else of the workflow. The message then reads on from its name."""
+
+    def __str__(self) -> str:
+        return (f"步骤 {self.step}：" if self.step else "") + (f"{self.param} " if self.param else "") + self.message
+
+
+def with_workflow(gate: Gate, workflow: Workflow) -> Gate:
+    """The gate as it would be once the workflow is published."""
+    name, catalog = workflow.spec.name, copy.copy(gate.catalog)
+    if name in catalog.specs and name not in catalog.workflows:
+        raise Refused(f"已经有一个叫 {name} 的技能了，请换个代号。")
+    catalog.specs, catalog.workflows = catalog.specs | {name: workflow.spec}, catalog.workflows | {name: workflow}
+    changed = copy.copy(gate)
+    changed.catalog = catalog
+    return changed
+
+
+def located(text: Text, check: Callable[[Document], list[Fault]]) -> list[Fault]:
+    """The faults that `check` finds, or the one that keeps the text from being read, with its step."""
+    document = None
+    try:
+        document = text.document()
+        return check(document)
+    except DocumentError as error:
+        message = _UNNAMED.sub(lambda found: _NAMES[found[1]], str(error))
+        return [Fault(message, document and _step_at(document, _line_of(error)))]
+
+
+def _line_of(error: DocumentError) -> int:
+    found = re.search(r"第 (\d+) 行", str(error))
+    return int(found[1]) if found else 0
+
+
+def _step_at(document: Document, line: int) -> str | None:
+    data = document.data if isinstance(document.data, dict) else {}
+    starts: list[tuple[int, str | None]] = [(_line_of(document.fault([key], "")), None) for key in data]
+    for index, step in enumerate(data["steps"] if isinstance(data.get("steps"), list) else ()):
+        name = step.get("id") if isinstance(step, dict) else None
+        starts.append((_line_of(document.fault(["steps", index], "")), str(name or f"step{index + 1}")))
+    return max((start for start in starts if start[0] <= line), key=lambda start: start[0], default=(0, None))[1]
+
+
+def workflow_faults(gate: Gate, workflow: Workflow, origin: Origin) -> list[Fault]:
+    spec, faults = workflow.spec, []
+    names = [param.name for param in spec.params]
+    defaults = {name: value for name, value in workflow.defaults.items() if value is not None}
+    try:
+        gate = with_workflow(gate, workflow)
+        gate.check_call(spec, with_dates(spec, defaults, time.time(), gate.read_period), names, [], origin)
+    except Refused as refusal:
+        faults.append(_fault(refusal, spec))
+    return faults + step_faults(gate, workflow.steps, origin, set(names))
+
+
+def step_faults(gate: Gate, steps: list[Step], origin: Origin, params: set[str] | None = None) -> list[Fault]:
+    """`params` are those of the workflow that the steps are in."""
+    noting = _NotingGate(gate)
+    try:
+        noting.admit_steps(steps, origin)
+    except Refused as refusal:
+        noting.faults.append(Fault(str(refusal)))
+    return noting.faults + [Fault(why, step.id) for step in steps for why in _dangling(step, params or set())]
+
+
+def names_in(step: Step) -> set[tuple[str, str]]:
+    """What its expressions take from `params` and from `steps`."""
+    expressions = filter(None, (step.when, step.for_each, *step.expressions.values()))
+    return {(root, dotted or quoted) for each in expressions for root, dotted, quoted in _NAMED.findall(each) if root}
+
+
+def _dangling(step: Step, params: set[str]) -> Iterator[str]:
+    """The gate leaves expressions until they are due."""
+    earlier = {*step.after, *(ref.step for refs in step.inputs.values() for ref in refs)}
+    for root, name in sorted(names_in(step)):
+        if root == "params" and name not in params:
+            yield f"用到了参数 {name}，但没有这个参数。"
+        elif root == "steps" and name not in earlier:
+            yield f"用到了步骤 {name} 的结果，但没有连在它后面。"
+
+
+class _NotingGate(Gate):
+    """Goes on after a step that it refuses."""
+
+    def __init__(self, gate: Gate) -> None:
+        vars(self).update(vars(gate))
+        self._real = gate
+        self.faults: list[Fault] = []
+
+    def _admit(self, step: Step, origin: Origin, known: dict[str, Admitted], depth: int) -> None:
+        try:
+            self._real._admit(step, origin, known, depth)
+        except Refused as refusal:
+            spec = self.catalog.specs.get(step.skill, _UNKNOWN)
+            self.faults.append(_fault(refusal, spec, step.id))
+            known[step.id] = Admitted(step, spec, [])
+
+
+def _fault(refusal: Refused, spec: SkillSpec, step: str | None = None) -> Fault:
+    """In words for someone who sees a form, where the gate speaks of parameters."""
+    message = str(refusal)
+    if found := re.fullmatch(rf"{re.escape(spec.name)} (?:缺少参数 (\w+)。|的参数 (\w+) 不对(.*))", message, re.DOTALL):
+        return Fault("还没有填。" if found[1] else f"填得不对{found[3]}", step, found[1] or found[2])
+    unfed = "它要用前一步的结果，请把它连在能给出这种结果的步骤后面。"
+    return Fault(unfed if message == f"{spec.name} 缺少前一步的结果。" else message, step)

@@ -1,0 +1,117 @@
+"""The files in `workflows/` and their versions, whether a person edits them by hand or publishes them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from bot.editor.checking import workflow_faults
+from bot.editor.files import Publication, check_unchanged, text_in, write_whole
+from engine import journal, versions
+from engine.documents import Document, DocumentError, documents_in
+from engine.engine import Engine
+from engine.plan import Origin, Refused
+from engine.store import Tx
+from engine.workflows import Workflow, workflow_in
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    text: str
+    workflow: Workflow | None
+    error: str = ""
+
+
+class Library:
+    def __init__(self, engine: Engine, folder: Path, reload: Callable[[], Awaitable[None]]) -> None:
+        self._engine = engine
+        self._store = engine.store
+        self.folder = folder
+        self._reload = reload
+        self._read: dict[Path, Entry] = {}
+        self._changing = asyncio.Lock()
+
+    async def entries(self) -> dict[str, Entry]:
+        """By name. A broken file goes by the name that is in force from it, or else by its own."""
+        self._read = await asyncio.to_thread(lambda: {path: self._entry(path) for path in documents_in(self.folder)})
+        in_force = {each.path.name: name for name, each in self._engine.catalog.workflows.items()}
+        found: dict[str, Entry] = {}
+        for entry in sorted(self._read.values(), key=lambda each: each.path.name not in in_force):
+            name = entry.workflow.spec.name if entry.workflow else in_force.get(entry.path.name, entry.path.stem)
+            if name in found:
+                name, entry = (
+                    entry.path.name,
+                    Entry(entry.path, entry.text, None, f"和 {found[name].path.name} 重名了。"),
+                )
+            found[name] = entry
+        return found
+
+    def _entry(self, path: Path) -> Entry:
+        text = ""
+        try:
+            text = text_in(path)
+            if (known := self._read.get(path)) and known.workflow and known.text == text:
+                return known
+            return Entry(path, text, workflow_in(Document(path.name, text)))
+        except (DocumentError, Refused, OSError) as error:
+            return Entry(path, text, None, str(error))
+
+    async def entry(self, name: str) -> Entry:
+        if entry := (await self.entries()).get(name):
+            return entry
+        raise Refused(f"没有叫 {name} 的流程。", "not_found")
+
+    async def keep_hand_edits(self) -> None:
+        async with self._changing:
+            texts = {name: entry.text for name, entry in (await self.entries()).items() if entry.workflow}
+            if texts:
+                await self._store.write(lambda tx: [versions.keep(tx, "workflow", *each) for each in texts.items()])
+
+    async def publish(self, name: str, publication: Publication, origin: Origin) -> int:
+        """The number of the version, which is then in force. Raises `DocumentError` or `Refused`."""
+        workflow = await asyncio.to_thread(lambda: workflow_in(publication.document()))
+        if faults := await asyncio.to_thread(workflow_faults, self._engine.gate, workflow, origin):
+            raise Refused(" ".join(map(str, faults[:5])))
+        async with self._changing:
+            entries = await self.entries()
+            old, new_name = entries.get(name), workflow.spec.name
+            # A file that has never loaded has no name to keep.
+            is_nameless = old and not old.workflow and name not in self._engine.catalog.workflows
+            if new_name != name and (new_name in entries or not is_nameless):
+                raise Refused(f"代号是 {name}，不能改成 {new_name}。要换代号，请新建一个流程。")
+            check_unchanged(name, old.text if old else None, publication.base)
+            if old:
+                await self._store.write(lambda tx: versions.keep(tx, "workflow", new_name, old.text))
+            await asyncio.to_thread(self._write, name, old, publication)
+            number = await self._store.write(
+                lambda tx: versions.keep(tx, "workflow", new_name, publication.text, origin.person)
+            )
+            await self._reload()
+        return number
+
+    def _write(self, name: str, old: Entry | None, publication: Publication) -> None:
+        if old:
+            check_unchanged(name, text_in(old.path) if old.path.exists() else None, publication.base)
+        paths = (self.folder / f"{name[:100]}{f'-{number}' if number > 1 else ''}.yaml" for number in count(1))
+        try:
+            write_whole(old.path if old else next(path for path in paths if not path.exists()), publication.text)
+        except OSError as error:
+            raise Refused(f"写不进 workflows/：{error.strerror}", "unavailable") from None
+
+    async def remove(self, name: str, person: str | None) -> None:
+        """Its versions stay, so it can be brought back."""
+
+        def record(tx: Tx) -> None:
+            versions.keep(tx, "workflow", name, entry.text)
+            journal.record(tx, person, "workflow.removed", name)
+
+        async with self._changing:
+            entry = await self.entry(name)
+            for caller in self._engine.catalog.workflows.values():
+                if caller.spec.name != name and any(step.skill == name for step in caller.steps):
+                    raise Refused(f"流程「{caller.spec.title}」还在用它，请先改那个流程。", "conflict")
+            await self._store.write(record)
+            await asyncio.to_thread(entry.path.unlink, missing_ok=True)
+            await self._reload()
