@@ -1,9 +1,11 @@
 """A platform's monthly allowances: counts them, forecasts them, and warns the admin while there is time."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -23,6 +25,16 @@ _rows = tables.allowances
 Pool = tuple[str, str]
 
 
+@dataclass(frozen=True)
+class Quota:
+    channel: str
+    name: str
+    used: int
+    limit: int
+    is_used_up: bool
+    runs_out_at: datetime | None
+
+
 def runs_out_at(used: int, limit: int, now: datetime) -> datetime | None:
     """At the pace so far, if that is within this month. A busy first hour is spread over a whole day."""
     start = datetime(now.year, now.month, 1)
@@ -35,13 +47,26 @@ class Allowances:
 
     def __init__(self, engine: Engine, limits: Mapping[Pool, int]) -> None:
         self._engine = engine
-        self._limits = limits
+        self.limits = limits
         self._uncounted: Counter[Pool] = Counter()
         self._tight_pools: frozenset[Pool] = frozenset()
 
     def is_tight(self, chat: str) -> bool:
         """Whether only what matters should be sent to this chat."""
         return any(channel == channel_of(chat) for channel, _ in self._tight_pools)
+
+    def quotas(self, connection: sa.Connection) -> list[Quota]:
+        """This month's."""
+        now = self._engine.access.workspace.local_time(time.time())
+        rows = {
+            (row.channel, row.pool): row for row in connection.execute(sa.select(_rows).filter_by(month=f"{now:%Y-%m}"))
+        }
+        found = []
+        for (channel, pool), limit in self.limits.items():
+            used, warned = (row.used, row.warned) if (row := rows.get((channel, pool))) else (0, 0)
+            ends_at = runs_out_at(used, limit, now) if limit and used >= 0.1 * limit else None
+            found.append(Quota(channel, _POOLS.get(pool, pool), used, limit, warned == _USED_UP, ends_at))
+        return found
 
     def alert(self, text: str) -> None:
         self._engine.store.post(lambda tx: self._engine.alert(tx, text))
@@ -63,7 +88,7 @@ class Allowances:
 
     def _count(self, pool: Pool, uses: int, is_used_up: bool, tx: Tx) -> None:
         now = self._engine.access.workspace.local_time(tx.now)
-        key, limit = {"channel": pool[0], "pool": pool[1], "month": f"{now:%Y-%m}"}, self._limits.get(pool)
+        key, limit = {"channel": pool[0], "pool": pool[1], "month": f"{now:%Y-%m}"}, self.limits.get(pool)
         row = tx.sql.execute(sa.select(_rows).filter_by(**key)).first()
         used, warned = (row.used + uses, row.warned) if row else (uses, 0)
         what = f"{_PLATFORMS.get(pool[0], pool[0])}本月的{_POOLS.get(pool[1], pool[1])}额度"

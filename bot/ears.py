@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import TypeVar
 
+from bot.lessons import Lessons
 from bot.sources import Sources, Upload, as_known
 from engine.engine import Engine
 from engine.plan import Origin, Step
@@ -25,22 +26,25 @@ class Ears:
         self._sources = sources
         self._planner = planner
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="nlu")
-        self._built_from: tuple[object, ...] = (None, None, None)
+        self._built_from: tuple[object, ...] = (None, None, None, None)
         self._for_uploads: dict[str, Understander] = {}
+        self.lessons = Lessons()
+        """Replaced, never changed."""
 
     async def use(self, work: Callable[[Understander], T], upload: Upload | None = None) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, lambda: work(self._current(upload)))
 
     def _current(self, upload: Upload | None) -> Understander:
-        specs, learned, workspace = now = (
+        specs, learned, workspace, lessons = now = (
             self._engine.catalog.specs,
             self._sources.learned,
             self._engine.access.workspace,
+            self.lessons,
         )
 
         def build(upload: Upload | None) -> Understander:
             spoken = [spec for spec in specs.values() if spec.name not in UNSPOKEN]
-            return Understander(as_known(workspace, learned, upload), spoken)
+            return Understander(lessons.laid_over(as_known(workspace, learned, upload)), spoken)
 
         if any(new is not old for new, old in zip(now, self._built_from, strict=True)):
             self._understander, self._built_from, self._for_uploads = build(None), now, {}
@@ -83,8 +87,15 @@ class Ears:
         self, origin: Origin, now: datetime, memory: Memory, nodes: tuple[str, ...], upload: Upload | None
     ) -> Reading:
         speaker = self.speaker(origin, nodes)
-        await self._sources.learn_missing(origin.text)
-        reading = await self.use(lambda ear: ear.read(origin.text, now=now, memory=memory, speaker=speaker), upload)
+
+        async def read(text: str) -> Reading:
+            await self._sources.learn_missing(text)
+            return await self.use(lambda ear: ear.read(text, now=now, memory=memory, speaker=speaker), upload)
+
+        reading, meant = await read(origin.text), self.lessons.meaning(origin.text)
+        # A lesson never takes the place of an answer, or of words that are understood as they stand.
+        if meant != origin.text and not reading.answers and reading.decision not in ("run", "control"):
+            return await read(meant)
         if self._planner and upload is None:
             return await self._planner.reconsider(reading, self._understander, origin, now, memory, speaker)
         return reading

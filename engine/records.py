@@ -31,13 +31,32 @@ def read_runs(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[
     return list(found.values())
 
 
+def first_id_at(at: float) -> str:
+    """Ids begin with the microsecond at which they were made."""
+    return f"{int(at * 1e6):013x}000"
+
+
+def started_at(run_id: str) -> float:
+    return int(run_id[:13], 16) / 1e6
+
+
+def parse_run(body: str) -> Run:
+    """Without its steps."""
+    return _RUN.validate_json(body)
+
+
+def read_steps(connection: sa.Connection, bodies: sa.Select[Any], run_id: str) -> list[StepRun]:
+    """`bodies` selects them, with a parameter called `run`."""
+    return [_STEP.validate_json(body) for body in connection.scalars(bodies, {"run": run_id})]
+
+
 def list_runs(connection: sa.Connection, limit: int, before: str | None = None, **equal: str | None) -> list[Run]:
     """Newest first, without their steps."""
     runs = tables.runs
     query = sa.select(runs.c.body).filter_by(**equal).order_by(runs.c.id.desc()).limit(limit)
     if before:
         query = query.where(runs.c.id < before)
-    return [_RUN.validate_json(body) for body in connection.scalars(query)]
+    return list(map(parse_run, connection.scalars(query)))
 
 
 def read_audit(connection: sa.Connection, run_id: str) -> list[dict[str, Any]]:
@@ -82,6 +101,11 @@ class Records:
         self._recent[run.id] = run
         self._recent_steps += len(run.steps)
 
+    def forget(self, run_id: str) -> None:
+        """Its rows have been deleted."""
+        if run := self._recent.pop(run_id, None):
+            self._recent_steps -= len(run.steps)
+
     def note(self, turn: Turn) -> None:
         run = turn.run
         if run.ended:
@@ -106,9 +130,9 @@ class Records:
         steps = [(*key, step.plan.skill, step.state, _body(_STEP, step)) for key, step in self._changed_steps.items()]
         audit = [(run_id, tx.now, to_json(entries).decode()) for run_id, entries in self._audit.items()]
         replace = "DO UPDATE SET state = excluded.state, body = excluded.body"
-        _insert(tx, "runs (id, state, person, chat, body)", runs, f"ON CONFLICT (id) {replace}")
-        _insert(tx, "steps (run, position, skill, state, body)", steps, f"ON CONFLICT (run, position) {replace}")
-        _insert(tx, "audit (run, at, entries)", audit, "")
+        insert_many(tx, "runs (id, state, person, chat, body)", runs, f"ON CONFLICT (id) {replace}")
+        insert_many(tx, "steps (run, position, skill, state, body)", steps, f"ON CONFLICT (run, position) {replace}")
+        insert_many(tx, "audit (run, at, entries)", audit, "")
         for cache in (self._changed_runs, self._changed_steps, self._audit):
             cache.clear()
         while self._recent and self._recent_steps > RECENT_STEPS:
@@ -119,7 +143,7 @@ def _body(adapter: TypeAdapter[Any], value: object, exclude: set[str] | None = N
     return adapter.dump_json(value, exclude=exclude, exclude_defaults=True).decode()
 
 
-def _insert(tx: Tx, into: str, rows: list[Any], on_conflict: str) -> None:
+def insert_many(tx: Tx, into: str, rows: list[Any], on_conflict: str) -> None:
     """Many rows to a statement: `executemany` gives up the GIL at each row, and waits for the loop to return it."""
     for start in range(0, len(rows), 500):
         chunk = rows[start : start + 500]

@@ -39,6 +39,13 @@ runs = sa.Table(
         sqlite_where=sa.text("chat IS NOT NULL"),
         postgresql_where=sa.text("chat IS NOT NULL"),
     ),
+    sa.Index(
+        "runs_by_person",
+        "person",
+        "id",
+        sqlite_where=sa.text("person IS NOT NULL"),
+        postgresql_where=sa.text("person IS NOT NULL"),
+    ),
 )
 
 steps = sa.Table(

@@ -12,7 +12,8 @@ from bot.api import listeners, microphone, pages
 from bot.api.chats import ChatApi
 from bot.api.common import as_json
 from bot.api.nodes import NodeAdminApi
-from bot.api.routing import CALLER, HAS_TOKEN, Who, operation_of
+from bot.api.openapi import DescriptionApi
+from bot.api.routing import CALLER, HAS_TOKEN, Who, operation_of, routes_of
 from bot.api.runs import RunApi
 from bot.bot import Bot
 from bot.console.signin import SignIn
@@ -96,7 +97,7 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.on_response_prepare.append(_protect)
     app.add_routes([web.get("/healthz", health), *pages.routes()])
-    app.add_routes([*RunApi(bot).routes(), *ChatApi(bot).routes(), *NodeAdminApi(bot).routes()])
+    app.add_routes(routes_of(RunApi(bot), ChatApi(bot), NodeAdminApi(bot), DescriptionApi()))
     app.add_routes([*microphone.MicrophoneApi(bot, token).routes(), *listeners.ListenerApi(bot).routes()])
     app.add_routes(node_api.NodeApi(bot.engine.store, bot.cluster, bot.files, token).routes())
     app.add_routes([route for service in bot.services for route in service.routes()])

@@ -1,5 +1,6 @@
 """Web chats over HTTP."""
 
+import asyncio
 import secrets
 from datetime import UTC, datetime
 from functools import partial
@@ -9,10 +10,14 @@ from urllib.parse import quote, unquote
 import sqlalchemy as sa
 from aiohttp import BodyPartReader, web
 from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
 
-from bot.api.common import MAX_WAIT_SECONDS, Body, Name, Wait, as_json, web_chat
+from bot.api.common import MAX_WAIT_SECONDS, Body, Created, Name, Wait, as_json, web_chat
+from bot.api.routing import route
+from bot.api.sight import Viewer
+from bot.api.views import FileLink, files_of, link
 from bot.bot import Bot
-from bot.channels.base import MAX_ATTACHMENT_BYTES, Attachment, Incoming, Outgoing, Quote
+from bot.channels.base import MAX_ATTACHMENT_BYTES, Attachment, Button, Incoming, Outgoing, Quote
 from bot.console.signin import SignIn
 from bot.shelf import is_only_in_trash
 from engine.plan import Origin, Refused
@@ -48,8 +53,30 @@ class _Paging(BaseModel):
     wait: Wait = 0
 
 
-def link(file: File) -> dict[str, Any]:
-    return {"name": file.name, "url": f"/api/files/{file.sha256}/{quote(file.name, safe='')}", "size": file.size}
+class _Accepted(Created):
+    duplicate: bool
+
+
+class _Shown(TypedDict):
+    id: int
+    key: str
+    at: datetime
+    from_bot: bool
+    sender: str | None
+    name: str
+    text: str
+    link: str | None
+    files: list[FileLink]
+    buttons: list[Button]
+
+
+class _History(TypedDict):
+    messages: list[_Shown]
+    version: str
+
+
+class _Source(BaseModel):
+    run: str = Field("", description="The run that made the file. A session must name it.")
 
 
 def attachment(name: str) -> dict[str, str]:
@@ -70,19 +97,12 @@ class ChatApi:
     def _workspace(self) -> Workspace:
         return self._bot.people.workspace
 
-    def routes(self) -> list[web.RouteDef]:
-        return [
-            web.post(_CHAT + "/messages", self._say),
-            web.get(_CHAT + "/messages", self._history),
-            web.post(_CHAT + "/clicks", self._click),
-            web.get("/api/files/{sha256:[0-9a-f]{64}}/{name}", self._download),
-            web.get("/api/directory", self._directory),
-        ]
-
     def _chat(self, request: web.Request) -> str:
         return web_chat(self._workspace, request.match_info["chat"])
 
+    @route("POST", _CHAT + "/messages", who="token", body=_Message, answer=_Accepted)
     async def _say(self, request: web.Request) -> web.Response:
+        """Says something as `sender`. A multipart form may add a `file` or a `voice`."""
         if request.content_type == "multipart/form-data":
             said, attachment = await self._form(request)
         else:
@@ -120,21 +140,25 @@ class ChatApi:
             raise Refused("这个 multipart 表单的格式不对。") from None
         return _Message.model_validate(fields), attachment
 
+    @route("POST", _CHAT + "/clicks", who="token", body=_Click, answer=Created)
     async def _click(self, request: web.Request) -> web.Response:
+        """Presses a button as `sender`. The answer comes in the chat."""
         click = _Click.model_validate_json(await request.read())
         await self._bot.inbox.receive(
             Incoming(chat=self._chat(request), id=f"click-{click.id}", sender=f"web:{click.sender}", click=click.value)
         )
         return as_json({"id": click.id})
 
+    @route("GET", _CHAT + "/messages", who="token", query=_Paging, answer=_History)
     async def _history(self, request: web.Request) -> web.Response:
+        """The newest messages, oldest first. With `version` and `wait`, it waits for a change."""
         paging, channel = _Paging.model_validate(dict(request.query)), self._bot.web
         await channel.wait(paging.version, min(paging.wait, MAX_WAIT_SECONDS))
         version = channel.version
         rows = await channel.history(self._chat(request), paging.limit, paging.before)
         return as_json({"messages": [self._shown(row) for row in rows], "version": version})
 
-    def _shown(self, row: sa.Row[Any]) -> dict[str, Any]:
+    def _shown(self, row: sa.Row[Any]) -> _Shown:
         message = self._bot.service(SignIn).with_link(Outgoing.model_validate_json(row.body))
         return {
             "id": row.id,
@@ -143,17 +167,30 @@ class ChatApi:
             "from_bot": row.sender is None,
             "sender": row.sender and local_id(row.sender),
             "name": (self._workspace.person_of(row.sender) or local_id(row.sender)) if row.sender else "照办",
-            "text": message.text,
+            "text": f"{message.text}\n{message.link}" if message.link else message.text,
+            "link": message.link,
             "files": [link(file) for file in message.files],
             "buttons": message.buttons,
         }
 
+    @route("GET", "/api/files/{sha256:[0-9a-f]{64}}/{name}", who="person", query=_Source)
     async def _download(self, request: web.Request) -> web.StreamResponse:
-        sha256 = request.match_info["sha256"]
+        """A file's bytes. A deleted report is 410."""
+        sha256, engine = request.match_info["sha256"], self._bot.engine
+        viewer, source = Viewer.of(request, engine), _Source.model_validate(dict(request.query))
+
+        def is_theirs(tx: Tx) -> bool:
+            run = engine.run(tx, source.run)
+            return viewer.sight(tx, run) == "whole" and sha256 in files_of(run)
+
+        path = self._bot.files.path(sha256)
+        if not (viewer.has_token or await self._store.write(is_theirs)) or not await asyncio.to_thread(path.is_file):
+            raise Refused("没有这个文件，或者它已经过了保留期。", "not_found")
         if await self._store.read(lambda connection: is_only_in_trash(connection, sha256)):
             raise Refused("这份报表已经删除了。", "gone")
-        return web.FileResponse(self._bot.files.path(sha256), headers=attachment(request.match_info["name"]))
+        return web.FileResponse(path, headers=attachment(request.match_info["name"]))
 
+    @route("GET", "/api/directory", who="token")
     async def _directory(self, _: web.Request) -> web.Response:
         """Who and what the chat page can offer."""
         workspace, ears = self._workspace, self._bot.ears

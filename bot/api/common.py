@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_json
+from typing_extensions import TypedDict
 
 from skills.workspace import Workspace
 
@@ -18,6 +19,10 @@ MAX_WAIT_SECONDS = 600
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Created(TypedDict):
+    id: str
 
 
 def as_json(value: Any, status: int = 200) -> web.Response:

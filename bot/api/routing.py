@@ -28,7 +28,8 @@ class Operation:
     who: Who
     body: type[BaseModel] | None
     query: type[BaseModel] | None
-    answer: type[BaseModel] | None
+    answer: Any
+    """Any type that pydantic can describe."""
 
 
 def route(
@@ -38,7 +39,7 @@ def route(
     who: Who = "admin",
     body: type[BaseModel] | None = None,
     query: type[BaseModel] | None = None,
-    answer: type[BaseModel] | None = None,
+    answer: Any = None,
 ) -> Callable[[Handler], Handler]:
     """Marks a method as a route. Its docstring is its description."""
 

@@ -1,23 +1,24 @@
 """Runs over HTTP."""
 
-from collections.abc import Callable
-from datetime import UTC, datetime
-from typing import Any
-
 import sqlalchemy as sa
 from aiohttp import web
 from pydantic import BaseModel, Field, JsonValue
 from pydantic_core import to_json
+from typing_extensions import TypedDict
 
 from bot import tables
-from bot.api.common import MAX_WAIT_SECONDS, Body, Name, Wait, as_json, json_response, web_chat
+from bot.api import views
+from bot.api.common import MAX_WAIT_SECONDS, Body, Created, Name, Wait, as_json, json_response, web_chat
+from bot.api.listing import RunFilter, RunPage, list_runs
+from bot.api.routing import route
+from bot.api.sight import Viewer
 from bot.bot import Bot
 from engine.events import Choice, Decided
 from engine.plan import Origin, Plan, Refused
-from engine.records import list_runs, read_audit
-from engine.run import Run, StepRun
-from engine.states import RunState
+from engine.run import Run
 from engine.store import Tx
+
+MAX_REPLAYS = 200
 
 
 class _Submission(Plan):
@@ -28,16 +29,10 @@ class _Submission(Plan):
 
 class _Decision(Body):
     choice: Choice
-    sender: Name | None = None
+    sender: Name | None = Field(None, description="Only the admin token may name one.")
     hold: str | None = None
     step: str | None = None
     params: dict[str, JsonValue] = {}
-
-
-class _Paging(BaseModel):
-    limit: int = Field(100, ge=1, le=1000)
-    before: str | None = Field(None, pattern=r"^[0-9a-f]+$")
-    state: RunState | None = None
 
 
 class _Looking(BaseModel):
@@ -45,37 +40,13 @@ class _Looking(BaseModel):
     detail: bool = False
 
 
-def _summary(run: Run) -> dict[str, Any]:
-    origin, created_at = run.origin, datetime.fromtimestamp(run.created_at, UTC)
-    return {
-        "id": run.id,
-        "state": run.state,
-        "person": origin.person,
-        "chat": origin.chat,
-        "text": origin.text,
-        "created_at": created_at,
-    }
+class _Replay(Body):
+    runs: list[str] = Field(min_length=1, max_length=MAX_REPLAYS)
 
 
-def _step(step: StepRun) -> dict[str, Any]:
-    last_try = step.last_try
-    shown = {
-        "id": step.id,
-        "skill": step.plan.skill,
-        "state": step.state,
-        "node": last_try and last_try.node,
-        "output": step.output,
-    }
-    if step.diagnosis:
-        shown |= {"error": step.diagnosis, "in_doubt": step.doubt}
-    if (action := step.live) and action.progress:
-        shown["progress"] = action.progress
-    return shown
-
-
-def _view(run: Run) -> dict[str, Any]:
-    holds = [{"id": hold.id, "kind": hold.kind, "steps": hold.steps, "lines": hold.lines} for hold in run.open_holds]
-    return _summary(run) | {"reason": run.reason, "steps": [_step(step) for step in run.steps], "holds": holds}
+class _Replayed(TypedDict):
+    retried: list[str]
+    refused: dict[str, str]
 
 
 class RunApi:
@@ -83,14 +54,6 @@ class RunApi:
         self._bot = bot
         self._engine = bot.engine
         self._store = bot.engine.store
-
-    def routes(self) -> list[web.RouteDef]:
-        return [
-            web.post("/api/runs", self._submit),
-            web.get("/api/runs", self._list),
-            web.get("/api/runs/{id}", self._look),
-            web.post("/api/runs/{id}/decisions", self._decide),
-        ]
 
     def _origin(self, sender: str | None, chat: str | None = None, goal: str = "") -> Origin:
         people = self._bot.people
@@ -101,7 +64,9 @@ class RunApi:
             raise Refused(f"web:{sender} 不是联系人的账号，或者这个群还没有启用。", "forbidden")
         return people.origin(f"web:{sender}", chat, goal)
 
+    @route("POST", "/api/runs", who="token", body=_Submission, answer=Created)
     async def _submit(self, request: web.Request) -> web.Response:
+        """Starts a plan. With an Idempotency-Key header, a repeat gives the same run."""
         plan = _Submission.model_validate_json(await request.read())
         key = request.headers.get("Idempotency-Key", "").encode(errors="replace").decode()
         if len(key) > 200:
@@ -120,44 +85,64 @@ class RunApi:
 
         return as_json({"id": await self._store.write(submit)})
 
+    @route("GET", "/api/runs", who="person", query=RunFilter, answer=RunPage)
     async def _list(self, request: web.Request) -> web.Response:
-        paging = _Paging.model_validate(dict(request.query))
-        equal = {"state": paging.state} if paging.state else {}
-        runs = await self._store.read(
-            lambda connection: list_runs(connection, paging.limit + 1, paging.before, **equal)
-        )
-        more = runs[paging.limit - 1].id if len(runs) > paging.limit else None
-        return as_json({"runs": [_summary(run) for run in runs[: paging.limit]], "next": more})
+        """The runs that the caller may see, newest first."""
+        wanted, viewer = RunFilter.model_validate(dict(request.query)), Viewer.of(request, self._engine)
+        awaited = [] if viewer.is_admin else await self._store.write(lambda _: [run.id for run in viewer.awaited()])
+        catalog = self._engine.catalog
+        return as_json(await self._store.read(lambda sql: list_runs(sql, catalog, viewer, wanted, awaited)))
 
+    @route("GET", "/api/runs/{id}", who="person", query=_Looking, answer=views.RunView)
     async def _look(self, request: web.Request) -> web.Response:
-        looking = _Looking.model_validate(dict(request.query))
-        view: Callable[[Run], dict[str, Any]] = self._detailed if looking.detail else _view
+        """A run and its steps. `wait` returns early once it has ended or waits for a person."""
+        looking, viewer = _Looking.model_validate(dict(request.query)), Viewer.of(request, self._engine)
+
         # Written out on the writer thread, the only one that may look inside a run.
-        body = await self._engine.look(
-            request.match_info["id"], lambda run: to_json(view(run)), min(looking.wait, MAX_WAIT_SECONDS)
-        )
-        return json_response(body)
+        def show(run: Run) -> bytes:
+            tx = self._store.tx
+            sight = viewer.sight(tx, run)
+            return to_json(
+                views.detailed(self._bot, tx, run, viewer, sight) if looking.detail else views.view(run, sight)
+            )
 
-    def _detailed(self, run: Run) -> dict[str, Any]:
-        tx, shown = self._store.tx, _view(run)
-        for each, step in zip(shown["steps"], run.steps, strict=True):
-            each |= {"params": step.plan.params, "after": step.plan.after, "key": step.key, "actions": step.actions}
-        self._engine.records.flush(tx)
-        sent = tables.outbox
-        messages = tx.sql.execute(
-            sa.select(sent.c.chat, sent.c.state, sent.c.error).filter_by(run=run.id).order_by(sent.c.id)
+        return json_response(
+            await self._engine.look(request.match_info["id"], show, min(looking.wait, MAX_WAIT_SECONDS))
         )
-        return shown | {
-            "opinion": run.opinion,
-            "audit": read_audit(tx.sql, run.id),
-            "messages": [row._asdict() for row in messages],
-        }
 
+    @route("POST", "/api/runs/{id}/decisions", who="person", body=_Decision, answer=views.RunView)
     async def _decide(self, request: web.Request) -> web.Response:
-        said, run_id = _Decision.model_validate_json(await request.read()), request.match_info["id"]
+        """Approves, rejects, retries, skips, undoes or cancels."""
+        said, viewer = _Decision.model_validate_json(await request.read()), Viewer.of(request, self._engine)
+        if said.sender and not viewer.has_token:
+            raise Refused("只有管理员令牌可以指定 sender。", "forbidden")
 
         def decide(tx: Tx) -> bytes:
-            decision = Decided(said.choice, self._origin(said.sender).person, said.hold, said.step, said.params)
-            return to_json(_view(self._engine.decide(tx, run_id, decision)))
+            run = self._engine.run(tx, request.match_info["id"])
+            sight = viewer.sight(tx, run)
+            if sight == "outline" and (said.params or said.choice == "approve"):
+                raise Refused("这件事涉及有权限限制的内容，你在这里看不到，所以不能批准或修改。", "forbidden")
+            person = self._origin(said.sender).person if said.sender else viewer.person
+            self._engine.decide(tx, run.id, Decided(said.choice, person, said.hold, said.step, said.params))
+            return to_json(views.view(run, sight if viewer.may_receive(run.limits) else "outline"))
 
         return json_response(await self._store.write(decide))
+
+    @route("POST", "/api/replays", who="person", body=_Replay, answer=_Replayed)
+    async def _replay(self, request: web.Request) -> web.Response:
+        """Retries the failed steps of many runs. A step whose effect is in doubt is never among them."""
+        wanted, viewer = _Replay.model_validate_json(await request.read()), Viewer.of(request, self._engine)
+
+        def replay(tx: Tx) -> _Replayed:
+            outcome: _Replayed = {"retried": [], "refused": {}}
+            for run_id in dict.fromkeys(wanted.runs):
+                try:
+                    viewer.sight(tx, self._engine.run(tx, run_id))
+                    self._engine.decide(tx, run_id, Decided("retry", viewer.person))
+                except Refused as refusal:
+                    outcome["refused"][run_id] = str(refusal)
+                else:
+                    outcome["retried"].append(run_id)
+            return outcome
+
+        return as_json(await self._store.write(replay))

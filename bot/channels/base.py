@@ -73,6 +73,8 @@ class Outgoing(BaseModel, frozen=True):
     """Names the message, uniquely, when it has buttons, so that they can be taken away later."""
     closes: str | None = None
     """Not a new message: the card of this name loses its buttons and shows `text` instead of its own."""
+    link: str | None = None
+    """An address of our own, shown after the text as a link that works. It is set as the message is sent."""
 
 
 class Undelivered(Exception):
@@ -126,6 +128,10 @@ class Channel(Protocol):
     name: str
     hears_only_mentions: bool
     """In a group."""
+
+    @property
+    def is_connected(self) -> bool:
+        """Whether messages can come in now."""
 
     async def listen(self, receive: Receive) -> None:
         """Passes messages on, reconnecting as needed, until cancelled."""

@@ -29,7 +29,7 @@ CSRF_HEADER = "X-CSRF-Token"
 _ASKING = re.compile(
     r"\s*(请|我要|我想|帮我)?(登[录陆]\s*(控制台|链接)?|(打开|进入?)?控制台(登[录陆])?)(一下)?[\s。.!！]*"
 )
-_TICKET = re.compile(r"〔一次性链接 ([0-9a-f]{16})〕")
+_TICKET = re.compile(r"\n〔一次性链接 ([0-9a-f]{16})〕")
 _LINK = re.compile(r"#login=([0-9a-f]{32})")
 
 
@@ -51,6 +51,7 @@ class SignIn(Service):
         self._url = url.rstrip("/")
         self._sessions = Sessions(bot.engine.access, token)
         bot.commands.append(self._hear)
+        bot.outbox.before_send.append(self._for_platform)
 
     async def start(self) -> None:
         await self._store.write(self._sessions.load)
@@ -83,22 +84,23 @@ class SignIn(Service):
             self._say(tx, message.chat, "只有通讯录里的人才能登录控制台。需要的话请找管理员。")
             return
         own, ticket = direct_chat(message.sender), self._sessions.issue_link(tx, origin)
-        advice = f"{LINK_SECONDS // 60} 分钟内有效，只能用一次。请不要转发给别人。"
-        self._say(tx, own, f"打开这个链接，登录照办控制台：\n〔一次性链接 {ticket}〕\n{advice}")
+        advice = f"{LINK_SECONDS // 60} 分钟内有效，只能用一次，请不要转发。"
+        self._say(tx, own, f"打开下面的链接，登录照办控制台。{advice}\n〔一次性链接 {ticket}〕")
         if message.chat != own:
             self._say(tx, message.chat, f"登录链接已经单独发给{origin.person}了。")
 
     def with_link(self, message: Outgoing) -> Outgoing:
         """A stored message as its own chat sees it."""
-
-        def link(ticket: re.Match[str]) -> str:
-            code = self._sessions.code_of(ticket[1])
-            found = self._sessions.find(code, is_link=True)
-            is_theirs = found and direct_chat(found.account or "") == message.chat
-            return f"{self._url}/console#login={code}" if is_theirs else "（链接已失效）"
-
-        text, count = _TICKET.subn(link, message.text)
-        return message.model_copy(update={"text": text}) if count else message
+        if not (ticket := _TICKET.search(message.text)):
+            return message
+        code = self._sessions.code_of(ticket[1])
+        found = self._sessions.find(code, is_link=True)
+        link = (
+            f"{self._url}/console#login={code}" if found and direct_chat(found.account or "") == message.chat else None
+        )
+        return message.model_copy(
+            update={"text": _TICKET.sub("" if link else "\n（链接已失效）", message.text), "link": link}
+        )
 
     def _for_platform(self, message: Outgoing) -> Outgoing:
         """The web channel stores what it is sent, so its link is filled in when the chat is read."""

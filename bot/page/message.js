@@ -1,5 +1,6 @@
 // One message: its text, files and buttons.
 
+import { blob } from "./api.js";
 import { avatar, botAvatar, button, element, time } from "./dom.js";
 import { fileView } from "./files.js";
 import { quote } from "./quote.js";
@@ -26,15 +27,16 @@ function switchHint(approvers) {
 }
 
 export function messageView(message, onClick) {
-  const { from_bot: isBot, name, text, files, buttons, approvers } = message;
+  const { from_bot: isBot, name, text, link, files, buttons, approvers } = message;
   const choices = buttons.map(({ label, value }) =>
     button(label === APPROVE ? "button primary" : "button choice", () => onClick(value), label),
   );
   const bubble = element(
     "div",
     "bubble",
-    text && element("p", "text", text),
-    ...files.map(fileView),
+    text && element("p", "text", link ? text.replace(link, "").trim() : text),
+    link && Object.assign(element("a", "link", "打开控制台"), { href: link, target: "_blank", rel: "noopener" }),
+    ...files.map((file) => fileView(file, blob)),
     choices.length && element("div", "choices", ...choices),
     approvers.length && switchHint(approvers),
   );

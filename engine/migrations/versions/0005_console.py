@@ -25,3 +25,5 @@ def upgrade() -> None:
         sa.Column("said", sa.Text(), nullable=False, unique=True),
         sa.Column("means", sa.Text(), nullable=False),
     )
+    asked = sa.text("person IS NOT NULL")
+    op.create_index("runs_by_person", "runs", ["person", "id"], sqlite_where=asked, postgresql_where=asked)

@@ -1,0 +1,93 @@
+"""The list of runs."""
+
+import heapq
+import time
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
+
+from bot import tables
+from bot.api.scanning import SEARCH_SECONDS, Search, as_in_json, containing, newest_first
+from bot.api.sight import IS_SILENT, Viewer
+from bot.api.views import Summary, summary
+from bot.memories import Request
+from engine.catalog import Catalog
+from engine.records import parse_run
+from engine.states import RunState
+from engine.tables import runs, steps
+
+_STEPS_IN_TITLE = 5
+
+REQUEST = sa.select(tables.requests.c.body).where(tables.requests.c.run == runs.c.id).scalar_subquery()
+
+
+class RunFilter(BaseModel):
+    limit: int = Field(100, ge=1, le=1000)
+    before: str | None = Field(None, pattern=r"^[0-9a-f]+$", description="The last page's `next`.")
+    state: RunState | None = None
+    q: Search = Field("", description="Part of its id, its requester, what was said or how that was read.")
+    silent: bool = Field(False, description="With the bot's own runs, for the admin token.")
+
+
+class RunPage(TypedDict):
+    runs: list[Summary]
+    next: str | None
+
+
+def description_in(request: str | None) -> str:
+    return Request.model_validate_json(request).description if request else ""
+
+
+def asked_with(connection: sa.Connection, text: str) -> sa.ColumnElement[bool]:
+    return sa.or_(*(containing(connection, column, as_in_json(text)) for column in (runs.c.body, REQUEST)))
+
+
+def _name_untitled(connection: sa.Connection, catalog: Catalog, found: list[Summary]) -> None:
+    """A run that no sentence asked for is called after its first steps."""
+    titles: dict[str, dict[str, None]] = {each["id"]: {} for each in found if not each["title"] and not each["limited"]}
+    first = sa.select(steps.c.run, steps.c.skill).where(steps.c.run.in_(titles), steps.c.position < _STEPS_IN_TITLE)
+    for run, skill in connection.execute(first.order_by(steps.c.run, steps.c.position)):
+        titles[run][catalog.specs[skill].title if skill in catalog.specs else skill] = None
+    for each in found:
+        each["title"] = each["title"] or "、".join(titles.get(each["id"], ()))
+
+
+def list_runs(
+    connection: sa.Connection, catalog: Catalog, viewer: Viewer, wanted: RunFilter, awaited: list[str]
+) -> RunPage:
+    """`awaited` are other people's runs that the viewer may approve."""
+    everything, text = sa.select(runs.c.id, runs.c.body, REQUEST.label("request")), wanted.q.strip()
+    in_state = runs.c.state == wanted.state if wanted.state else sa.true()
+    conditions = [] if wanted.silent and viewer.has_token else [~IS_SILENT]
+    conditions += [asked_with(connection, text)] if text else []
+    if viewer.is_admin:
+        scopes = [everything.where(in_state)]
+    else:
+        scopes = [everything.where(runs.c.person == viewer.person), everything.where(runs.c.id.in_(awaited))]
+        # Written so that the planner keeps to the index of people.
+        conditions += [runs.c.state + "" == wanted.state] if wanted.state else []
+    match = sa.and_(sa.true(), *conditions)
+
+    def shown(row: sa.Row[Any]) -> Summary | None:
+        run = parse_run(row.body)
+        each = summary(run, viewer.is_open(connection, run))
+        each["title"] = "" if each["limited"] else description_in(row.request)
+        words = (each["id"], each["person"] or "", each["text"], each["title"], each["cause"])
+        return each if any(text.lower() in word.lower() for word in words) else None
+
+    page: RunPage = {"runs": [], "next": None}
+    deadline = time.monotonic() + SEARCH_SECONDS
+    sources = (newest_first(connection, scope, match, wanted.before) for scope in scopes)
+    for row, is_match in heapq.merge(*sources, key=lambda found: found[0].id, reverse=True):
+        if is_match and len(page["runs"]) == wanted.limit:
+            page["next"] = page["runs"][-1]["id"]
+            break
+        if is_match and (each := shown(row)):
+            page["runs"].append(each)
+        elif (text or not viewer.has_token) and time.monotonic() > deadline:
+            page["next"] = row.id
+            break
+    _name_untitled(connection, catalog, page["runs"])
+    return page
