@@ -7,6 +7,7 @@ import { button, element } from "./ui.js";
 const { Config, Graph } = globalThis.X6;
 const SIZE = { width: 184, height: 58 };
 const NARROW = 560;
+const TALLEST = 440;
 const MARKS = { good: "✓", bad: "!", warn: "!", busy: "…" };
 
 const MARKUP = [
@@ -45,7 +46,7 @@ function places(steps, edges, isAcross) {
  * `container` must be on the page. A step is `{id, title, note, tone, after}`.
  * With `onConnect(from, to)`, people drag from a step's dot to another step; `onDisconnect(from, to)` gives edges a cross.
  */
-export function createGraph(container, { signal, direction, onSelect, onConnect, onDisconnect } = {}) {
+export function createGraph(container, { signal, direction, fitsHeight, onSelect, onConnect, onDisconnect } = {}) {
   // A style element would break the page's content security policy; graph.css imports the same rules.
   Config.autoInsertCSS = false;
   const isAcross = direction ? direction === "across" : container.clientWidth > NARROW;
@@ -81,13 +82,14 @@ export function createGraph(container, { signal, direction, onSelect, onConnect,
       return graph.createEdge({ ...EDGE, connector, source: { cell: `step:${from}`, port: "out" }, target: { cell: `step:${to}`, port: "in" }, tools });
     });
     graph.resetCells([...nodes, ...lines]);
+    if (fitsHeight) container.style.height = `${Math.min(graph.getContentArea().height + 76, TALLEST)}px`;
     fit();
   }
 
   function paint({ id, title, note = "", tone = "" }, index) {
     nodeOf(id).setAttrs({
       root: { "data-step": id, "data-tone": tone, tabindex: 0, role: "button", "aria-label": `${title} ${note}`, "aria-pressed": String(id === selected) },
-      text: { refX: null, refY: null, textAnchor: "start" },
+      text: { refX: 0, refY: 0, textAnchor: "start" },
       body: { rx: 12, ry: 12 },
       disc: { cx: 24, cy: SIZE.height / 2, r: 11 },
       mark: { text: MARKS[tone] ?? String(index + 1), x: 24, y: SIZE.height / 2, fontSize: 12, textAnchor: "middle", textVerticalAnchor: "middle" },
