@@ -38,9 +38,11 @@ class Evaluator:
     async def step(self) -> float | None:
         """Conditions run beside the writer thread, so that a slow one never delays a commit."""
         last, events, verdicts = await self._engine.store.read(self._evaluate_next)
-        if events:
-            await self._engine.store.write(partial(self._commit, last, events[-1].number, verdicts))
-        return 0 if len(events) == CHUNK else None
+        if not events:
+            return None
+        await self._engine.store.write(partial(self._commit, last, events[-1].number, verdicts))
+        is_full = len(events) == CHUNK or sum(len(event.payload_json) for event in events) > CHUNK_CHARACTERS
+        return 0 if is_full else None
 
     def _evaluate_next(self, connection: sa.Connection) -> tuple[int, list[Recorded], list[Verdict]]:
         last, events, size = connection.execute(_EVALUATED).scalar_one(), [], 0

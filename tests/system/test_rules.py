@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import pytest
 
+from benchmarks.rules import measure
 from tests.harness import until
 
 SETTINGS = """
@@ -220,8 +221,14 @@ def test_rows_are_events_with_a_history_and_a_backtest_does_nothing(site, tmp_pa
     draft = tmp_path / "draft.yaml"
     draft.write_text(site.get(f"/api/rules/{quote('下降')}")["text"].replace(", 20,", ", 15,"), "utf-8")
     runs = site.get("/api/runs")["runs"][0]["id"]
-    shown = site.command("rules", "backtest", draft, "--days", 3660).stdout
+    done = site.command("rules", "backtest", draft, "--days", 3660)
+    shown = done.stdout + done.stderr
     assert "京东  现在：不触发  改后：触发「下降」" in shown
     assert "8 条事件，其中 1 条会不同" in shown
     assert site.get("/api/runs")["runs"][0]["id"] == runs
     assert "下降  sheets  优先级 0  第 1 版  触发 1" in site.command("rules").stdout
+
+
+def test_a_killed_coordinator_loses_repeats_and_reorders_nothing(tmp_path):
+    figures = measure(tmp_path, count=3000, sources=2, batch=1, seed=1)
+    assert (figures.problems, figures.effects > 100, figures.sent_again > 0) == ([], True, True)
