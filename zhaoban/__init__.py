@@ -5,38 +5,65 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from skills.context import Context
-    from skills.contract import skill
+    from skills.contract import Skill, skill
     from skills.errors import Failure, Invalidated, NotDone
     from skills.period import Period
-    from skills.settings import Secret
-    from skills.values import Contact, Dataset, File, Group, Receipt, Report, Result, Table
+    from skills.settings import Secret, Section
+    from skills.values import (
+        Contact,
+        Dataset,
+        Dimension,
+        Document,
+        Feed,
+        File,
+        Group,
+        Measure,
+        Receipt,
+        Report,
+        Result,
+        Summary,
+        Table,
+        Url,
+        Where,
+    )
 
 __all__ = [
     "Contact",
     "Context",
     "Dataset",
+    "Dimension",
+    "Document",
     "Failure",
+    "Feed",
     "File",
     "Group",
     "Invalidated",
+    "Measure",
     "NotDone",
     "Period",
     "Receipt",
     "Report",
     "Result",
     "Secret",
+    "Section",
+    "Skill",
+    "Summary",
     "Table",
+    "Url",
+    "Where",
     "skill",
 ]
 
 _MODULES = {
     "Context": "context",
     "skill": "contract",
+    "Skill": "contract",
     "Failure": "errors",
     "Invalidated": "errors",
     "NotDone": "errors",
     "Period": "period",
     "Secret": "settings",
+    "Section": "settings",
 }
 
 

@@ -17,9 +17,9 @@ from mcp_types import METHOD_NOT_FOUND, CallToolResult
 from yarl import URL
 
 from skills.declared.placeholders import Filler
+from skills.declared.replies import text_of
 from skills.declared.running import located
 from skills.declared.server import Address
-from skills.decoding import decoded
 from skills.errors import Failure, NotDone
 from skills.proxy import proxy_for
 from skills.settings import expand
@@ -41,7 +41,8 @@ class Visit:
         self._answer: Any = None
 
     def tools(self, seconds: float) -> list[dict[str, Any]]:
-        return list(self._made(seconds, None))
+        listed = self._made(seconds, None)
+        return [each | {"description": self._filler.hidden(each["description"])} for each in listed]
 
     def call(self, tool: str, arguments: dict[str, Any], seconds: float) -> CallToolResult:
         result: CallToolResult = self._made(self._address.start_timeout, (tool, arguments, seconds))
@@ -101,7 +102,7 @@ class Visit:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         errors.seek(max(0, errors.seek(0, 2) - 4000))
-        last_words = self._filler.quoted((decoded(errors.read()) or "").strip().rpartition("\n")[2])
+        last_words = self._filler.quoted(text_of(errors.read().strip().rpartition(b"\n")[2]))
         match error:
             case TimeoutError():
                 return self._failure(f"超时了，{seconds:g} 秒没有回应", "timeout")

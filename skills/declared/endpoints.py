@@ -1,7 +1,10 @@
 """`[endpoints."crm.tag"]`: an HTTP request as a skill, with the requests that check it and undo it."""
 
+import mimetypes
 from contextlib import suppress
-from typing import Any
+from email.message import EmailMessage
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from pydantic import Field
 
@@ -9,14 +12,19 @@ from skills.context import Context
 from skills.contract import Skill
 from skills.declared.declaration import Declaration, Wrong
 from skills.declared.placeholders import Filler, holes
-from skills.declared.replies import Test, complaint, output_of, passes, reports_error
+from skills.declared.replies import Test, complaint, output_of, parsed, passes, reports_error, text_of
 from skills.declared.requests import Request
 from skills.errors import Failure, NotDone
 from skills.spec import Effect
+from skills.values import File, Result, portable_name
+
+if TYPE_CHECKING:
+    from skills.builtin.web.fetching import Response
 
 # Statuses with which a server turns a request away without acting on it. 409 may mean "already under way".
 _TURNED_AWAY = (400, 401, 402, 403, 404, 405, 406, 408, 410, 411, 412, 413, 414, 415, 422, 428, 429, 431)
 _NOT_THERE = (404, 410)
+_DOCUMENTS = ("image/", "application/pdf", "application/zip", "application/vnd.ms-", "application/vnd.openxml")
 _KEY_HINT = "请管理员检查这个接口的密钥和权限。"
 # For the node's own limit, which ends the whole process and so can say less about the cause.
 _GRACE_SECONDS = 10
@@ -37,7 +45,7 @@ class Endpoint(Declaration, Request):
     def skill_named(self, name: str) -> Skill[..., Any]:
         self.check()
         risk = self.risk or ("low" if self.only_reads and self._effect == "none" else "high")
-        actions = (self._run, self.verify and self._verify, self.undo and self._undo)
+        actions = (self._run, self._verify if self.verify else None, self._undo if self.undo else None)
         timeout = 2 * self.timeout + _GRACE_SECONDS
         return self._skill(name, actions, effect=self._effect, risk=risk, timeout=timeout, limit=self.limit)
 
@@ -68,11 +76,13 @@ class Endpoint(Declaration, Request):
                 key: text for key, text in self.headers.items() if key.lower() not in own and not any(holes(text))
             }
             request = request.model_copy(update={"headers": shared | request.headers})
-        status, reply = request.send(filler, self.timeout, int(self.max_mb * 10**6))
-        return filler.knowing(http_status=status, reply=reply)
+        response = request.send(filler, self.timeout, int(self.max_mb * 10**6))
+        return filler.knowing(_response=response, http_status=response.status, reply=parsed(text_of(response.body)))
 
     def _run(self, ctx: Context, arguments: dict[str, Any]) -> Any:
         answer = self._done(self, self.filler(ctx, arguments))
+        if self.output is None and (file := _download(ctx, answer.values["_response"])):
+            return Result(files=[file])
         if self.output is None and self._effect != "none":
             return None
         return output_of(self.output or "{reply}", answer, has_effect=self._effect != "none")
@@ -137,3 +147,14 @@ class Endpoint(Declaration, Request):
                 raise NotDone("没有查到要撤销的记录。", code="not_found", passing=False)
             filler = filler.knowing(found=found.values["reply"])
         self._done(self.undo, filler)
+
+
+def _download(ctx: Context, response: "Response") -> File | None:
+    """The answer as a file, if that is what it is."""
+    headers = EmailMessage()
+    headers["Content-Disposition"] = response.headers.get("Content-Disposition", "inline")
+    if not headers.is_attachment() and not response.content_type.startswith(_DOCUMENTS):
+        return None
+    name = unquote(headers.get_filename("")) or "附件" + (mimetypes.guess_extension(response.content_type) or "")
+    (path := ctx.scratch / "download").write_bytes(response.body)
+    return ctx.save(path, portable_name(name))

@@ -19,6 +19,7 @@ from skills.declared.scripts import Script
 from skills.declared.server import Server
 from skills.declared.tools import Tool
 from skills.faults import fix, suggestion
+from skills.schemas import validator_of
 from skills.settings import MissingVariable, expand
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -97,9 +98,11 @@ class Loading:
 
 def _tool_skill(tool: Tool) -> Skill[..., Any]:
     try:
-        return tool.skill()
+        skill = tool.skill()
+        validator_of(skill.spec)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise Wrong("", f"读不懂这个工具的参数表（{type(error).__name__}）") from None
+    return skill
 
 
 def _begin(lister: Lister) -> None:

@@ -50,8 +50,9 @@ class Parameter(Section):
         if _TYPES[self.type] is Result and (self.many or self.choices):
             raise ValueError(f"{self.type} 不能带 many 或 choices")
         try:
-            if self.pattern or self.default is not None:
-                self.fallback()
+            if self.pattern:
+                TypeAdapter(self.hint())
+            self.fallback()
         except SchemaError:
             raise ValueError("pattern 不是有效的正则表达式") from None
         except ValidationError:
@@ -64,8 +65,7 @@ class Parameter(Section):
 
     def fallback(self) -> Any:
         """The default, as a value of the parameter's type."""
-        adapter = TypeAdapter(self.hint())
-        return None if self.default is None else adapter.validate_python(self.default)
+        return None if self.default is None else TypeAdapter(self.hint()).validate_python(self.default)
 
     def hint(self) -> Any:
         kind: Any = Literal[tuple(self.choices)] if self.choices else _TYPES[self.type]

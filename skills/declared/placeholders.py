@@ -9,15 +9,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, time
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 from skills.errors import NotDone
-from skills.settings import Secret
+from skills.settings import Secret, expand
 
 _PATH = r"[A-Za-z]\w*(?:\.[\w-]+)*"
 HOLE = re.compile(rf"\$\{{(?P<variable>[^{{}}]*)\}}|\{{\{{(?P<kept>{_PATH})\}}\}}|\{{(?P<path>{_PATH})\}}")
 # Anything shorter is a port or a number, and would be blanked out of innocent text.
 _SHORTEST_SECRET = 6
+_SCHEMES = ("http://", "https://")
+_IN_URL = re.compile(r":([^/@]+)@|=([^&]+)|/([^/?]{16,})")
 
 
 class Absent(NotDone):
@@ -63,6 +65,13 @@ def dug(value: Any, path: str) -> Any:
     return value
 
 
+def _secrets_in(value: str) -> list[str]:
+    """Of a URL, only what may be a password or a token, since results often link to the site itself."""
+    if not value.startswith(_SCHEMES):
+        return [value.strip(), value.strip().rpartition(" ")[2]]
+    return [unquote("".join(found)) for found in _IN_URL.findall(value.partition("//")[2])]
+
+
 @dataclass
 class Filler:
     """The values of one call, and the secrets that it has read."""
@@ -79,9 +88,13 @@ class Filler:
         return self.parts[path] if path in self.parts else dug(self.values, path)
 
     def secret(self, variable: str) -> str:
-        value = Secret(f"${{{variable}}}").reveal()
-        if len(value) >= _SHORTEST_SECRET:
-            self.secrets |= {value, quote(value, safe=""), quote(value), quote_plus(value), json.dumps(value)[1:-1]}
+        value = expand(f"${{{variable}}}")
+        if len(value) >= _SHORTEST_SECRET and not value.startswith(_SCHEMES):
+            Secret(f"${{{variable}}}").reveal()  # So that the node blanks it out of logs and tracebacks too.
+        for secret in _secrets_in(value):
+            if len(secret) >= _SHORTEST_SECRET:
+                self.secrets |= {secret, quote(secret, safe=""), quote(secret), quote_plus(secret)}
+                self.secrets |= {json.dumps(secret)[1:-1], json.dumps(secret)[1:-1].replace("/", "\\/")}
         return value
 
     def text(self, written: str, escape: Callable[[str], str] = str, escape_secret: Callable[[str], str] = str) -> str:

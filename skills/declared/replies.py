@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator
 
 from skills.declared.placeholders import Absent, Filler, as_text, dug, holes
+from skills.decoding import decoded
 from skills.errors import Failure
 
 if TYPE_CHECKING:
@@ -46,6 +47,11 @@ def is_expression(output: Any) -> bool:
 def names_in(expression: str) -> set[str]:
     """The variables that it needs. Raises `ValueError`."""
     return set(_compiled(expression).variables()) - set(_BOUND.findall(expression)) - _CEL_TYPES
+
+
+def text_of(content: bytes) -> str:
+    text = decoded(content)
+    return "（不是文字）" if text is None else text.replace("\r\n", "\n")
 
 
 def parsed(text: str) -> Any:

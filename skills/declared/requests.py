@@ -10,10 +10,9 @@ from pydantic import BeforeValidator, Field
 
 from skills.declared.declaration import Declaration, Wrong
 from skills.declared.placeholders import Filler, as_text, holes
-from skills.declared.replies import Test, parsed
-from skills.decoding import decoded
+from skills.declared.replies import Test
 from skills.errors import Failure, NotDone
-from skills.settings import Section, expand
+from skills.settings import Section
 
 if TYPE_CHECKING:
     from skills.builtin.web.fetching import Response
@@ -71,8 +70,8 @@ class Request(Section):
             if not _HEADER.fullmatch(name) or name.lower() in ("content-length", "transfer-encoding"):
                 raise Wrong(f"{at}headers.{name}", "不能用这个请求头的名字")
 
-    def send(self, filler: Filler, timeout: float, max_bytes: int) -> tuple[int, Any]:
-        """The status and the reply. Only a request that reads follows a redirect, and only on its own site."""
+    def send(self, filler: Filler, timeout: float, max_bytes: int) -> "Response":
+        """Only a request that reads follows a redirect, and only on its own site."""
         from skills.builtin.web.fetching import fetch
 
         url, (kind, body) = self._address(filler), self._body(filler)
@@ -84,9 +83,9 @@ class Request(Section):
         for _ in range(MAX_REDIRECTS + 1):
             response = fetch(url, method=self.method, timeout=timeout, follow=False, **options)
             if not self._is_redirect(response):
-                return response.status, parsed(decoded(response.body) or "")
-            target = urljoin(url, response.headers["Location"])
-            if urlsplit(target)[:2] != urlsplit(url)[:2]:
+                return response
+            target = _on_same_site(url, response.headers["Location"])
+            if target is None:
                 hint = "如果接口搬家了，请管理员把 url 改成新的地址。"
                 raise Failure("接口要跳转到别的网站，没有跟过去。", code="bad_redirect", hint=hint)
             url, timeout = target, max(round(deadline - time.monotonic(), 1), 0.1)
@@ -98,10 +97,7 @@ class Request(Section):
 
     def _address(self, filler: Filler) -> str:
         path, _, query = self.url.removeprefix(self.origin).partition("?")
-        # A variable that holds the site is no secret, and results often link to it.
-        base = expand(self.origin).strip()
-        if re.search(r"[?@]|://[^/]*/.{20}", base):
-            base = filler.text(self.origin).strip()
+        base = filler.text(self.origin).strip()
         segments = [_segment(segment, filler) for segment in path.split("/")]
         address = (base.rstrip("/") if path else base) + "/".join(segments)
         pairs = filter(None, [filler.text(query, _escaped, _escaped), _encoded(filler.value(self.query))])
@@ -127,6 +123,14 @@ class Request(Section):
                 filler.value(self.json_body), ensure_ascii=False
             ).encode()
         return "", None
+
+
+def _on_same_site(url: str, location: str) -> str | None:
+    try:
+        target = urljoin(url, location)
+        return target if urlsplit(target)[:2] == urlsplit(url)[:2] else None
+    except ValueError:
+        return None
 
 
 def _escaped(text: str) -> str:

@@ -16,7 +16,7 @@ import psutil
 
 from skills.declared.commands import Command
 from skills.declared.placeholders import Filler
-from skills.decoding import decoded
+from skills.declared.replies import text_of
 from skills.errors import Failure, NotDone
 from skills.settings import expand
 
@@ -95,7 +95,8 @@ def _end(process: subprocess.Popen[bytes]) -> None:
     family = []
     with suppress(psutil.Error):
         family = psutil.Process(process.pid).children(recursive=True)
-    for member in (process, *family):
+    process.kill()
+    for member in family:
         with suppress(psutil.Error):
             member.kill()
     process.wait()
@@ -103,5 +104,4 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 def _text(output: IO[bytes]) -> str:
     output.seek(0)
-    content = output.read(MAX_PRINTED_BYTES)
-    return (decoded(content) or content.decode(errors="replace")).replace("\r\n", "\n")
+    return text_of(output.read(MAX_PRINTED_BYTES))

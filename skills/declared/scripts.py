@@ -47,7 +47,7 @@ class Script(Declaration, Job):
         shares_folder = not all(pattern.startswith(_SCRATCH) for pattern in self.files)
         return self._skill(
             name,
-            (self._run, self.verify and self._verify, self.undo and self._undo),
+            (self._run, self._verify if self.verify else None, self._undo if self.undo else None),
             effect=self.effect or "once",
             risk=self.risk or "high",
             timeout=self.timeout + _GRACE_SECONDS,

@@ -18,6 +18,7 @@ from skills.declared.placeholders import Filler, as_text
 from skills.declared.replies import parsed
 from skills.declared.server import Server, ToolWording
 from skills.errors import Failure, NotDone
+from skills.schemas import validator_of
 from skills.values import File, Result
 
 _TYPES: dict[str, Any] = {"string": str, "integer": int, "number": float, "boolean": bool}
@@ -113,17 +114,11 @@ class Tool:
 
     def _check(self, arguments: dict[str, Any]) -> None:
         """Refused here, it is certainly not done. Refused by the server, it would be in doubt."""
-        import jsonschema_rs
-
         with suppress(ValueError):  # A schema that cannot be read is left to the server.
-            validator = jsonschema_rs.validator_for(self.listed["input_schema"], retriever=_nothing_remote)
+            validator = validator_of(self.skill().spec.model_copy(update={"json_schema": self.listed["input_schema"]}))
             for error in validator.iter_errors(arguments):
                 where = ".".join(map(str, error.instance_path))
                 raise NotDone(f"参数 {where} 不对：{error.message[:200]}", code="invalid_params", passing=False)
-
-
-def _nothing_remote(address: str) -> Any:
-    raise ValueError(address)
 
 
 def _inlined(part: Any, schema: dict[str, Any], depth: int) -> Any:
@@ -161,7 +156,8 @@ def _hint(part: Any) -> Any:
 
 
 def _unpacked(ctx: Context, blocks: list[dict[str, Any]]) -> tuple[list[str], list[File]]:
-    texts, files = [], []
+    texts: list[str] = []
+    files: list[File] = []
     for block in (each.get("resource") or each for each in blocks):
         if content := block.get("data") or block.get("blob"):
             suffix = mimetypes.guess_extension(block.get("mime_type") or "") or ".bin"
