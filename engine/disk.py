@@ -75,7 +75,7 @@ class Disk:
         """Blocks. Random bytes, since a file system may compress zeros away."""
         if not self.is_full() and not self._reserve.exists():
             try:
-                self._reserve.write_bytes(os.urandom(2**20) * (_reserve_bytes(self.usage()[1]) // 2**20 or 1))
+                self._reserve.write_bytes(os.urandom(_reserve_bytes(self.usage()[1]) // 16) * 16)
             except OSError:
                 self._release()
 

@@ -36,7 +36,7 @@ from skills.llm import Llm
 from skills.settings import scrubbed
 from zhaoban.catalog import builtin_specs
 from zhaoban.contacts.admitted import show_codes
-from zhaoban.environment import Environment, address_file, admin_token, database_url, state_folder
+from zhaoban.environment import Environment, address_file, admin_token, database_url, external_mark, state_folder
 from zhaoban.errors import StartError
 from zhaoban.operations.aftermath import Aftermath
 from zhaoban.operations.debugging import Logs
@@ -106,6 +106,10 @@ class Coordinator:
         engine.is_paused, engine.rules.is_kept = True, files.has
         planner = self._use_llm(settings, engine)
         listener = await self._bind(was_standby=await self._lead(store))
+        if self._environment.database_url:
+            external_mark(options.folder).touch()
+        else:
+            external_mark(options.folder).unlink(missing_ok=True)
         cluster = Cluster(engine, await self._open_redis(state), settings.for_skills)
         platforms = build_platforms(settings, engine, files)
         bot = Bot(engine, cluster, files, state, platforms.channels, platforms.allowances, planner)

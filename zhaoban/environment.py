@@ -66,6 +66,11 @@ def database_url(workspace: Path) -> str:
     return Environment().database_url or f"sqlite:///{database_file(workspace)}"
 
 
+def external_mark(workspace: Path) -> Path:
+    """Exists while the workspace's database is elsewhere, so that a backup cannot overlook it."""
+    return workspace / "state" / "external-database"
+
+
 def known_token(workspace: Path) -> str | None:
     path = workspace / "state" / "token"
     token = Environment().token or (path.read_text("utf-8").strip() if path.is_file() else None)

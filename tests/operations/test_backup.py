@@ -64,6 +64,10 @@ def file(folder, tmp_path):
     return tmp_path / "backup"
 
 
+def beside(file):
+    return sorted(path.name for path in file.parent.iterdir())
+
+
 def assert_whole(folder):
     with connected(database_url(folder)) as sql:
         assert sql.scalar(sa.insert(journal).returning(journal.c.id), ENTRY) == 3
@@ -105,7 +109,7 @@ def test_a_backup_that_fails_leaves_the_earlier_one(folder, file, monkeypatch):
     monkeypatch.setattr(archive, "pack", run_out)
     with pytest.raises(StartError, match="No space"):
         back_up(folder, file)
-    assert (file.read_bytes(), sorted(os.listdir(file.parent))) == (earlier, ["backup", "old"])
+    assert (file.read_bytes(), beside(file)) == (earlier, ["backup", "old"])
 
 
 def test_nothing_is_overwritten(folder, file):
@@ -118,7 +122,7 @@ def test_nothing_is_overwritten(folder, file):
 def refusal(file):
     with pytest.raises(StartError) as refused:
         restore(file.with_name("new"), file)
-    assert sorted(os.listdir(file.parent)) == ["backup", "old"]
+    assert beside(file) == ["backup", "old"]
     return str(refused.value)
 
 
@@ -189,3 +193,7 @@ def test_postgres_is_copied_as_of_one_moment_and_restored_to_either_database(pos
     restore(tmp_path / "new", plain)
     assert_whole(tmp_path / "new")
     assert (tmp_path / "new/secrets.env").read_text().endswith(f"{URL}='{empty}'\n")
+    del os.environ[URL]
+    (tmp_path / "new/secrets.env").unlink()
+    with pytest.raises(StartError, match="数据库在别处"):
+        back_up(tmp_path / "new", plain)

@@ -9,10 +9,10 @@ from bot import tables
 from bot.bot import Bot
 from bot.channels.base import Incoming, Outgoing
 from bot.inbox import Response
-from bot.outbox import ACK, ALERT
+from bot.outbox import ACK
 from engine import journal
 from engine.core.restoring import asks_to_go_on
-from engine.events import Asked, Notice
+from engine.events import Asked, Notice, Reminded
 from engine.plan import Origin
 from engine.restores import Restore, restores
 from engine.run import Hold, Run
@@ -57,7 +57,8 @@ class Aftermath:
 
     def notice(self, tx: Tx, run: Run, notice: Notice) -> None:
         restore = self._engine.rules.restore
-        if restore and isinstance(notice, Asked) and restore.doubts(run) and not asks_to_go_on(notice.hold):
+        # A reminder may go to approvers who were not asked before.
+        if restore and isinstance(notice, Asked | Reminded) and restore.doubts(run) and not asks_to_go_on(notice.hold):
             self._warn(tx, restore, run, notice.hold)
 
     def _headline(self, restore: Restore) -> str:
@@ -80,10 +81,10 @@ class Aftermath:
         """
         held: Counter[str] = Counter()
         for row in tx.sql.execute(sa.select(_rows).where(_rows.c.state.in_(("pending", "sending")))).all():
-            this, is_of_step = _rows.c.id == row.id, row.tag not in (None, ACK, ALERT) and row.run is not None
+            this = _rows.c.id == row.id
             if row.tag == ACK:
                 tx.sql.execute(sa.delete(_rows).where(this))
-            elif is_of_step:
+            elif row.tag and row.tag.startswith("post:"):
                 tx.sql.execute(sa.update(_rows).where(this).values(state="dead", error=_HELD_BACK + "，等发起人确认"))
             elif channel_of(row.chat) == "web" or Outgoing.model_validate_json(row.body).closes:
                 continue

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from engine.files import UNFINISHED
-from zhaoban.environment import Environment, database_file, database_url
+from zhaoban.environment import Environment, database_file, database_url, external_mark
 from zhaoban.errors import StartError
 from zhaoban.operations import archive
 from zhaoban.operations.copying import snapshot
@@ -25,6 +25,7 @@ _LEFT_OUT = (
     "state/nodes",
     "state/environments",
     "state/address",
+    "state/external-database",
     "state/reserve",
     "state/zhaoban.db*",
     f"state/files/{UNFINISHED}*",
@@ -69,6 +70,8 @@ def back_up(folder: Path, target: Path) -> None:
     """The file appears whole or not at all, and only its owner can read it."""
     if not (folder / FILE).is_file():
         read_file(folder)  # It says what is missing. Settings that are merely wrong are worth backing up too.
+    if external_mark(folder).exists() and not Environment().database_url:
+        raise StartError("这个工作区的数据库在别处。请像启动主机时那样设置环境变量 ZHAOBAN_DATABASE_URL，再备份。")
     if not target.parent.is_dir():
         raise StartError(f"找不到文件夹 {target.parent}。")
     if target.exists() and not (target.is_file() and (not target.stat().st_size or archive.is_backup(target))):

@@ -10,7 +10,14 @@ from typing import Any, get_args
 
 import sqlalchemy as sa
 from aiohttp import web
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+)
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
@@ -30,6 +37,7 @@ from engine.tables import runs
 from skills.addresses import channel_of
 from zhaoban.operations.backup import last_backup
 
+_NO_ENDINGS = ("running", "refused")
 _SECONDS = (0.01, 0.1, 0.5, 2, 10, 60, 300, 1800, 7200, 86400)
 
 
@@ -52,6 +60,7 @@ class Metrics(Service):
         self._disk = disk
         self._scrape_token = scrape_token
         self._standing: list[Metric] = []
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
@@ -76,9 +85,8 @@ class Metrics(Service):
         for subject, state, _ in turn.audit:
             if subject == "run" and state in ENDED:
                 after(partial(self._count_run, state, turn.now - run.created_at))
-            elif subject.startswith("action ") and state not in ("running", "refused"):
-                if found := run.find(subject.removeprefix("action ")):
-                    after(partial(self._count_action, found[0].plan.skill, state, found[1].seconds))
+            elif subject.startswith("action ") and state not in _NO_ENDINGS and (found := run.find(subject.split()[1])):
+                after(partial(self._count_action, found[0].plan.skill, state, found[1].seconds))
 
     def _count_run(self, state: str, seconds: float) -> None:
         self._runs.labels(state).inc()

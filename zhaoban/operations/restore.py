@@ -12,7 +12,7 @@ from bot import tables
 from bot.console.tables import sessions
 from engine.database import migrate
 from engine.restores import note_restore
-from zhaoban.environment import Environment, database_file, keep_secrets, load_secrets, state_folder
+from zhaoban.environment import Environment, database_file, external_mark, keep_secrets, load_secrets, state_folder
 from zhaoban.errors import StartError
 from zhaoban.operations import archive
 from zhaoban.operations.copying import connected, copy
@@ -27,7 +27,7 @@ def restore(folder: Path, source: Path) -> float:
     if not source.is_file():
         raise StartError(f"找不到备份文件 {source}。")
     is_new = not folder.exists()
-    if not is_new and not _is_empty(folder):
+    if not is_new and not _is_empty(folder, source):
         raise StartError(f"{folder} 不是空文件夹。恢复不会覆盖任何东西，请用 --workspace 指定一个空的或者新的文件夹。")
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -43,8 +43,9 @@ def restore(folder: Path, source: Path) -> float:
                 folder.rmdir()  # Only if nothing has arrived.
 
 
-def _is_empty(folder: Path) -> bool:
-    return folder.is_dir() and all(path.name.startswith((_DRAFTS, "lost+found")) for path in folder.iterdir())
+def _is_empty(folder: Path, source: Path) -> bool:
+    others = (path for path in folder.iterdir() if path != source) if folder.is_dir() else [folder]
+    return all(path.name.startswith((_DRAFTS, "lost+found")) for path in others)
 
 
 def _restore(folder: Path, source: Path, drafts: Path) -> float:
@@ -61,6 +62,7 @@ def _restore(folder: Path, source: Path, drafts: Path) -> float:
         stored.execute(sa.update(tables.reports).values(is_placed=False))
         stored.commit()
     if url := _database_url(workspace):
+        external_mark(workspace).touch()
         _fill(url, database)
     else:
         database.replace(database_file(workspace))

@@ -35,6 +35,8 @@ ROWS = 500
 RUNS = FILES = 50
 DAY = 86400
 
+_LAST_SENT = sa.select(sa.func.max(tables.outbox.c.id)).filter_by(state="delivered")
+
 log = structlog.get_logger()
 
 
@@ -46,7 +48,7 @@ class RetentionSettings(Section):
     """Ended runs with their idempotency keys, messages and cards."""
 
 
-def _old_rows(before: float) -> Iterator[tuple[sa.Column[Any], sa.ColumnElement[bool]]]:
+def _old_rows(before: float, last_sent: int) -> Iterator[tuple[sa.Column[Any], sa.ColumnElement[bool]]]:
     """For each table, the column to delete by and which rows. What belongs to a run goes when the run has gone."""
     inbox, outbox, cards, shown = tables.inbox.c, tables.outbox.c, tables.cards.c, tables.web_messages.c
 
@@ -57,9 +59,7 @@ def _old_rows(before: float) -> Iterator[tuple[sa.Column[Any], sa.ColumnElement[
         yield next(iter(table.primary_key)), is_gone(table.c.run)
     yield inbox.id, inbox.is_done & (inbox.received_at < before) & is_gone(inbox.run)
     # A message's id is its key on its platform, and SQLite would give out the ids of an emptied table again.
-    sent = tables.outbox.alias().c
-    newest = sa.select(sent.id).where(sent.state.in_(("delivered", "dead"))).order_by(sent.id.desc()).limit(1)
-    is_settled = outbox.state.in_(("delivered", "dead")) & (outbox.id < newest.scalar_subquery())
+    is_settled = outbox.state.not_in(("pending", "sending")) & (outbox.id < last_sent)
     yield outbox.id, is_settled & (outbox.created_at < before) & is_gone(outbox.run)
     yield cards.name, (cards.created_at < before) & (~cards.is_open | cards.hold.is_(None))
     yield shown.id, (shown.at < before) & ~sa.exists().where(cards.name == shown.card)
@@ -93,10 +93,11 @@ class Retention(Service):
         async with self._lock:
             now, settings = time.time(), self._settings
             history = now - settings.history_days * DAY
+            last_sent = await self._store.read(lambda connection: connection.scalar(_LAST_SENT))
             removed = {
                 "events": await self._forget_events(now - settings.events_days * DAY),
                 "runs": await self._forget_runs(history),
-                "rows": sum([await self._delete(*which) for which in _old_rows(history)]),
+                "rows": sum([await self._delete(*which) for which in _old_rows(history, last_sent or 0)]),
                 "files": await self._remove_files(now - settings.files_days * DAY, now - settings.audio_days * DAY),
             }
             await asyncio.to_thread(self._bot.files.erase, now - DAY)
