@@ -1,5 +1,6 @@
 """The YAML files that people write: workflows, rules and schedules. A fault is named with its line."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,16 +26,27 @@ class DocumentError(Exception):
     """A file cannot be used. The message names the file and the line."""
 
 
+def _number(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> Any:
+    """YAML would read the order 0123 as octal, and the time 8:30 as 510."""
+    is_text = ":" in node.value or re.fullmatch(r"0[0-9_]+", node.value)
+    return node.value if is_text else yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
+
+
 class _Loader(yaml.SafeLoader):
     """Without aliases, which let a small file expand without bound. Dates stay text, as they are in JSON."""
 
     yaml_constructors = yaml.SafeLoader.yaml_constructors | {
-        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str
+        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str,
+        "tag:yaml.org,2002:int": _number,
+        "tag:yaml.org,2002:float": _number,
     }
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):
             raise yaml.MarkedYAMLError(problem="不支持别名（*名字），请把内容写出来", problem_mark=self.get_mark())
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        if (event.tag or "").startswith("!"):  # YAML would drop the "not" of `when: ! done`.
+            raise yaml.MarkedYAMLError(problem="以 ! 开头的内容要整个加上引号", problem_mark=event.start_mark)
         return super().compose_node(parent, index)
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:

@@ -88,7 +88,7 @@ class RuleApi:
             if not self._access.is_admin(person):
                 return views.RuleList(rules=shown, problems=[], sources=[], backlogs={})
             heard = {name: self._local(at) for name, at in recording.last_heard(sql).items()}
-            names = sorted({*heard, *self._pipeline.sources, *(rule.source for rule in rules)})
+            names = sorted({*heard, *self._book.sources, *(rule.source for rule in rules)})
             return views.RuleList(
                 rules=shown,
                 problems=[views.Problem(file=f"rules/{file}", error=why) for file, why in self._book.problems.items()],

@@ -7,6 +7,7 @@ import os
 import signal
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
@@ -60,9 +61,13 @@ class Folder:
         self._path = path
         self._taken: dict[str, str] | None = None
         self._first_seen: dict[tuple[str, _Look], float] = {}
+        self._unreadable: set[tuple[str, _Look]] = set()
         self._is_out_of_reach = False
 
     async def run(self) -> None:
+        if not Path(self._source.folder or "").is_absolute():  # Elsewhere, a missing folder is a share that is away.
+            with suppress(OSError):
+                await asyncio.to_thread(self._path.mkdir, parents=True, exist_ok=True)
         await Loop(f"folder {self._name}").run(self._poll)
 
     async def _poll(self) -> float:
@@ -88,9 +93,12 @@ class Folder:
             looks, problem = {}, error.strerror
         if bool(problem) != self._is_out_of_reach:
             text = f"来源 {self._name} 的文件夹 {self._path} " + (f"读不了（{problem}）。" if problem else "恢复了。")
-            await self._engine.store.write(lambda tx: self._engine.alert(tx, text))
+            await self._alert(text)
             self._is_out_of_reach = bool(problem)
         return looks
+
+    async def _alert(self, text: str) -> None:
+        await self._engine.store.write(lambda tx: self._engine.alert(tx, text))
 
     async def _take(self, name: str, look: _Look) -> bool:
         """False if it turns out not to be whole yet. Raises `Refused` if it is worth another try."""
@@ -108,7 +116,10 @@ class Folder:
         except FileNotFoundError:
             return False
         except OSError as error:
-            problem = f"读不了（{error.strerror}）。"
+            if (name, look) not in self._unreadable:
+                await self._alert(f"来源 {self._name} 的文件 {_label(name)} 读不了（{error.strerror}），会接着试。")
+                self._unreadable.add((name, look))
+            return False
         except Refused as refusal:
             if refusal.code in _PASSING:
                 raise
@@ -183,7 +194,7 @@ def _label(name: str) -> str:
 
 
 def _look_of(status: os.stat_result) -> _Look:
-    return _Look(f"{status.st_size}:{status.st_mtime_ns}:{status.st_mode}", status.st_mtime)
+    return _Look(f"{status.st_size}:{status.st_mtime_ns}", status.st_mtime)
 
 
 def _files_in(folder: Path) -> dict[str, _Look]:

@@ -19,19 +19,21 @@ from engine.plan import Origin
 from engine.store import Tx
 from scheduler.rules import forgetting, lanes, recording
 from scheduler.rules.backtest import MAX_BACKTESTED, Backtest
+from scheduler.rules.book import Book
 from scheduler.rules.event import Event
 from scheduler.rules.pipeline import Pipeline
 from scheduler.rules.rule import Rule
 from scheduler.rules.settings import RulesSettings, Source
+from scheduler.rules.tally import Tally
 
 
 class Rules(Service):
     def __init__(self, bot: Bot, workspace: Path, settings: RulesSettings, sources: dict[str, Source]) -> None:
         self._engine = engine = bot.engine
-        self._teller = teller = Teller(bot)
+        book, tally = Book(engine, workspace / "rules", sources), Tally()
+        self._teller = teller = Teller(bot, book, tally)
         self.sources = sources
-        self.pipeline = pipeline = Pipeline(engine, workspace / "rules", settings, sources, teller, teller.account_of)
-        teller.book, teller.tally = pipeline.book, pipeline.tally
+        self.pipeline = pipeline = Pipeline(engine, book, tally, settings, teller, teller.account_of)
         self._folders = [
             Folder(engine, bot.files, pipeline.recorder, name, source, workspace / source.folder)
             for name, source in sources.items()

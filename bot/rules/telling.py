@@ -1,5 +1,7 @@
 """What a rule's owner and the admins hear: questions one by one, and trouble as counts."""
 
+import asyncio
+import shlex
 from collections import defaultdict
 
 from bot.bot import Bot
@@ -19,9 +21,10 @@ from skills.addresses import account_of
 HOLD = "judgement"
 YES, NO = "是的", "不是"
 CARDS_PER_HOUR = 3
+GATHER_SECONDS = 1
 MAX_QUOTED = 500
 
-_REPLAY = "zhaoban rules replay {rule}"
+_REPLAY = "zhaoban rules replay {argument}"
 _NEWS = {
     "held": f"规则「{{rule}}」有 {{count}} 条事件被拦下，没有执行。{{detail}}要补办：{_REPLAY}",
     "error": f"规则「{{rule}}」在 {{count}} 条事件上出错，这些事件没有处理。{{detail}}改好后补办：{_REPLAY}",
@@ -35,11 +38,10 @@ _NEWS = {
 
 
 class Teller:
-    book: Book
-    tally: Tally
-
-    def __init__(self, bot: Bot) -> None:
+    def __init__(self, bot: Bot, book: Book, tally: Tally) -> None:
         self._bot = bot
+        self._book = book
+        self._tally = tally
         self._cards_at: defaultdict[str, list[float]] = defaultdict(list)
 
     def account_of(self, person: str | None) -> str | None:
@@ -47,17 +49,18 @@ class Teller:
         return account_of(chats[0]) if chats else None
 
     def _owner_chats(self, name: str) -> list[str]:
-        rule = self.book.rules.by_name.get(name)
+        rule = self._book.rules.by_name.get(name)
         return self._bot.people.direct_chats([rule.owner]) if rule and rule.owner else []
 
     def _admin_chats(self) -> list[str]:
         return self._bot.people.direct_chats(self._bot.engine.access.people_with("admin"))
 
     async def step(self) -> float | None:
+        await asyncio.sleep(GATHER_SECONDS)  # So that the first notice of a burst has more of its count.
         return await self._bot.engine.store.write(self._tell_news)
 
     def _tell_news(self, tx: Tx) -> float | None:
-        news, wait = self.tally.take_news(tx)
+        news, wait = self._tally.take_news(tx)
         for each in news:
             self._tell(tx, each)
         return wait
@@ -65,7 +68,7 @@ class Teller:
     def _tell(self, tx: Tx, news: News) -> None:
         is_sample = news.detail and news.kind in ("error", "failed")
         detail = f"最近一条：{news.detail}" if is_sample else news.detail
-        text = _NEWS[news.kind].format(rule=news.rule, count=news.count, detail=detail)
+        text = _NEWS[news.kind].format(rule=news.rule, count=news.count, detail=detail, argument=_argument(news.rule))
         chats = self._owner_chats(news.rule)
         if news.kind in ("error", "refused") or not chats:
             self._bot.engine.alert(tx, text)
@@ -87,7 +90,7 @@ class Teller:
         if len(recent) < CARDS_PER_HOUR:
             recent.append(tx.now)
             return True
-        self.tally.add(tx, [(cause.removeprefix(plans.CAUSE), "waiting", "")])
+        self._tally.add(tx, [(cause.removeprefix(plans.CAUSE), "waiting", "")])
         return False
 
     def ask(self, tx: Tx, rule: str, event: Recorded, judgement: Judgement) -> None:
@@ -102,7 +105,7 @@ class Teller:
         chats = [chat for chat in self._owner_chats(rule) or self._admin_chats() if access.may_show(chat, event.limits)]
         if not chats:
             self._bot.engine.alert(
-                tx, f"规则「{rule}」有事件等人判断，但找不到能问的人。请看：zhaoban rules show {rule}"
+                tx, f"规则「{rule}」有事件等人判断，但找不到能问的人。请看：zhaoban rules show {_argument(rule)}"
             )
         advice = f"请点按钮，或者带上编号回复：“{YES} {code}”或“{NO} {code}”。"
         for chat in chats:
@@ -111,3 +114,7 @@ class Teller:
 
     def close(self, tx: Tx, event: int, footer: str) -> None:
         self._bot.cards.close(tx, footer, hold=f"{HOLD}:{event}")
+
+
+def _argument(name: str) -> str:
+    return name if name.isalnum() else shlex.quote(name)

@@ -1,5 +1,6 @@
 """Events over HTTP. Each is stored before it is acknowledged."""
 
+import asyncio
 import base64
 import hmac
 import re
@@ -15,6 +16,8 @@ from engine.plan import Refused
 from scheduler.rules.bodies import MAX_BATCH_BYTES, MAX_EVENT_BYTES, Reader, too_large
 from scheduler.rules.recording import Recorder
 from scheduler.rules.settings import SOURCE_NAME, Source
+
+SMALL_BYTES = 50_000
 
 _UNDECLARED = Source()
 _NAME = re.compile(SOURCE_NAME)
@@ -49,7 +52,8 @@ class Webhooks:
     async def post_batch(self, request: web.Request) -> web.Response:
         """Records an array of events in order, all or none."""
         reader, raw = await self._admit(request, MAX_BATCH_BYTES)
-        are_new = await self._recorder.receive(reader.many(raw))
+        events = await asyncio.to_thread(reader.many, raw) if len(raw) > SMALL_BYTES else reader.many(raw)
+        are_new = await self._recorder.receive(events)
         return as_json({"recorded": sum(are_new), "duplicates": are_new.count(False)})
 
     async def _admit(self, request: web.Request, limit: int) -> tuple[Reader, bytes]:

@@ -21,6 +21,7 @@ from scheduler.rules.rule import Rule, rule_in
 from scheduler.rules.settings import Source
 from scheduler.rules.verdict import RuleSet
 from skills.values import portable_name
+from skills.watching import stamp
 
 _texts = engine_tables.versions
 _IN_FORCE = sa.select(tables.rules, _texts.c.text).where(
@@ -37,7 +38,6 @@ class _Read:
 class Book:
     def __init__(self, engine: Engine, folder: Path, sources: dict[str, Source]) -> None:
         self._engine = engine
-        self._sources = sources
         self._lock = asyncio.Lock()
         self._reads: dict[str, _Read] = {}
         self._earlier: dict[tuple[str, int], Rule] = {}
@@ -45,6 +45,7 @@ class Book:
         self.on_changed: Callable[[Tx, list[str]], None] = lambda *_: None
         """Called with the names of the rules that were in force and have been changed or removed."""
         self.folder = folder
+        self.sources = sources
         self.rules = RuleSet()
         self.files: dict[str, str] = {}
         """The file of each rule."""
@@ -73,14 +74,20 @@ class Book:
             if replacing not in (None, current.version if current else 0):
                 raise Refused(f"规则「{rule.name}」刚被别人改过，请重新打开再改。", "conflict")
             await self._engine.store.write(lambda _: self._check(rule, document))
-            file = self.files.get(rule.name) or portable_name(f"{rule.name}.yaml").lstrip("._~")
-            if rule.name not in self.files and (file in self.files.values() or file in ("yaml", ".yaml")):
-                raise Refused(f"rules/{file} 不能用来存这条规则，请换个名字。", "conflict")
+            file = self.files.get(rule.name) or self._new_file(rule.name)
             await asyncio.to_thread(_write, self.folder / file, text)
             await self._refresh(person)
             if problem := self.problems.get(file):
                 raise Refused(problem, "invalid_rule")
             return self.rules.by_name[rule.name]
+
+    def _new_file(self, name: str) -> str:
+        """A refused file of that name is taken for a draft of this rule, unless it says that it is another."""
+        file = (portable_name(name).lstrip("._~ ") or "规则") + ".yaml"
+        found = self._reads[file].found if file in self._reads else None
+        if file in self.files.values() or (isinstance(found, tuple) and found[0].name != name):
+            raise Refused(f"rules/{file} 里是另一条规则，请换个名字。", "conflict")
+        return file
 
     async def remove(self, name: str, person: str | None) -> None:
         """Its versions stay. Raises `Refused`."""
@@ -109,9 +116,10 @@ class Book:
             raise Refused(f"规则「{rule.name}」只有它的负责人（owner）和管理员能改。", "forbidden")
 
     def _check(self, rule: Rule, document: Document) -> None:
-        source = self._sources.get(rule.source)
+        source = self.sources.get(rule.source)
         try:
-            check_rule(self._engine, rule, document, source.limits if source else ())
+            if rule.enabled:
+                check_rule(self._engine, rule, document, source.limits if source else ())
         except DocumentError as error:
             raise Refused(str(error), "invalid_rule") from None
 
@@ -187,8 +195,7 @@ class Book:
         current = self.rules.by_name.get(rule.name)
         if current and current.text == rule.text:
             return current
-        if rule.enabled:
-            self._check(rule, document)
+        self._check(rule, document)
         return rule
 
     def _take(self, rules: list[Rule], files: dict[str, str], problems: dict[str, str]) -> None:
@@ -207,20 +214,17 @@ def read_text(text: str) -> tuple[Rule, Document]:
 
 
 def _read(path: Path, before: _Read | None) -> _Read | None:
-    stamp: tuple[int, ...] = ()
-    try:
-        status = path.stat()
-        stamp = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
-        if before and before.stamp == stamp:
-            return before
-        document = Document.read(path)
-        return _Read(stamp, (rule_in(document), document))
-    except FileNotFoundError:
+    if (now := stamp(path)) is None:
         return None
+    if before and before.stamp == now:
+        return before
+    try:
+        document = Document.read(path)
+        return _Read(now, (rule_in(document), document))
     except OSError as error:
-        return _Read(stamp, DocumentError(f"{path}：读不了（{error.strerror}）。"))
+        return _Read(now, DocumentError(f"{path}：读不了（{error.strerror}）。"))
     except DocumentError as error:
-        return _Read(stamp, error)
+        return _Read(now, error)
 
 
 def _write(path: Path, text: str) -> None:

@@ -1,7 +1,6 @@
 """Puts the stages together around an engine."""
 
 import asyncio
-from pathlib import Path
 
 from engine import events
 from engine.engine import Engine
@@ -16,7 +15,7 @@ from scheduler.rules.judging import Asker, Judge
 from scheduler.rules.lanes import Lanes
 from scheduler.rules.recording import Recorder, unevaluated
 from scheduler.rules.rule import Rule
-from scheduler.rules.settings import RulesSettings, Source
+from scheduler.rules.settings import RulesSettings
 from scheduler.rules.stage import Loop
 from scheduler.rules.tally import Tally
 from skills.watching import changes
@@ -26,21 +25,14 @@ RECHECK_SECONDS = 1
 
 class Pipeline:
     def __init__(
-        self,
-        engine: Engine,
-        folder: Path,
-        settings: RulesSettings,
-        sources: dict[str, Source],
-        asker: Asker,
-        account_of: AccountOf,
+        self, engine: Engine, book: Book, tally: Tally, settings: RulesSettings, asker: Asker, account_of: AccountOf
     ) -> None:
         self._engine = engine
         self._reloading = Loop("reloading")
         self._seen: tuple[object, ...] = ()
         self._has_changed = True
-        self.sources = sources
-        self.book = Book(engine, folder, sources)
-        self.tally = Tally()
+        self.book = book
+        self.tally = tally
         self.recorder = Recorder(engine.store, settings)
         self.lanes = Lanes(engine, self.tally)
         self.evaluator = Evaluator(engine, self.book, self.recorder, self.lanes)

@@ -124,4 +124,4 @@ class Recorder:
 
 def _stored_keys(tx: Tx, events: Sequence[Event]) -> set[tuple[str, str]]:
     query = "SELECT source, key FROM {given} CROSS JOIN events WHERE source = given.column1 AND key = given.column2"
-    return {(source, key) for source, key in over(tx, query, [(event.source, event.id) for event in events])}
+    return {(row.source, row.key) for row in over(tx, query, [(event.source, event.id) for event in events])}

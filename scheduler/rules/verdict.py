@@ -103,7 +103,7 @@ class RuleSet:
         if history.fault:
             raise history.fault
         if outcome == "unmatched":
-            return declined and Verdict(event, declined, outcome, "", history.seen, judge.known)
+            return Verdict(event, declined, outcome, "", history.seen, judge.known) if declined else None
         if outcome == "error" and judge.wanted:
             if access.is_limited(event.limits):
                 detail = "这条事件有权限限制，不能交给 text.judge。"

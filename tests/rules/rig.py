@@ -8,9 +8,11 @@ from engine.catalog import Catalog
 from engine.engine import Engine
 from engine.events import Outcome
 from scheduler.rules import lanes, tables
+from scheduler.rules.book import Book
 from scheduler.rules.event import Event
 from scheduler.rules.pipeline import Pipeline
 from scheduler.rules.settings import RulesSettings
+from scheduler.rules.tally import Tally
 from skills.builtin.signatures import CHAT_POST
 from skills.builtin.text import judge
 from skills.context import Context
@@ -35,8 +37,8 @@ class Rig:
         store.caches[:] = [self]
         self.engine.local_skills |= dict.fromkeys(self.engine.catalog.specs, self._start)
         self.engine.listeners.append(self)
-        self.pipeline = Pipeline(self.engine, folder, RulesSettings(**settings), {}, self, lambda _: None)
-        self.book = self.pipeline.book
+        self.book = Book(self.engine, folder, {})
+        self.pipeline = Pipeline(self.engine, self.book, Tally(), RulesSettings(**settings), self, lambda _: None)
         self._sent = 0
 
     def load(self, tx):

@@ -71,6 +71,10 @@ def test_arithmetic_agrees_with_fractions(expression):
     assert evaluate(expression, {}) == float(exact)
 
 
+def test_identifiers_and_times_in_yaml_stay_text():
+    assert Document("d", "[0123, 8:30, 0, 10, 0.5]").data == ["0123", "8:30", 0, 10, 0.5]
+
+
 def test_values_print_as_a_person_writes_them():
     text = "${payload.总额} ${payload.单号} ${19.9 * 3} ${1e21} ${0.00001} ${[1.0, 'a']}${payload.空} ${'$'}{"
     (step,) = written_steps(Document("d", ""), [{"skill": "s", "params": {"text": text}}])
@@ -87,6 +91,7 @@ def test_values_print_as_a_person_writes_them():
         ("when: fell('a', 20, payload.n)", "直接写数字"),
         ("cooldown: soon", "10m"),
         ("cap: 0", "none"),
+        ("when: ! payload.paid", "引号"),
         ("priorty: 1", "拼写"),
         ("active: {hours: 9}", "09:00-18:00"),
     ],
