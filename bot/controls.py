@@ -17,7 +17,7 @@ from engine.plan import Origin, Refused
 from engine.records import list_runs
 from engine.run import Run
 from engine.store import Tx
-from nlu.reading import Control
+from nlu.reading import Control, Reading
 from skills.addresses import channel_of
 
 RECENT_SECONDS = 3600
@@ -34,6 +34,10 @@ class Reply:
     """The card is given a code."""
     offer: str | None = None
     """The sentence that a yes would stand for."""
+
+    @classmethod
+    def of(cls, reading: Reading) -> "Reply":
+        return cls(reading.text, [Option(label=each.label, says=each.says) for each in reading.choices])
 
 
 class Controls:

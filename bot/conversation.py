@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
 
 from bot import memories, wording
-from bot.cards import Answer, Cards, Option
+from bot.cards import Answer, Cards
 from bot.channels.base import Incoming, Outgoing
 from bot.controls import Controls, Reply
 from bot.doorman import names
@@ -31,6 +32,9 @@ from nlu.dialogue.context import offering, resumed
 from nlu.reading import Memory, Steering
 from skills.addresses import is_direct, local_id
 
+if TYPE_CHECKING:
+    from bot.schedules.watches import Watches
+
 Command = Callable[[Incoming, Origin], Response | None]
 
 
@@ -48,7 +52,8 @@ class _Scene:
 
 class Conversation:
     schedules: ScheduleTalk
-    """Set by that service."""
+    watches: "Watches"
+    """Both are set by the schedules' service."""
 
     def __init__(
         self,
@@ -99,12 +104,13 @@ class Conversation:
             taken = await self._intake.take(message, received_at, origin, scene.thread, scene.memory, scene.quoted)
             if (steering := taken.reading.steering) and steering.verb == "change":
                 taken = await self._carried_on(taken, steering, received_at)
+            prepared = await self.watches.prepare(origin, taken.reading, received_at) if taken.reading.watch else None
         except Refused as refusal:
             return partial(self._refuse, origin, str(refusal))
         examples = []
         if taken.reading.control == "help":
             examples = await self._ears.use(lambda ear: ear.examples(self._ears.speaker(origin)))
-        return partial(self._respond, scene, taken, examples)
+        return partial(self._respond, scene, taken, examples, prepared)
 
     async def _carried_on(self, taken: Taken, steering: Steering, at: float) -> Taken:
         """A change to a schedule is read as the next thing said in the talk that made it."""
@@ -158,7 +164,9 @@ class Conversation:
             self._reply(origin, reply, tx)
         return Handled(run=answer.option.run)
 
-    def _respond(self, scene: _Scene, taken: Taken, examples: list[str], tx: Tx) -> Handled:
+    def _respond(
+        self, scene: _Scene, taken: Taken, examples: list[str], prepared: Callable[[Tx], Reply] | None, tx: Tx
+    ) -> Handled:
         origin, answer, reading, thread = taken.origin, scene.answer, taken.reading, taken.thread
         # On some platforms a click and a message of one person are handled side by side.
         if memories.recall_thread(tx, origin) != scene.thread:
@@ -172,7 +180,9 @@ class Conversation:
         memories.keep_thread(tx, origin, thread)
         run, reply = None, None
         try:
-            if reading.steering:
+            if prepared:
+                reply = prepared(tx)
+            elif reading.steering:
                 reply = self.schedules.steer(tx, origin, reading.steering)
             elif reading.control == "schedules":
                 reply = self.schedules.listing(tx, origin)
@@ -188,7 +198,7 @@ class Conversation:
             else:
                 for step in reading.steps:
                     self._engine.catalog.get(step.skill)  # Asking about something that cannot be done wastes a turn.
-                reply = Reply(reading.text, [Option(label=each.label, says=each.says) for each in reading.choices])
+                reply = Reply.of(reading)
         except Refused as refusal:
             reply = Reply(str(refusal))
             if reading.decision != "run" and not reading.control:
@@ -204,6 +214,7 @@ class Conversation:
             "decision": reading.decision,
             "control": reading.control,
             "missing": reading.missing,
+            "offered": [each.says for each in reading.choices] if reading.missed else None,
             "missed": reading.missed or None,
             "steps": reading.steps,
         }

@@ -1,5 +1,6 @@
 """Runs that nobody is told of, because a message cannot be understood without their result."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from engine.engine import Engine
@@ -7,19 +8,20 @@ from engine.plan import Origin, Plan, Refused, Step
 from engine.run import Run
 
 
-async def run_silently(engine: Engine, step: Step, purpose: str, seconds: float, near: str | None = None) -> Any:
+async def run_silently(
+    engine: Engine, step: Step, purpose: str, seconds: float, near: str | None = None, before: Sequence[Step] = ()
+) -> Any:
     """The output of a step that has no effect. Raises `Refused` with the reason if there is none in time."""
 
     def output(run: Run) -> Any:
-        (only,) = run.steps
-        if only.state == "succeeded":
-            return only.output
-        if only.diagnosis:
-            raise Refused(only.diagnosis.message + only.diagnosis.hint, only.diagnosis.code)
+        if run.state == "completed":
+            return run.steps[-1].output
+        for diagnosis in filter(None, (each.diagnosis for each in run.steps)):
+            raise Refused(diagnosis.message + diagnosis.hint, diagnosis.code)
         raise Refused(f"等了 {seconds:g} 秒也没能{purpose}，可能是没有节点在线。请稍后再发一次。", "timeout")
 
     plan, origin = (
-        Plan(steps=[step], on_failure="stop", deadline=seconds),
+        Plan(steps=[*before, step], on_failure="stop", deadline=seconds),
         Origin(text=purpose, near=near, cause="errand:"),
     )
     run_id = await engine.store.write(lambda tx: engine.submit(tx, plan, origin).id)

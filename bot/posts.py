@@ -8,11 +8,11 @@ from bot import tables
 from bot.channels.base import Outgoing
 from bot.outbox import Outbox
 from bot.people import People
-from bot.schedules.herald import lateness
 from engine.engine import Engine
 from engine.events import Outcome
 from engine.run import Action, Run, StepRun
 from engine.store import Tx
+from scheduler.schedules.firing import lateness
 from skills.addresses import direct_chat
 from skills.builtin.signatures import CHAT_POST, CHAT_REMIND, HERE
 from skills.errors import Diagnosis
@@ -42,7 +42,7 @@ class Posts:
         if step.plan.skill == CHAT_REMIND.name:
             asker = "" if params["who"] == ["我"] else f"{run.origin.person or '管理员'}让我"
             text = f"{asker}提醒：{text}"
-        text = lateness(self._people, run) + text
+        text = lateness(self._people.workspace, run) + text
         mentions = [run.origin.account] if "我" in targets and run.origin.account else []
         # A retry sends only what has not arrived.
         posted = {row.chat for row in self._rows(tx, run, step)}

@@ -43,6 +43,9 @@ TODAY, HABIT = "today", "habit"
 """The options of a `TIME` fact that says only 今天, or only that it repeats (以后固定)."""
 WAIT = Slot("", "wait")
 """How long, or until when, a firing waits for its data."""
+TESTS = {name: Slot("", name) for name in ("days", "direction", "percent", "against")}
+LIMIT, REPORTING = Slot("", "limit"), Slot("", "reporting")
+"""With `TESTS`, what a rule looks for, and whether it then sends an analysis."""
 TEXT = Slot("", "text")
 """What a reminder, a post or a mail says."""
 EMPLOYEE, NODE = Slot("", "employee"), Slot("", "node")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import JsonValue
 
@@ -58,6 +58,30 @@ class Standing:
 
 
 @dataclass(frozen=True)
+class Watch:
+    """A rule about a daily figure: it passes a `limit`, or else it moves in a `direction`, for `days` running."""
+
+    key: str
+    """As for `Standing`."""
+    when: Recurrence
+    fetch: dict[str, Any]
+    """The parameters of `data.fetch`, without a period."""
+    by: str | None
+    measure: str
+    days: int
+    with_report: bool
+    groups: list[str]
+    mails: list[str]
+    people: list[str]
+    """Told in the chat."""
+    limit: tuple[Any, ...] | None = None
+    """A comparison, such as `<`, and an amount."""
+    direction: Literal["down", "up"] = "down"
+    percent: float = 0
+    against: Literal["day", "week"] = "day"
+
+
+@dataclass(frozen=True)
 class Steering:
     """What to do with a schedule or a rule that exists."""
 
@@ -90,6 +114,7 @@ class Reading:
     fires: list[datetime] = field(default_factory=list)
     """The next local times of a scheduled request."""
     standing: Standing | None = None
+    watch: Watch | None = None
     steering: Steering | None = None
     unsure: bool = False
     """The templates could not settle it, so an LLM may be asked."""

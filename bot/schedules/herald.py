@@ -1,30 +1,31 @@
 """What an owner hears of a schedule's firings."""
 
+from collections.abc import Callable
+
 from bot import memories
 from bot.channels.base import Outgoing
 from bot.memories import Request
 from bot.outbox import Outbox
 from bot.people import People
 from bot.replies import Replies
+from bot.rules.service import Rules
 from engine.engine import Engine
 from engine.periods import with_dates
-from engine.plan import Ref, Step
+from engine.plan import Ref, Refused, Step
 from engine.run import Run
 from engine.store import Tx
 from scheduler.schedules.calls import limits_of
-from scheduler.schedules.firing import is_late
-from scheduler.schedules.schedule import Schedule
+from scheduler.schedules.firing import lateness
+from scheduler.schedules.queries import events_of
+from scheduler.schedules.schedule import Recording, Schedule
 from skills.builtin.signatures import CHAT_POST, CHAT_REMIND
 
 
-def lateness(people: People, run: Run) -> str:
-    if not is_late(run):
-        return ""
-    return f"（这一次晚了，原定 {people.local_time(run.origin.due_at or 0):%m-%d %H:%M}）\n"
-
-
 class Herald:
-    def __init__(self, engine: Engine, people: People, outbox: Outbox, replies: Replies) -> None:
+    def __init__(
+        self, engine: Engine, people: People, outbox: Outbox, replies: Replies, rules: Callable[[], Rules]
+    ) -> None:
+        self._rules = rules
         self._engine = engine
         self._people = people
         self._outbox = outbox
@@ -49,7 +50,7 @@ class Herald:
                 chain.append(step.model_copy(update={"params": with_dates(spec, step.params, at, gate.read_period)}))
         request = Request(
             description=job.description,
-            heard=f"【{schedule.name}】{lateness(self._people, run)}".rstrip() + "\n",
+            heard=f"【{schedule.name}】{lateness(self._people.workspace, run)}".rstrip() + "\n",
             person=job.owner.person,
             chain=chain,
             results={step.id: Ref(run=run.id, step=step.id) for step in run.steps},
@@ -58,13 +59,27 @@ class Herald:
 
     def ended(self, tx: Tx, schedule: Schedule, run: Run) -> None:
         """A post or a reminder speaks for itself, and a query is heard of through its rules."""
+        if schedule.job.record and run.state == "completed":
+            self._record(tx, schedule, schedule.job.record, run)
+            return
         effects = {step.plan.skill for step in run.steps if step.has_effect and step.state == "succeeded"}
         is_heard = bool(effects) and effects <= {CHAT_POST.name, CHAT_REMIND.name}
         is_idle = not effects and any(step.state == "skipped" for step in run.steps)
         is_by_hand = not run.unattended
-        if run.state == "completed" and not is_by_hand and (is_heard or is_idle or schedule.job.record):
+        if run.state == "completed" and not is_by_hand and (is_heard or is_idle):
             return
         if run.origin.chat or run.origin.account:
             self._replies.ended(tx, run)
         elif run.state != "completed":
             self._engine.alert(tx, f"{schedule.name} 没有办成。详情：zhaoban runs show {run.id}")
+
+    def _record(self, tx: Tx, schedule: Schedule, recording: Recording, run: Run) -> None:
+        last = next(step for step in reversed(run.steps) if not step.parent)
+        try:
+            at, zone = run.origin.due_at or tx.now, self._people.workspace.timezone
+            are_new = self._rules().record(tx, events_of(recording, last.output, at, zone, run.limits))
+        except Refused as refusal:
+            self.tell(tx, schedule, str(refusal))
+        else:
+            if not run.unattended:
+                self.tell(tx, schedule, f"看过了，有 {sum(are_new)} 条新的。到了条件的会另外通知。")

@@ -1,6 +1,7 @@
 """Runs the schedules: their timer, their files, and their place in the chat and the API."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -8,10 +9,12 @@ from aiohttp import web
 
 from bot.api.routing import routes_of
 from bot.bot import Bot
+from bot.rules.service import Rules
 from bot.schedules.api import ScheduleApi
 from bot.schedules.herald import Herald
 from bot.schedules.rights import Rights
 from bot.schedules.talk import ScheduleTalk
+from bot.schedules.watches import Watches
 from bot.service import Service
 from engine.database import STORE_ERRORS
 from engine.store import Tx
@@ -31,11 +34,14 @@ class Schedules(Service):
         self._folder = folder
         self._faults: list[str] = []
         self.timetable = Timetable(engine)
-        self.firing = Firing(engine, self.timetable, Herald(engine, bot.people, bot.outbox, bot.replies))
+        rules = partial(bot.service, Rules)
+        self.firing = Firing(engine, self.timetable, Herald(engine, bot.people, bot.outbox, bot.replies, rules))
         self._timer = Timer(engine.store, self.timetable, self.firing)
         rights = Rights(engine.gate, bot.people)
         self._api = ScheduleApi(engine.store, bot.people, bot.ears, self.timetable, self.firing, rights)
         self.talk = bot.conversation.schedules = ScheduleTalk(self.timetable, self.firing, rights, bot.ears.describe)
+        bot.conversation.watches = Watches(engine, self.talk, rules)
+        self.timetable.on_changed = bot.conversation.watches.follow
 
     def routes(self) -> list[web.RouteDef]:
         return routes_of(self._api)

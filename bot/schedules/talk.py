@@ -86,11 +86,23 @@ class ScheduleTalk:
                 job = job.model_copy(update={"owner": schedule.job.owner})
             self._timetable.change(tx, schedule, job, origin.person)
             return schedule, False
-        for twin in self._own(tx.sql, origin):
-            if twin.state in LISTED and _is_same(twin.proposal or twin.job, job):
+        self.twin_check(tx, origin, job, None)
+        return self._timetable.add(tx, job), True
+
+    def twin_check(self, tx: Tx, origin: Origin, job: Job, known: Schedule | None) -> None:
+        for twin in self._own(tx.sql, origin) if known is None else ():
+            if _is_same(twin.proposal or twin.job, job):
                 state = f"（{STATES[twin.state]}）" if twin.state != "active" else ""
                 raise Refused(f"已经有一样的了：{twin.name}{state}，没有再设一个。")
-        return self._timetable.add(tx, job), True
+
+    def watch(self, tx: Tx, origin: Origin, job: Job, key: str) -> Reply:
+        schedule, is_new = self.keep(tx, origin, job, key)
+        lines = [f"{'已设好' if is_new else '已改好'}{schedule.name}：{job.description}。"]
+        if schedule.state == "active":
+            lines.append(f"{job.timing.spelled()} 看一次，只看已经过完的日子。")
+        return Reply(
+            "\n".join([*lines, f"要调整可以直接说，不要了就说“删除{schedule.name}”。" if is_new else ""]).strip()
+        )
 
     def _own(self, sql: sa.Connection, origin: Origin) -> list[Schedule]:
         owners = _rows.c.owner.in_([origin.person, origin.account])

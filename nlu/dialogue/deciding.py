@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from nlu.dialogue.context import LIFETIME, Context, Gap
-from nlu.dialogue.describing import describe
+from nlu.dialogue.describing import describe, describe_watch
 from nlu.dialogue.draft import Draft
 from nlu.dialogue.drafting import drafted
 from nlu.dialogue.preferences import Preferences
+from nlu.dialogue.watching import is_watch, watch_of
 from nlu.dialogue.wiring import Chain, wire, with_words
 from nlu.facts import ASIDE, DELIVERIES, HOLD, INSTEAD, PERSON, ROOM, TIME, TODAY, UNCLEAR, Fact
 from nlu.reading import Choice, Decision, Memory, Reading, Standing
@@ -34,8 +35,10 @@ class Decider:
 
     def decide(self, context: Context, asked_for: set[str] | None) -> Reading:
         """`asked_for` is the skills whose effects this message asked for itself; None after a yes, which covers all."""
-        draft = drafted(context.facts, self.scene)
         context = context.but(expires=self.scene.now + LIFETIME, gap=None, adopted=False)
+        if is_watch(context.facts):
+            return self._watch(context, is_agreed=asked_for is None)
+        draft = drafted(context.facts, self.scene)
         if draft.gaps:
             return self._ask(context, draft.gaps)
         chain = self._wired(draft, context)
@@ -59,7 +62,7 @@ class Decider:
         notes = [*(draft.guesses if asked_for is not None else ()), *draft.notes]
         context = self.started(context)
         if draft.when:
-            context = context.but(started=[], standing=context.standing or f"{self.scene.now}/{context.last_id}")
+            context = self._standing(context)
             common["standing"] = Standing(draft.when, context.standing, draft.periods, draft.wait_minutes)
         if held:
             context = self._ticketed(context.but(state="holding"))
@@ -67,6 +70,26 @@ class Decider:
             common["choices"] = self._choices(context, {label: SEND, "先不发": "先不发"})
             notes.append("先给你看，确认后再发")
         return self.reading("run", context, text=_sentences(notes), **common)
+
+    def _standing(self, context: Context) -> Context:
+        return context.but(
+            started=[], standing=context.standing or f"{self.scene.now}/{self._ticketed(context).ticket}"
+        )
+
+    def _watch(self, context: Context, *, is_agreed: bool) -> Reading:
+        """A rule always waits for a yes."""
+        draft, context = Draft(), self._standing(context).but(steps=[])
+        watch = watch_of(context.facts, draft, self.scene, context.standing)
+        if watch is None:
+            return self._ask(context, draft.gaps)
+        if is_agreed:
+            return self.reading("run", self.started(context), watch=watch)
+        context = self._ticketed(context.but(state="confirming"))
+        doubts = _sentences([*draft.objections, *draft.guesses, *filter(None, (fact.doubt for fact in context.facts))])
+        text = f"{doubts}我的理解：{watch.when.spelled()} 看一次，{describe_watch(watch)}。"
+        return self.reading(
+            "confirm", context, text=text, choices=self._choices(context, {YES: YES, NO: NO}), watch=watch
+        )
 
     def _wired(self, draft: Draft, context: Context) -> Chain:
         chain = Chain(context.last_id, [] if draft.fires else context.started)

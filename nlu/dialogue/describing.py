@@ -7,6 +7,7 @@ from typing import Any
 
 from engine.plan import Step
 from nlu import facts as slots
+from nlu.reading import Watch
 from skills.period import Period
 from skills.spec import SkillSpec
 
@@ -128,3 +129,27 @@ _PHRASES: dict[str, Callable[[Params], str]] = {
     slots.ARCHIVE: lambda params: f"归档{_days(params.pop('period'))}生成的报表",
     slots.DELETE: lambda params: f"删除{_days(params.pop('period'))}生成的报表",
 }
+
+_SIGNS = {"<": "低于", "<=": "不超过", ">": "超过", ">=": "达到"}
+
+
+def spelled_test(watch: Watch) -> str:
+    run = f"连续 {watch.days} 天" if watch.days > 1 else ""
+    if watch.limit:
+        return f"{run}{_SIGNS[watch.limit[0]]} {f'{watch.limit[1]:,.4f}'.rstrip('0').rstrip('.')}"
+    against = "上周同一天" if watch.against == "week" else "前一天"
+    size = f"超过 {watch.percent:g}%" if watch.percent else ""
+    return f"{run}比{against}{'下降' if watch.direction == 'down' else '上涨'}{size}"
+
+
+def describe_watch(watch: Watch) -> str:
+    data = f"{watch.fetch['dataset']}数据{_filters(dict(watch.fetch))}"
+    what = "分析报告" if watch.with_report else "消息"
+    people = ["你" if name == "我" else name for name in watch.people]
+    sends = [
+        f"把{what}{verb}{_shown(names)}"
+        for verb, names in (("发到", watch.groups), ("用邮件发给", watch.mails), ("发给", people))
+        if names
+    ]
+    whose = f"哪个{watch.by}" if watch.by else ""
+    return f"{data}里，{whose}单日的{watch.measure}{spelled_test(watch)}，就{'，'.join(sends)}"

@@ -134,7 +134,7 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     new = [placed(fact, old) for fact in _for_plugins(new, old, scene)]
     if heard.corrects:
         old = [fact for fact in old if fact.slot not in (slots.UNCLEAR, slots.ASIDE)]
-    if context.state == "started":
+    if context.state == "started" and not context.standing:
         old = _after_running(old, new, heard)
     if (context.state != "started" or context.standing) and heard.phrase.has("also/add/and"):
         new = [fact.but(mode="add") if fact.slot in RECIPIENTS and fact.mode == "set" else fact for fact in new]

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from nlu import facts as slots
-from nlu.dialogue import answers
+from nlu.dialogue import answers, watching
 from nlu.dialogue.context import LIFETIME, Context
 from nlu.dialogue.deciding import Decider
 from nlu.dialogue.followups import carried_on, follows, started_afresh
 from nlu.dialogue.relevance import is_request
 from nlu.dialogue.suggestions import nearest
 from nlu.facts import DELIVERIES, HOLD, SOURCES, TIME, Fact, about, of, plugins_in, revised
+from nlu.grammar.conditions import amendment_in, supposing_in
 from nlu.grammar.controls import control_in
 from nlu.grammar.hearing import Heard, hear
 from nlu.grammar.patience import without_waiting
@@ -23,6 +24,10 @@ from nlu.words.tagging import Token
 
 MAX_FACTS = 200
 _PLAINLY_ORDERS = "(^ | stop/space) filler/you/then/time* (please/ba/to) !already/earlier/self/le/guo/stop+ ($ | stop)"
+_NO_SUCH_RULE = (
+    "这条规则没有设上。聊天里能设的是盯着每天的数、到了条件发消息，比如“如果哪个渠道销售额低于一万就提醒我”；"
+    "逐笔判断或者要办别的事，请管理员在控制台的“规则”里设。"
+)
 _AMENDS = "instead/also/add/cc"
 _MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
 
@@ -55,9 +60,11 @@ class Turn:
             return replace(reading, answers=True)
         if reply := self.decider.preferences.answer(tokens, self.scene):
             return self._nothing(reply)
+        if reading := self._rule(text):
+            return reading
         heard = hear(tokens, self.templates, self.scene)
         if heard.sets_rule:
-            return self._nothing("我还不会一直盯着数据、到了条件再办事，所以这条没有设上。可以随时问我现在的情况。")
+            return self._nothing(_NO_SUCH_RULE)
         control = "schedules" if asks_for_rules(text) else self._control(tokens, heard)
         if control == "unschedule":
             if steering := stopping_in(text):
@@ -69,6 +76,23 @@ class Turn:
         heard.facts += waits
         return (
             self._value(tokens, heard) or self._request(heard) or self._aside(tokens) or self._no_request(tokens, heard)
+        )
+
+    def _hear(self, text: str) -> Heard:
+        return hear(self.tag(text), self.templates, self.scene)
+
+    def _rule(self, text: str) -> Reading | None:
+        context = self.context
+        if watching.is_watch(context.facts) and (changes := amendment_in(text, bool(of(context.facts, slots.LIMIT)))):
+            return self.decider.decide(context.but(facts=watching.amended(context.facts, changes)), set())
+        supposing = supposing_in(text)
+        facts = watching.facts_of(supposing, self.tag, self._hear) if supposing else None
+        if not supposing or not facts:
+            return None
+        if supposing.is_of_one_row or not (of(facts, *slots.RECIPIENTS) or not of(facts, slots.UNCLEAR)):
+            return self._nothing(_NO_SUCH_RULE)
+        return self.decider.decide(
+            context.cleared().but(facts=self.decider.preferences.applied(facts, self.scene)), set()
         )
 
     def _steered(self, steering: Steering) -> Reading:
@@ -86,7 +110,7 @@ class Turn:
             return None
         if gap and (label := answers.picked(gap, tokens)):
             if gap.options[label] is None:
-                return self._request(hear(self.tag(label), self.templates, self.scene))
+                return self._request(self._hear(label))
             return self._filled([Fact(slot=gap.slot, options=(gap.options[label],), words=label)])
         if gap and gap.fact and gap.fact.options[1:] and gap.slot in slots.RECIPIENTS and answers.says_all(tokens):
             return self._filled([gap.fact.but(options=(name,)) for name in gap.fact.options])
@@ -163,6 +187,9 @@ class Turn:
 
     def _request(self, heard: Heard) -> Reading | None:
         context, preferences = self.context, self.decider.preferences
+        if watching.is_watch(context.facts) and (reading := self._rule_change(heard)):
+            return reading
+        context = context.cleared() if watching.is_watch(context.facts) else context
         carries_on = follows(heard, context, self.scene)
         if not is_request(heard, follows=carries_on):
             return None
@@ -188,6 +215,21 @@ class Turn:
             facts = [fact for fact in facts if fact.slot != HOLD or fact in heard.facts]
         reading = self._decided(facts, context, asked_for)
         return replace(reading, answers=context.waiting and (heard.corrects or context.state == "asked"))
+
+    def _rule_change(self, heard: Heard) -> Reading | None:
+        """发给李总 or 只看天猫, said of a rule. A request with a period or a text is one of its own."""
+        context = self.context
+        if about(heard.facts, slots.REMIND) and not of(heard.facts, slots.WHO):
+            return None
+        is_about_it = context.waiting or heard.corrects or heard.phrase.has(f"{_AMENDS}/only/except")
+        if not is_about_it or of(heard.facts, slots.PERIOD, slots.TEXT) or not is_request(heard, follows=True):
+            return None
+        kept = context.facts
+        if of(heard.facts, *slots.RECIPIENTS) and not context.gap and not heard.phrase.has("also/add"):
+            kept = [fact for fact in kept if fact.slot not in slots.RECIPIENTS or heard.refuses]
+        if of(heard.facts, TIME) and not of(kept, TIME):
+            kept = [*kept, Fact(slot=TIME, words="每天")]
+        return self.decider.decide(context.but(facts=carried_on(heard, context.but(facts=kept), self.scene)), set())
 
     def _decided(self, facts: list[Fact], context: Context, asked_for: set[str]) -> Reading:
         if context.gap:

@@ -13,10 +13,12 @@ from engine.run import Run
 from engine.store import Tx
 from scheduler import tables
 from scheduler.schedules.calls import reads_of
-from scheduler.schedules.schedule import Schedule, load, schedule_id, schedules_where
+from scheduler.schedules.queries import steps_of
+from scheduler.schedules.schedule import Schedule, load, schedules_where
 from scheduler.schedules.timetable import Timetable
 from scheduler.schedules.timing import MAX_COUNTED
 from skills.builtin.signatures import SCHEDULE_APPROVE
+from skills.workspace import Workspace
 
 AT_A_TIME = 100
 LATE_SECONDS = 30
@@ -45,9 +47,12 @@ class Herald(Protocol):
     def ended(self, tx: Tx, schedule: Schedule, run: Run) -> None: ...
 
 
-def is_late(run: Run) -> bool:
-    origin = run.origin
-    return bool(schedule_id(origin.cause) and origin.due_at and run.created_at - origin.due_at > LATE_SECONDS)
+def lateness(workspace: Workspace, run: Run) -> str:
+    """A line that marks a firing as late, or nothing."""
+    due_at = run.origin.due_at
+    if not due_at or not run.origin.cause.startswith("schedule:") or run.created_at - due_at <= LATE_SECONDS:
+        return ""
+    return f"（这一次晚了，原定 {workspace.local_time(due_at):%m-%d %H:%M}）\n"
 
 
 class Firing:
@@ -78,14 +83,12 @@ class Firing:
     def _advance(self, tx: Tx, schedule: Schedule) -> None:
         if schedule.state == "active" and schedule.next_at and schedule.next_at <= tx.now:
             self._take_due(tx, schedule)
-        plan = self._when_ready(tx, schedule) if schedule.due_at else None
-        if plan is None:
+        if not schedule.due_at or not self._is_ready(tx, schedule):
             self._timetable.save(tx, schedule)
             return
         due_at, schedule.due_at = schedule.due_at, None
-        assert due_at
         try:
-            self._start(tx, schedule, plan, due_at, schedule.approved)
+            self._start(tx, schedule, due_at, is_planned=True)
         except Refused as refusal:
             self._refuse(tx, schedule, due_at, refusal)
 
@@ -115,8 +118,7 @@ class Firing:
     def is_running(self, schedule: Schedule) -> bool:
         return self._previous(schedule) is not None
 
-    def _when_ready(self, tx: Tx, schedule: Schedule) -> Plan | None:
-        """Its plan, unless it must wait."""
+    def _is_ready(self, tx: Tx, schedule: Schedule) -> bool:
         assert schedule.due_at
         job = schedule.job
         if (previous := self._previous(schedule)) and not self._gives_way(tx, schedule, previous):
@@ -124,12 +126,9 @@ class Firing:
             if previous.needs_person or tx.now - schedule.due_at >= PATIENCE_SECONDS:
                 why = "还在等人处理" if previous.needs_person else "还没办完"
                 self._complain(tx, schedule, f"上一次{why}，{self._spelled(schedule.due_at)} 这一次要等它结束再办。")
-            return None
+            return False
         deadline = schedule.due_at + job.wait_minutes * 60
-        if tx.now < deadline and not self._has_data(tx, schedule, deadline):
-            return None
-        schedule.probe = None
-        return Plan(steps=job.steps, unattended=True)
+        return tx.now >= deadline or self._has_data(tx, schedule, deadline)
 
     def _gives_way(self, tx: Tx, schedule: Schedule, previous: Run) -> bool:
         """Yesterday's report, which nobody has dealt with and which has done nothing, must not block today's."""
@@ -146,19 +145,27 @@ class Firing:
         if not reads or (probe and probe.state == "completed" and not any(_doubts(s.output) for s in probe.steps)):
             return True
         schedule.look_at = deadline
-        if probe and probe.ended_at and tx.now < probe.ended_at + PROBE_SECONDS:
-            schedule.look_at = min(deadline, probe.ended_at + PROBE_SECONDS)
+        # The longer it has waited, the less often it looks.
+        again_at = (
+            probe
+            and probe.ended_at
+            and probe.ended_at + min(max(PROBE_SECONDS, (probe.ended_at - schedule.due_at) / 10), 900)
+        )
+        if again_at and tx.now < again_at:
+            schedule.look_at = min(deadline, again_at)
             self._settle(tx, schedule, schedule.due_at, note="在等数据")
             due, until = self._spelled(schedule.due_at), self._spelled(deadline)
-            self._complain(tx, schedule, f"{due} 这一次的数据还没到，到了就办，最晚等到 {until}。")
+            if not schedule.job.record:
+                self._complain(tx, schedule, f"{due} 这一次的数据还没到，到了就办，最晚等到 {until}。")
         elif probe is None or probe.ended:
             origin = Origin(
                 text=f"看看{schedule.name} 的数据到了没有", cause=f"probe:{schedule.id}", due_at=schedule.due_at
             )
             try:
-                schedule.probe = self._engine.submit(tx, Plan(steps=reads, on_failure="stop", deadline=600), origin).id
+                probe = self._engine.submit(tx, Plan(steps=reads, on_failure="stop", deadline=600), origin)
             except Refused:
                 return True  # The firing itself will say why.
+            schedule.probe, schedule.look_at = probe.id, tx.now if probe.ended else deadline
         return False
 
     def fire_now(self, tx: Tx, schedule: Schedule, person: str | None) -> Run:
@@ -169,17 +176,23 @@ class Firing:
             )
         if self._previous(schedule) or schedule.due_at:
             raise Refused(f"{schedule.name} 上一次还没办完，等它结束再试。", "conflict")
-        run = self._start(tx, schedule, Plan(steps=schedule.job.steps), tx.now, ())
+        run = self._start(tx, schedule, tx.now, is_planned=False)
         journal.record(tx, person, "schedule.fired", schedule.cause, run.id)
         return run
 
-    def _start(self, tx: Tx, schedule: Schedule, plan: Plan, due_at: float, approved: tuple[str, ...]) -> Run:
+    def _start(self, tx: Tx, schedule: Schedule, due_at: float, *, is_planned: bool) -> Run:
+        plan = Plan(steps=steps_of(schedule.job, self._engine.catalog), unattended=is_planned)
+        approved = schedule.approved if is_planned else ()
         about = {"text": schedule.job.description, "cause": schedule.cause, "due_at": due_at, "approved": approved}
 
         def note(run: Run) -> None:
-            schedule.run = run.id
+            schedule.run, schedule.probe = run.id, None
             self._timetable.save(tx, schedule)
-            started = {"state": "running", "run": run.id, "note": "晚了" if is_late(run) else ""}
+            started = {
+                "state": "running",
+                "run": run.id,
+                "note": "晚了" if lateness(self._engine.access.workspace, run) else "",
+            }
             if not self._settle(tx, schedule, due_at, **started):
                 self._log(tx, schedule, due_at, "running", "手动执行", run.id)
             self._herald.started(tx, schedule, run)

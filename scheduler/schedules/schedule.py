@@ -31,7 +31,7 @@ class Recording(Section):
     object: str | None = None
     """The column that names the row's object. Without it the source is the one object."""
     id: list[str] = []
-    """The columns that tell one event from another. Without them it is the whole row."""
+    """The columns that tell one event from another. Without them, each firing gives new events."""
     time: str | None = None
     """The column that says when it happened. Without it that is the firing."""
 
@@ -98,11 +98,6 @@ class Schedule(BaseModel):
             raise Refused(
                 f"{self.name} 写在 schedules/{self.file} 里，这里只能暂停。要改或删，请改那个文件。", "conflict"
             )
-
-
-def schedule_id(cause: str) -> int | None:
-    kind, _, number = cause.partition(":")
-    return int(number) if kind == "schedule" else None
 
 
 def _parsed(row: sa.Row[Any]) -> Schedule:

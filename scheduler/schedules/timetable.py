@@ -39,6 +39,7 @@ class Timetable:
         self._basis = hashlib.sha256(basis.encode()).hexdigest()[:12]
         self.wake: Callable[[float], None] = lambda _: None
         """Asks the timer for a call no later than that."""
+        self.on_changed: Callable[[Tx, Schedule], None] = lambda *_: None
         engine.gate.read_period = self.almanac.period
         engine.pinners[SCHEDULE_APPROVE.name] = self._pin
         engine.local_skills[SCHEDULE_APPROVE.name] = self._approve
@@ -59,6 +60,8 @@ class Timetable:
     def follow_clock(self, tx: Tx) -> None:
         """A clock that ran far ahead and was put right must not silence a schedule until that day comes."""
         for schedule in schedules_where(tx.sql, _rows.c.since > tx.now + CLOCK_FAULT_SECONDS):
+            passed_over = sa.delete(tables.firings).filter_by(schedule=schedule.id, state="skipped")
+            tx.sql.execute(passed_over.where(tables.firings.c.due_at > tx.now))
             self._count_from(schedule, tx.now)
             self.save(tx, schedule)
 
@@ -101,6 +104,7 @@ class Timetable:
         """A change that needs approval leaves the schedule as it is until then."""
         self._check(tx, job)
         self._put(tx, schedule, job, person, "changed")
+        self.on_changed(tx, schedule)
 
     def _put(self, tx: Tx, schedule: Schedule, job: Job, person: str | None, event: str) -> None:
         gate, old = self._engine.gate, schedule.job
@@ -167,6 +171,7 @@ class Timetable:
         schedule.state = state
         self.save(tx, schedule)
         journal.record(tx, person, f"schedule.{state}", schedule.cause)
+        self.on_changed(tx, schedule)
 
     def _proposed(self, run: Run, params: dict[str, Any]) -> tuple[Schedule, Job]:
         number = str(params["schedule"])

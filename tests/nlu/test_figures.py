@@ -54,9 +54,9 @@ def test_a_trend(text, params):
 @pytest.mark.parametrize(
     "text", ["如果货款连续三天下降就通知方总", "货款连续三天下降的话发给方总", "要是货款低于一万就提醒我"]
 )
-def test_a_standing_rule_is_refused(text):
+def test_a_standing_rule_waits_for_a_yes(text):
     reading = say(text)
-    assert (reading.decision, reading.unsure, "没有设上" in reading.text) == ("none", False, True)
+    assert (reading.decision, reading.unsure, reading.steps, bool(reading.watch)) == ("confirm", False, [], True)
 
 
 def test_a_trend_that_cannot_be_looked_for_is_not_run():

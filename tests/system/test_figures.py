@@ -54,7 +54,6 @@ def test_the_data_skills_answer_to_their_words(office):
     assert "74.29" in chat.ask("chen", "上周东柜的平均收款")["text"]
     falling = chat.ask("li", "上周哪个柜台的收款连续三天下降超过20%")["text"]
     assert ("东柜" in falling, "西柜" in falling) == (True, False)
-    assert "没有设上" in chat.ask("li", "如果收款连续三天下降就发给财务")["text"]
     assert "只在收银里：1 笔，差 100" in chat.ask("wang", "把上周的收银和流水对一下账，按小票号")["text"]
     chat.ask("wang", "发给财务")
     assert "对账" in mails.pop()[1]["subject"]

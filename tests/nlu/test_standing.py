@@ -1,0 +1,89 @@
+"""Schedules and rules: making them, and steering those that exist."""
+
+import pytest
+
+from tests.nlu.company import Talk, plan, say
+
+DAILY = "每天早上八点把昨天的出圃发给出纳"
+RULE = "要是哪个基地的货款连续三天下降超过20%就发分析报告给方总"
+
+
+def test_a_period_keeps_its_words_only_if_it_moves():
+    assert list(say(DAILY).standing.periods.values()) == ["昨天"]
+    fixed = say("每周一九点把2024年3月的出圃发给出纳")
+    assert (fixed.decision, "同一段时间" in fixed.text) == ("confirm", True)
+
+
+@pytest.mark.parametrize(
+    ("clause", "minutes"), [("数据没到就等到九点半", 90), ("最多等两个小时", 120), ("如果数据还没出来就等一下", 120)]
+)
+def test_waiting_for_the_data(clause, minutes):
+    for reading in (say(f"{DAILY}，{clause}"), say(DAILY, clause)):
+        assert (reading.decision, reading.standing.wait_minutes) == ("run", minutes)
+
+
+def test_a_correction_keeps_the_key_and_another_request_has_its_own():
+    talk = Talk()
+    first, moved, wider = (talk.say(text) for text in (DAILY, "改成九点", "也发给方总"))
+    assert first.standing.key == moved.standing.key == wider.standing.key
+    assert (wider.standing.when.minutes, plan(wider)["mail.send"]["to"]) == ((540,), ["出纳", "方总"])
+    assert talk.say("按品种汇总").decision == "confirm"
+    assert talk.say("每周一九点把上周的出圃发给方总").standing.key != first.standing.key
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("把定时任务3暂停一下", ("pause", (3,), "")),
+        ("每周五那个定时先停一下", ("pause", (), "")),
+        ("删掉规则 1、2", ("delete", (1, 2), "")),
+        ("恢复12号定时任务", ("resume", (12,), "")),
+        ("马上把定时任务2执行一次", ("fire", (2,), "")),
+        ("把开会的提醒挪到四点", ("change", (), "改成四点")),
+        ("把定时任务 3 交给宋佳", ("hand", (3,), "宋佳")),
+        ("定时任务暂停了吗", None),
+        ("别暂停定时任务3", None),
+        ("明天九点提醒我把定时任务改到十点", None),
+        ("先暂停一下", None),
+    ],
+)
+def test_steering(text, expected):
+    steering = say(text).steering
+    assert (steering and (steering.verb, steering.numbers, steering.rest)) == expected
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        ([RULE], {"by": "基地", "measure": "货款", "days": 3, "percent": 20, "mails": ["方总"], "with_report": True}),
+        ([RULE, "改成15%"], {"days": 3, "percent": 15}),
+        ([RULE, "对", "改成连续五天"], {"days": 5, "percent": 20}),
+        ([RULE, "改成低于8000"], {"limit": ("<", 8000), "percent": 0}),
+        ([RULE, "对", "也发给出纳"], {"mails": ["方总", "出纳"]}),
+        (["货款不到一万五就告诉我"], {"limit": ("<", 15000), "days": 1, "people": ["我"], "with_report": False}),
+        (["如果货款超过1.5万，通知一下方总", "改成两万"], {"limit": (">", 20000), "people": ["方总"]}),
+        (["当货款比上周同期上涨三成以上时提醒我"], {"against": "week", "direction": "up", "percent": 30, "days": 1}),
+        (["如果货款比前一天下降超过30%就提醒我"], {"against": "day", "days": 1}),
+    ],
+)
+def test_a_rule_is_shown_and_waits_for_a_yes(turns, expected):
+    talk = Talk()
+    reading = talk.say(*turns)
+    assert (reading.decision, "没听懂" in reading.text) == ("confirm", False)
+    assert {key: getattr(reading.watch, key) for key in expected} == expected
+    agreed = talk.say("好的")
+    assert (agreed.decision, agreed.watch) == ("run", reading.watch)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["如果有单笔货款超过一万就提醒我", "如果货款低于一万就打折", "如果气温超过30度就提醒我", "如果货款低于一万怎么办"],
+)
+def test_what_is_no_such_rule_sets_nothing(text):
+    reading = say(text)
+    assert (reading.decision, reading.watch) == ("none", None)
+
+
+def test_a_request_after_a_rule_is_a_request():
+    reading = say(RULE, "对", "把上周的出圃发给出纳")
+    assert (reading.decision, reading.watch, list(plan(reading))) == ("run", None, ["data.fetch", "mail.send"])

@@ -1,0 +1,173 @@
+"""Schedules and rules made by talking, in the running product."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.harness import Mailbox, Site, step, until
+from tests.system.test_conversation import TODAY
+from tests.system.test_figures import table
+from zhaoban.sample import write_sample
+
+MORE = """
+[datasets."收银"]
+source = "data/收银.csv"
+date = "日期"
+measures = ["收款"]
+dimensions = { "柜台" = ["东柜", "西柜"] }
+
+[credentials."后台"]
+expires = 2020-01-01
+"""
+# The last is yesterday's.
+TAKINGS = {"东柜": [*[1000] * 20, 700, 400, 100, *[1000] * 14, 820, 670, 550], "西柜": [500] * 40}
+
+
+def write_takings(site, days):
+    rows = [(TODAY - timedelta(40 - n), till, each[n]) for till, each in TAKINGS.items() for n in range(days)]
+    site.write("data/收银.csv", table("日期,柜台,收款", rows))
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    mailbox, site = Mailbox(), Site(tmp_path_factory.mktemp("schedules"))
+    mailbox.start()
+    try:
+        write_sample(site.folder, TODAY, mailbox.port)
+        site.write("zhaoban.toml", MORE, "a")
+        write_takings(site, 40)
+        site.start("up", "--workers", 1)
+        site.mails = mailbox.mails
+        yield site
+    finally:
+        site.close()
+        mailbox.stop()
+
+
+def number_in(reply):
+    return int(re.search(r"(?:定时任务|规则) (\d+)", reply["text"])[1])
+
+
+def soon(seconds):
+    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
+
+
+def test_a_schedule_is_made_changed_run_and_deleted_by_talking(site):
+    chat = site.chat()
+    made = chat.ask("wang", "每个工作日早上八点半把前一天的收款按柜台汇总发到运营群")
+    path = f"/api/schedules/{number_in(made)}"
+    assert re.findall(r"(\d{4}-\d\d-\d\d)（周.）08:30", made["text"]) == [at[:10] for at in site.get(path)["next"]]
+    assert len(site.get(path)["next"]) == 3
+    assert number_in(chat.ask("wang", "改成九点")) == number_in(made)
+    chat.ask("wang", "每周一上午十点提醒我开周会")
+
+    assert "只有" in chat.ask("zhao", f"删除定时任务 {number_in(made)}")["text"]
+    chat.ask("wang", "把工作日九点那个定时任务改到晚上八点")
+    assert site.get(path)["when"] == "每个工作日 20:00"
+    chat.say("wang", f"现在执行定时任务 {number_in(made)}")
+    posted = chat.reply()["text"] + chat.reply()["text"]
+    assert (str(TODAY - timedelta(1)) in posted, "1,050" in posted) == (True, True)
+
+    which = chat.ask("wang", "暂停定时任务")
+    chat.click("wang", which, f"暂停 {number_in(made)} 号")
+    assert "已暂停" in chat.reply()["text"]
+    assert "已暂停" in chat.ask("wang", "我有哪些定时任务")["text"]
+    assert "要删除" in chat.ask("wang", "取消开例会的提醒")["text"]
+    assert "已删除" in chat.ask("wang", "对")["text"]
+    assert [each["state"] for each in site.get("/api/schedules")["schedules"]] == ["paused"]
+
+    assert "active" in site.command("schedules", "resume", number_in(made)).stdout
+    assert "crontab 0 7 * * 1-5" in site.command("schedules", "change", number_in(made), "--when", "0 7 * * 1-5").stdout
+    assert "completed" in site.command("schedules", "show", number_in(made)).stdout
+    site.command("schedules", "delete", number_in(made))
+    assert "没有定时任务" in site.command("schedules").stdout
+
+
+def test_a_private_reminder_is_not_shown_in_a_group(site):
+    made = site.chat("@chen").ask("chen", "明天下午三点提醒我去面试")
+    for text in (
+        "我有哪些定时任务",
+        f"暂停定时任务 {number_in(made)}",
+        "删除定时任务",
+        f"把定时任务 {number_in(made)} 改到四点",
+    ):
+        assert "面试" not in site.chat().ask("chen", text)["text"]
+
+
+def test_a_run_becomes_a_habit_and_an_outside_address_needs_approval_first(site):
+    chat = site.chat()
+    chat.ask("wang", "把上周的销售数据整理成报表发给财务")
+    assert "几点" in chat.ask("wang", "以后每周一都这样发")["text"]
+    assert "每周一 09:00 取上周的销售数据" in chat.ask("wang", "上午9点")["text"]
+
+    chat.say("wang", "每月1号上午十点把上个月的销售报表发给 audit@outside.example")
+    card = next(each for each in (chat.reply(), chat.reply()) if each["buttons"])
+    assert ("每月1日 10:00" in card["text"], "audit@outside.example" in card["text"]) == (True, True)
+    chat.click("li", card, "批准")
+    assert "生效了" in chat.reply()["text"]
+
+
+def test_a_rule_is_tried_on_the_past_changed_and_then_acts_on_new_data(site):
+    write_takings(site, 39)
+    chat = site.chat()
+    asked = chat.ask("wang", "如果哪个柜台收款连续三天下降超过20%就发分析报告到运营群")
+    assert f"会触发 1 次（{TODAY - timedelta(18):%m-%d} 东柜）" in asked["text"]
+    assert site.get("/api/rules")["rules"] == []
+    number = number_in(chat.ask("wang", "对"))
+    assert "超过 15%" in chat.ask("wang", "改成15%")["text"]
+    assert number_in(chat.ask("wang", "好的")) == number
+
+    write_takings(site, 40)
+    site.post(f"/api/schedules/{number}/runs")
+    assert "2 条新的" in chat.reply()["text"]
+    report = chat.reply(has_file=True)
+    assert f"{TODAY - timedelta(1)} 东柜的收款是 550，连续 3 天比前一天下降超过 15%" in report["text"]
+
+    assert "已删除" in chat.ask("wang", f"删除规则 {number}")["text"]
+    until(lambda: site.get("/api/rules")["rules"] == [])
+    assert "已恢复" in chat.ask("wang", f"恢复规则 {number}")["text"]
+    until(lambda: site.get("/api/rules")["rules"])
+
+
+def test_a_query_in_a_file_records_its_rows_for_a_rule(site):
+    site.write(
+        "rules/低收款.yaml",
+        """
+        name: 低收款
+        source: tills
+        when: payload.收款 < 520
+        steps:
+          - {skill: chat.post, params: {to: [运营群], text: "${object} 只收了 ${payload.收款}"}}
+        """,
+    )
+    until(lambda: any(rule["name"] == "低收款" for rule in site.get("/api/rules")["rules"]))
+    write_takings(site, 40)
+    chat = site.chat()
+    site.write(
+        "schedules/收银.yaml",
+        f"""
+        when: "{soon(3)}"
+        record: {{source: tills, object: 柜台}}
+        steps:
+          - {{skill: data.fetch, params: {{dataset: 收银, period: 昨天}}}}
+        """,
+    )
+    assert chat.reply()["text"] == "西柜 只收了 500"
+
+
+def test_the_admin_is_told_of_a_credential_and_a_firing_outlasts_a_crash(site):
+    def alerts():
+        return "\n".join(each["text"] for each in site.chat("@zhang").replies())
+
+    until(lambda: "凭据「后台」已在" in alerts())
+    chat, remind = site.chat(), step("a", "chat.remind", who=["我"], text="喝水")
+    made = site.post("/api/schedules", {"when": soon(1.5), "steps": [remind], "sender": "wang", "chat": "ops"})
+    site.kill_all()
+    settings = site.folder / "zhaoban.toml"
+    settings.write_text(settings.read_text("utf-8").replace("2020-01-01", "2099-01-01"), "utf-8")
+    site.start("serve")
+    assert chat.reply()["text"] == "提醒：喝水"
+    until(lambda: "凭据「后台」已经更新" in alerts())
+    assert alerts().count("凭据「后台」已在") == 1
+    assert [each["state"] for each in site.get(f"/api/schedules/{made['id']}")["firings"]] == ["completed"]
