@@ -14,13 +14,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import structlog
 
 from zhaoban.errors import StartError
 
 _PR_SET_PDEATHSIG = 1
-_open = partial(subprocess.Popen, stdin=subprocess.PIPE, start_new_session=True)
 
 log = structlog.get_logger()
 
@@ -56,6 +56,10 @@ class Child:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+
+
+def _open(command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **options)
 
 
 def listening_socket(host: str, port: int) -> socket.socket:

@@ -56,7 +56,7 @@ def check_metrics(office):
 def test_a_restored_backup_continues_an_approval_and_repeats_nothing_unasked(offices, tmp_path):
     old, new, file = offices("old").furnish('[server]\nmetrics_token = "scrape-only"'), offices("new"), tmp_path / "b"
     old.start("up", "--workers", 1)
-    old.post("/api/logs", {"debug": True})
+    assert "自动关闭" in old.command("debug", "on").stdout
     card = old.chat().ask("wang", "给老陈打上重点标签")
     written = old.run(step("a", "office.write", text="便条"))
     check_metrics(old)
@@ -89,24 +89,27 @@ def test_a_restored_backup_continues_an_approval_and_repeats_nothing_unasked(off
     new.decide(queued, "approve", hold=holds[1]["id"])
     new.await_state(queued, "completed")
     assert new.chat().download({"url": f"/api/files/{written['steps'][0]['output']['sha256']}/a"}) == "便条".encode()
-    assert new.post("/api/cleanups")["removed"] == {"events": 0, "runs": 0, "rows": 0, "files": 0}
+    assert "0 个文件" in new.command("clean").stdout
 
 
 def test_a_workspace_from_the_first_schema_opens_whole(offices):
     """The dump was written by the product as it was at migration 0001."""
-    office = offices("first").furnish()
+    office = offices("first")
+    office.furnish(f"[server]\nport = {office.port}")
     dump = Path(__file__).with_name("schema_0001.sql").read_text("utf-8")
     (office.folder / "state").mkdir()
     with closing(sqlite3.connect(office.folder / "state/zhaoban.db")) as database:
         database.executescript(
             re.sub(r'(?<=_at":)[\d.]+(?=,"expires_at)|(?<=expires_at":)[\d.]+', f"{time.time() + 3600}", dump)
         )
-    office.start("serve")
+    office.spawn("serve", "--workspace", office.folder, log="coordinator")
+    until(office.is_healthy, 60)
     stalled, approval, takeover, done = (office.look(run["id"], 0) for run in office.get("/api/runs")["runs"])
     assert (done["state"], done["steps"][0]["output"], len(done["audit"])) == ("completed", 7, 5)
     assert (takeover["holds"][0]["kind"], takeover["steps"][0]["in_doubt"]) == ("takeover", True)
-    office.worker("later")
+    worker = office.worker("later")
     office.await_state(stalled["id"], "completed")
+    assert f'"run": "{stalled["id"]}"' in worker.log.read_text()
     chat = office.chat()
     chat.click("li", chat.replies()[0], "批准")
     office.await_state(approval["id"], "completed")

@@ -35,9 +35,9 @@ def restore(file: _File, workspace: Folder = HERE) -> None:
     from zhaoban.environment import database_file
     from zhaoban.operations.restore import restore
 
-    taken_at = datetime.fromtimestamp(restore(workspace, file))
+    taken_at = datetime.fromtimestamp(restore(workspace, file)).astimezone()
     where = "SQLite，在工作区里" if database_file(workspace).exists() else "ZHAOBAN_DATABASE_URL 指向的那一个"
-    print(f"已把 {taken_at:%Y-%m-%d %H:%M} 的备份恢复到 {workspace}（数据库是{where}）。")
+    print(f"已把 {taken_at:%Y-%m-%d %H:%M %Z} 的备份恢复到 {workspace}（数据库：{where}）。")
     print(f"请先停掉原来的那一台，再运行 zhaoban up --workspace {workspace}")
     print("备份时没办完的事，之后可能已经办过了，所以再办之前都会先问人。")
 

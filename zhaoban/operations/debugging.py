@@ -8,7 +8,7 @@ from functools import partial
 import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from bot.api.common import Body, as_json
 from bot.api.routing import CALLER, route
@@ -23,9 +23,14 @@ MAX_MINUTES = 1440
 log = structlog.get_logger()
 
 
-class _Switch(Body):
+class LogSwitch(Body):
     debug: bool
     minutes: float = Field(30, gt=0, le=MAX_MINUTES)
+
+
+class LogState(BaseModel):
+    debug: bool
+    until: datetime | None
 
 
 class Logs(Service):
@@ -51,15 +56,15 @@ class Logs(Service):
             log.debug("request", method=request.method, route=resource.canonical)
         return await handler(request)
 
-    @route("GET", "/api/logs")
+    @route("GET", "/api/logs", answer=LogState)
     async def _look(self, _: web.Request) -> web.Response:
         """Whether debug logs are on, and until when."""
-        return as_json({"debug": self._until is not None, "until": self._until})
+        return as_json(LogState(debug=self._until is not None, until=self._until))
 
-    @route("POST", "/api/logs", body=_Switch)
+    @route("POST", "/api/logs", body=LogSwitch, answer=LogState)
     async def _switch(self, request: web.Request) -> web.Response:
         """Switches debug logs on for some minutes, or off."""
-        wish = _Switch.model_validate_json(await request.read())
+        wish = LogSwitch.model_validate_json(await request.read())
         detail = f"{wish.minutes:g} 分钟" if wish.debug else ""
         event = "logs.debug_on" if wish.debug else "logs.debug_off"
         await self._store.write(lambda tx: journal.record(tx, request[CALLER].person, event, "coordinator", detail))

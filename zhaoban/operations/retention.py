@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 import structlog
 from aiohttp import web
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from bot import tables
 from bot.api.common import as_json
@@ -48,6 +48,11 @@ class RetentionSettings(Section):
     """Ended runs with their idempotency keys, messages and cards."""
 
 
+class Cleanup(BaseModel):
+    removed: dict[str, int]
+    text: str
+
+
 def _old_rows(before: float, last_sent: int) -> Iterator[tuple[sa.Column[Any], sa.ColumnElement[bool]]]:
     """For each table, the column to delete by and which rows. What belongs to a run goes when the run has gone."""
     inbox, outbox, cards, shown = tables.inbox.c, tables.outbox.c, tables.cards.c, tables.web_messages.c
@@ -82,12 +87,12 @@ class Retention(Service):
                 log.exception("retention_failed")
             await asyncio.sleep(EVERY_SECONDS)
 
-    @route("POST", "/api/cleanups")
+    @route("POST", "/api/cleanups", answer=Cleanup)
     async def _sweep_now(self, request: web.Request) -> web.Response:
         """Removes now what is past its retention, and says how much that was."""
         await self._store.write(lambda tx: journal.record(tx, request[CALLER].person, "retention.asked", "workspace"))
         removed = await self.sweep()
-        return as_json({"removed": removed, "text": _told(removed)})
+        return as_json(Cleanup(removed=removed, text=_told(removed)))
 
     async def sweep(self) -> dict[str, int]:
         async with self._lock:

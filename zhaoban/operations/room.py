@@ -17,7 +17,7 @@ from engine.engine import Engine
 LOOK_SECONDS = 1
 REPEAT_SECONDS = 86400
 
-_INTAKE = re.compile(r"/api/(runs|events/[^/]+|chats/[^/]+/messages)")
+_INTAKE = re.compile(r"/api/(runs|events/.+|chats/[^/]+/messages|schedules/\d+/runs|rules/[^/]+/replay)")
 
 
 class Room(Service):
