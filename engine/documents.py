@@ -19,6 +19,15 @@ _FIXES = {
     "missing": "缺少这一项",
     "extra_forbidden": "没有这一项，请检查拼写",
     "model_type": "要写成“名字: 值”这样的几行",
+    "dict_type": "要写成“名字: 值”这样的几行",
+    "list_type": "要写成列表，每项以“- ”开头",
+    "string_type": "要写一段文字",
+    "string_pattern_mismatch": "太长了，或者有不能用的字符",
+    "int_parsing": "要写一个整数",
+    "int_from_float": "要写一个整数",
+    "float_parsing": "要写一个数字",
+    "bool_parsing": "要写 true 或 false",
+    "too_short": "不能是空的",
 }
 
 

@@ -93,6 +93,22 @@ def number_in(request: web.Request) -> int:
     return int(written)
 
 
+def _page(asked: EventQuery) -> sa.Select[Any]:
+    """An object's events go by their time, as its history does, and the rest by their arrival."""
+    wanted = {"source": asked.source, "object": asked.object, "key": asked.id}
+    query = VIEWED.add_columns(_verdicts.c.rule, _verdicts.c.outcome)
+    query = query.where(*(_rows.c[name] == value for name, value in wanted.items() if value))
+    order = [_rows.c.time, _rows.c.id] if asked.object else [_rows.c.id]
+    if asked.before is not None and asked.object:
+        time = sa.select(_rows.c.time).filter_by(id=asked.before).correlate(None).scalar_subquery()
+        query = query.where(sa.tuple_(*order) < sa.tuple_(time, sa.literal(asked.before)))
+    elif asked.before is not None:
+        query = query.where(_rows.c.id < asked.before)
+    if not asked.id:  # There is one at most, and an order would make the database walk the whole source for it.
+        query = query.order_by(*(column.desc() for column in order))
+    return query.outerjoin(_verdicts, _verdicts.c.event == _rows.c.id).limit(asked.limit)
+
+
 class EventApi:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -103,16 +119,9 @@ class EventApi:
         asked, person = EventQuery.model_validate(dict(request.query)), request[CALLER].person
         if (asked.object or asked.id) and not asked.source:
             raise Refused("按 object 或 id 查找时，要同时给出 source。", "invalid_request")
-        wanted = {"source": asked.source, "object": asked.object, "key": asked.id}
-        # Ordering by an expression keeps the database from walking a whole source to save a sort.
-        number = _rows.c.id + 0 if asked.object or asked.id else _rows.c.id
-        found = sa.select(_rows.c.id).filter_by(**{name: value for name, value in wanted.items() if value})
-        page = found.where(number < (asked.before or 2**63 - 1)).order_by(number.desc()).limit(asked.limit)
-        query = VIEWED.add_columns(_verdicts.c.rule, _verdicts.c.outcome).where(_rows.c.id.in_(page.correlate(None)))
-        query = query.outerjoin(_verdicts, _verdicts.c.event == _rows.c.id).order_by(_rows.c.id.desc())
         events = [
             ListedEvent(**dict(event_view(self._engine.access, person, row)), rule=row.rule, outcome=row.outcome)
-            for row in await self._engine.store.read(lambda sql: sql.execute(query).all())
+            for row in await self._engine.store.read(lambda sql: sql.execute(_page(asked)).all())
         ]
         last = events[-1].number if len(events) == asked.limit else None
         if asked.object or asked.id:

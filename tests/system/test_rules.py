@@ -93,6 +93,9 @@ def test_a_matching_event_posts_once(site):
     send(site, "refunds", "r3", 20270102123456789, amount=10001)
     assert ops.reply()["text"] == "订单 20270102123456789 退款 12000 元"
     assert ops.reply()["text"] == "订单 20270102123456789 退款 10001 元"
+    page = site.get("/api/events?source=refunds&object=20270102123456789&limit=1")
+    rest = site.get(f"/api/events?source=refunds&object=20270102123456789&before={page['next']}")
+    assert [event["id"] for event in page["events"] + rest["events"]] == ["r3", "r2"]
     verdicts = site.get(f"/api/rules/{quote('大额退款')}/verdicts")["verdicts"]
     assert [(each["event"]["id"], each["version"]) for each in verdicts] == [("r3", 1), ("r2", 1)]
 
