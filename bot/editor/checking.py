@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bot.editor.files import Text
+from bot.editor.files import Text, plainly
 from engine.documents import Document, DocumentError
 from engine.gate import Admitted, Gate
 from engine.periods import with_dates
@@ -15,8 +15,6 @@ from engine.workflows import Workflow
 from skills.spec import SkillSpec
 
 _NAMED = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|(?<![\w.])(params|steps)(?:\.(\w+)|\["([^"\\]+)"\])""")
-_UNNAMED = re.compile("(name|source)：(?:缺少这一项|String should match).*")
-_NAMES = {"name": "名称或代号（name）还没有填，或者写法不对。", "source": "事件来源（source）还没有填，或者写法不对。"}
 _UNKNOWN = SkillSpec(name="unknown", description="", effect="once", risk="low", returns=("Result",))
 
 
@@ -49,8 +47,7 @@ def located(text: Text, check: Callable[[Document], list[Fault]]) -> list[Fault]
         document = text.document()
         return check(document)
     except DocumentError as error:
-        message = _UNNAMED.sub(lambda found: _NAMES[found[1]], str(error))
-        return [Fault(message, document and _step_at(document, _line_of(error)))]
+        return [Fault(plainly(error), _step_at(document, _line_of(error)) if document else None)]
 
 
 def _line_of(error: DocumentError) -> int:
@@ -67,8 +64,9 @@ def _step_at(document: Document, line: int) -> str | None:
     return max((start for start in starts if start[0] <= line), key=lambda start: start[0], default=(0, None))[1]
 
 
-def workflow_faults(gate: Gate, workflow: Workflow, origin: Origin) -> list[Fault]:
-    spec, faults = workflow.spec, []
+def workflow_faults(gate: Gate, workflow: Workflow) -> list[Fault]:
+    """Whatever would stop anyone. The rights of whoever calls it are checked when they do."""
+    spec, origin, faults = workflow.spec, Origin(), []
     names = [param.name for param in spec.params]
     defaults = {name: value for name, value in workflow.defaults.items() if value is not None}
     try:

@@ -57,14 +57,16 @@ def _row_as_cel(row: Row) -> str:
 
 def condition_of(cel: str) -> Condition:
     """Rows if they can say exactly this."""
-    rows, joins, at = [], [], 0
     if len(cel) > MAX_LENGTH:
         return Formula(cel=cel)
+    rows: list[Row] = []
+    joins: set[str] = set()
+    at = 0
     while (found := re.compile(_ROW).match(cel, at)) and (row := _row_of(found)):
         rows.append(row)
         if not found["join"]:
-            return Formula(cel=cel) if len(set(joins)) > 1 else Rows(join="any" if "||" in joins else "all", rows=rows)
-        joins.append(found["join"])
+            return Formula(cel=cel) if len(joins) > 1 else Rows(join="any" if "||" in joins else "all", rows=rows)
+        joins.add(found["join"])
         at = found.end()
     return Formula(cel=cel)
 

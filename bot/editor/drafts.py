@@ -73,7 +73,7 @@ def text_of(draft: Draft, document: Document) -> str:
     for index, step in enumerate(draft.steps):
         source = step.source if step.source is not None and step.source < len(before.steps) else None
         was, written = (None, {}) if source is None else (before.steps[source], data["steps"][source])
-        own = {"id": step.id, "skill": step.skill, "after": step.after}
+        own: dict[str, Any] = {"id": step.id, "skill": step.skill, "after": step.after}
         implied = _implied(index, draft.steps[index - 1].id if index else None)
         fields = {key: value for key, value in own.items() if key in written or value != implied.get(key)}
         fields |= _kept(step, was, written)

@@ -1,6 +1,8 @@
 """The text of a workflow or a rule, on its way from and to its file."""
 
 import hashlib
+import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +15,13 @@ from bot.api.common import Body
 from engine.documents import MAX_BYTES, Document, DocumentError
 from engine.plan import Refused
 from skills.decoding import decoded
+
+_BLANK = re.compile("(?<=：)(name|source|steps)：(?:缺少这一项|String should match|List should have at least).*")
+_BLANKS = {
+    "name": "名称或代号（name）还没有填，或者写法不对。",
+    "source": "事件来源（source）还没有填，或者写法不对。",
+    "steps": "还没有步骤。",
+}
 
 
 class Text(Body):
@@ -30,13 +39,17 @@ class Publication(Text):
     """The file's `base` when it was opened. Without one, there must be no such file yet."""
 
 
+def plainly(error: DocumentError) -> str:
+    return _BLANK.sub(lambda found: _BLANKS[found[1]], str(error))
+
+
 @contextmanager
 def refusing() -> Iterator[None]:
     """A fault in a text that was sent is the caller's."""
     try:
         yield
     except DocumentError as error:
-        raise Refused(str(error), "invalid_document") from None
+        raise Refused(plainly(error), "invalid_document") from None
 
 
 def text_in(path: Path) -> str:
@@ -61,7 +74,10 @@ def write_whole(path: Path, text: str) -> None:
     path = path.resolve()
     path.parent.mkdir(exist_ok=True)
     draft = path.with_name(f".{path.name}.new")
-    draft.write_bytes(text.encode())
+    with draft.open("wb") as file:
+        file.write(text.encode())
+        file.flush()
+        os.fsync(file.fileno())
     if path.exists():
         shutil.copymode(path, draft)
     draft.replace(path)

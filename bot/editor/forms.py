@@ -40,7 +40,6 @@ class Forms(Service):
         bot, catalog = self._bot, self._bot.engine.catalog
         workspace = as_known(bot.people.workspace, bot.sources.learned, None)
         hidden = bot.ears.speaker(request[CALLER]).hidden_datasets
-        datasets = {name: each for name, each in workspace.datasets.items() if name not in hidden}
         skills = [
             spec.model_dump() | {"offered": spec.built and name not in UNSPOKEN, "workflow": name in catalog.workflows}
             for name, spec in catalog.specs.items()
@@ -48,13 +47,14 @@ class Forms(Service):
         names = {
             "contact": list(workspace.contacts),
             "group": list(workspace.groups),
-            "dataset": list(datasets),
+            "dataset": list(workspace.datasets),
             "feed": list(workspace.feeds),
             "employee": list(workspace.employees),
         }
         columns = {
             name: {"measures": [*each.measures, *each.formulas], "dimensions": each.dimensions}
-            for name, each in datasets.items()
+            for name, each in workspace.datasets.items()
+            if name not in hidden
         }
         return as_json({"skills": skills, "names": names, "datasets": columns})
 

@@ -11,7 +11,7 @@ from bot.editor.files import Publication, check_unchanged, text_in, write_whole
 from engine import journal, versions
 from engine.documents import Document, DocumentError, documents_in
 from engine.engine import Engine
-from engine.plan import Origin, Refused
+from engine.plan import Refused
 from engine.store import Tx
 from engine.workflows import Workflow, workflow_in
 
@@ -69,10 +69,10 @@ class Library:
             if texts:
                 await self._store.write(lambda tx: [versions.keep(tx, "workflow", *each) for each in texts.items()])
 
-    async def publish(self, name: str, publication: Publication, origin: Origin) -> int:
+    async def publish(self, name: str, publication: Publication, person: str | None) -> int:
         """The number of the version, which is then in force. Raises `DocumentError` or `Refused`."""
         workflow = await asyncio.to_thread(lambda: workflow_in(publication.document()))
-        if faults := await asyncio.to_thread(workflow_faults, self._engine.gate, workflow, origin):
+        if faults := await asyncio.to_thread(workflow_faults, self._engine.gate, workflow):
             raise Refused(" ".join(map(str, faults[:5])))
         async with self._changing:
             entries = await self.entries()
@@ -86,7 +86,7 @@ class Library:
                 await self._store.write(lambda tx: versions.keep(tx, "workflow", new_name, old.text))
             await asyncio.to_thread(self._write, name, old, publication)
             number = await self._store.write(
-                lambda tx: versions.keep(tx, "workflow", new_name, publication.text, origin.person)
+                lambda tx: versions.keep(tx, "workflow", new_name, publication.text, person)
             )
             await self._reload()
         return number

@@ -45,7 +45,8 @@ def rewritten(document: Document, data: dict[str, Any], sources: Sequence[int | 
 
 def _by_pieces(document: Document, data: dict[str, Any], sources: Sequence[int | None]) -> str:
     old, lines = document.data or {}, (document.text.rstrip("\r\n") + "\n").splitlines(keepends=True)
-    entries = yaml.compose(document.text, yaml.SafeLoader).value if old else []
+    root = yaml.compose(document.text, yaml.SafeLoader)
+    entries = root.value if root and old else []
     top, pieces, end = _cut(lines, [key.start_mark.line for key, _ in entries])
     written = {}
     for (key, node), (above, body) in zip(entries, pieces, strict=True):
@@ -59,7 +60,7 @@ def _by_pieces(document: Document, data: dict[str, Any], sources: Sequence[int |
     for name in (name for name in data if name not in written):
         order.insert(order.index("steps") if "steps" in order else len(order), name)
         written[name] = _dumped(_styled({name: data[name]}))
-    return (top if top.strip() else "") + "".join(written[name] for name in order) + end
+    return (top if document.text else "") + "".join(written[name] for name in order) + end
 
 
 def _steps(body: str, starts: list[int], old: list[Any], new: list[Any], sources: Sequence[int | None]) -> str:

@@ -130,7 +130,7 @@ class Trial:
                 raise Refused(f"试运行最多真的执行 {MAX_READS} 步，到这里就停了。")
             flowing = {param.name for param in spec.params if param.flows}
             computed = {name: step.terms.params.get(name) for name in flowing & step.plan.expressions.keys()}
-            alone = {
+            alone: dict[str, Any] = {
                 "id": "trial",
                 "params": {name: value for name, value in step.terms.params.items() if name not in flowing},
                 "inputs": {
@@ -147,7 +147,8 @@ class Trial:
                 on_failure="stop",
                 deadline=MAX_SECONDS,
             )
-            self._reads[step.id] = engine.submit(tx, plan, self._origin).id
+            origin = self._origin.model_copy(update={"limits": tuple(step.limits)})
+            self._reads[step.id] = engine.submit(tx, plan, origin).id
             return self._reads[step.id]
 
         def cancel(tx: Tx) -> None:

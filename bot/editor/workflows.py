@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import Any
 
-import sqlalchemy as sa
+import structlog
 from aiohttp import web
 from pydantic import Field, JsonValue
 
@@ -24,6 +24,10 @@ from nlu.reading import Memory
 from nlu.understander import MAX_LENGTH, Understander
 from skills.builtin.signatures import UNSPOKEN
 from skills.watching import changes
+
+RETRY_SECONDS = 5
+
+log = structlog.get_logger()
 
 
 class Rollback(Body):
@@ -51,11 +55,13 @@ class Workflows(Service):
         self._library = library
 
     async def run(self) -> None:
-        async for _ in changes(self._library.folder):
+        while True:
             try:
-                await self._library.keep_hand_edits()
-            except sa.exc.DBAPIError:
-                continue  # The next change, or the next publication, keeps them.
+                async for _ in changes(self._library.folder):
+                    await self._library.keep_hand_edits()
+            except Exception:  # Neither a folder that cannot be watched nor a failed commit may stop the coordinator.
+                log.exception("workflow_versions_not_kept")
+            await asyncio.sleep(RETRY_SECONDS)
 
     @route("GET", "/api/workflows")
     async def list_workflows(self, request: web.Request) -> web.Response:
@@ -89,7 +95,7 @@ class Workflows(Service):
 
     async def _publish(self, request: web.Request, publication: Publication) -> web.Response:
         with refusing():
-            number = await self._library.publish(request.match_info["name"], publication, request[CALLER])
+            number = await self._library.publish(request.match_info["name"], publication, request[CALLER].person)
         return as_json({"version": number, "base": base_of(publication.text)})
 
     @route("DELETE", "/api/workflows/{name}")
@@ -118,8 +124,8 @@ class Workflows(Service):
     @route("POST", "/api/editor/workflows/check", body=Text)
     async def check(self, request: web.Request) -> web.Response:
         """Take a workflow's text through the gate, and give each fault with its step."""
-        body, gate, caller = Text.model_validate_json(await request.read()), self._engine.gate, request[CALLER]
-        faults = await asyncio.to_thread(located, body, lambda each: workflow_faults(gate, workflow_in(each), caller))
+        body, gate = Text.model_validate_json(await request.read()), self._engine.gate
+        faults = await asyncio.to_thread(located, body, lambda each: workflow_faults(gate, workflow_in(each)))
         return as_json({"faults": faults})
 
     @route("POST", "/api/editor/workflows/trial", body=WorkflowTrial)

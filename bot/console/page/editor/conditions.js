@@ -54,7 +54,7 @@ function rowControls(row, { sources, use }, changed, remove) {
     const op = select(Object.entries(row.value.cel ? COMPARISONS : { ...offered, [row.op]: COMPARISONS[row.op] }), row.op);
     const value = row.value.cel ? element("div", "input picks", token(sources, row.value.cel)) : valueControl(row, type, changed);
     const types = Object.entries(TYPES).map(([key, text]) => [`填${text}`, () => retype(key)]);
-    const other = sourceMenu("more", "⋯", sources, taking("value", () => draw(changed())), types);
+    const other = sourceMenu("value-menu", "⋯", sources, taking("value", () => draw(changed())), types);
     Object.assign(op, { ariaLabel: "比较", onchange: () => changed((row.op = op.value)) });
     node.replaceChildren(Object.assign(fields, { ariaLabel: "字段" }), cross("去掉这个条件", remove), op, value, Object.assign(other, { ariaLabel: "值的来源" }));
   }

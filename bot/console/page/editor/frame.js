@@ -22,7 +22,7 @@ export async function showFrame(container, sheet, kind, first, signal) {
   ].filter(Boolean);
   const [title, state, body] = [element("h1", ""), element("div", "actions"), element("div", "stack")];
   const faults = Object.assign(element("div", "faults notice bad"), { role: "alert" });
-  const bar = Object.assign(element("div", "tabs"), { role: "tablist" });
+  const bar = Object.assign(element("div", "editor-tabs"), { role: "tablist" });
   let current;
   let visit = new AbortController();
   let isAsked = false;
@@ -43,8 +43,8 @@ export async function showFrame(container, sheet, kind, first, signal) {
 
   function paint() {
     title.textContent = (sheet.draft ? sheet.draft[kind.titleKey] : title.textContent) || sheet.name || `新${kind.noun}`;
-    const standing = sheet.isChanged || !sheet.name ? badge("还没有发布", "warn") : badge("已发布", "good");
-    state.replaceChildren(link("back", [sheet.kind], `‹ 全部${kind.noun}`), standing, sheet.isChanged ? button("plain", discard, "放弃修改") : "");
+    const standing = sheet.isChanged || !sheet.name ? badge("还没有发布", "warn") : sheet.faults.length ? badge("有问题", "bad") : badge("已发布", "good");
+    state.replaceChildren(link("crumb", [sheet.kind], `‹ 全部${kind.noun}`), standing, sheet.isChanged ? button("plain", discard, "放弃修改") : "");
     // Until someone asks, a step's fault shows only on the step, so that the page keeps still while they type.
     isAsked &&= sheet.faults.length > 0;
     const shown = isAsked || current?.name === "yaml" ? sheet.faults : [];
@@ -126,8 +126,10 @@ export async function showFrame(container, sheet, kind, first, signal) {
   } catch (error) {
     if (error.status !== 400) throw error;
     first = first === "versions" ? first : "yaml";
-    toast(error.message, "bad");
+    if (!(await sheet.check()).length) toast(error.message);
   }
+  paint();
   await open(tabs.find((tab) => tab.name === first) ?? tabs[0]);
-  if (sheet.name || sheet.isChanged) sheet.check();
+  if (sheet.name) isSound();
+  else if (sheet.isChanged) sheet.check();
 }

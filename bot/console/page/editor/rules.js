@@ -1,6 +1,6 @@
 // The list of rules, and the editor of one: #/rules/NAME/TAB. A new one has no name yet.
 
-import { get, post, remove } from "../api.js";
+import { get, me, post, remove } from "../api.js";
 import { badge, card, element, empty, heading, link, live, table, when } from "../ui.js";
 import { eventForm, eventSources, latestEvents } from "./events.js";
 import { showFrame } from "./frame.js";
@@ -10,14 +10,15 @@ import { showTrial } from "./trial.js";
 import { showTrigger } from "./trigger.js";
 import { showBacktest, showVerdicts } from "./verdicts.js";
 
-const SIGNS = { "==": "等于", "!=": "不等于", ">=": "不小于", "<=": "不大于", ">": "大于", "<": "小于", "&&": "且", "||": "或" };
+const SIGNS = { "payload.": "", "==": "=", "!=": "≠", ">=": "≥", "<=": "≤", "&&": "且", "||": "或" };
+const CALLS = { contains: "包含", startsWith: "始于", endsWith: "止于" };
 
 const path = (name) => `/api/editor/rules/${encodeURIComponent(name)}`;
 
 /** Near enough for a list. */
 function inWords(cel) {
-  const word = (found, key) => key ?? (found in SIGNS ? ` ${SIGNS[found]} ` : found === "payload." ? "" : found);
-  return cel === "true" ? "每条事件" : cel.replace(/payload\["([^"]*)"\]|payload\.|"[^"]*"|'[^']*'|[=!<>]=|[<>]|&&|\|\|/g, word);
+  const bare = cel.replace(/\["([^"]*)"\]/g, ".$1").replace(/(!?)payload\.([^\s()]+?)\.(contains|startsWith|endsWith)\(("[^"]*")\)/g, (_, not, name, call, text) => `${name} ${not && "不"}${CALLS[call]} ${text}`);
+  return cel === "true" ? "每条事件" : bare.replace(/"[^"]*"|'[^']*'|payload\.|[=!<>]=|&&|\|\|/g, (found) => SIGNS[found] ?? found);
 }
 
 function row(rule) {
@@ -62,11 +63,11 @@ async function tryOut(sheet, draft) {
 export async function show(container, [name, tab], signal) {
   if (name === undefined) return live(signal, () => get("/api/rules"), (data) => container.replaceChildren(...list(data)));
   const [palette, { sources }, file] = await Promise.all([get("/api/editor/palette"), get("/api/rules"), name && get(path(name))]);
-  const sheet = new Sheet("rules", file || { text: "" }, palette);
+  const sheet = new Sheet("rules", file || { text: me.person ? `owner: ${JSON.stringify(me.person)}\n` : "" }, palette);
   const events = () => latestEvents(sheet.draft.source);
   const showActions = async (body, leaving, step) => {
     const given = eventSources(sheet.draft, await events());
-    if (!leaving.aborted) showSteps(body, sheet, () => given, leaving, step);
+    await showSteps(body, sheet, () => given, leaving, step);
   };
   const tabs = [
     { name: "when", title: "条件", isForm: true, show: (body) => showTrigger(body, sheet, { sources: sources.map((source) => source.name), events }) },

@@ -87,6 +87,7 @@ function rehearsal(sheet) {
   form.onsubmit = (event) => {
     event.preventDefault();
     attempt(async () => {
+      if (!sheet.steps.length) throw new Error("先在「步骤」里加一步，再来试。");
       const { starts, decision, plan, reply } = await post("/api/editor/workflows/sentence", { text: await sheet.written(), sentence: sentence.value });
       const said = starts ? `听懂了，${DECISIONS[decision]}：${decision === "run" ? plan : reply}` : `这句话不会启动它。${plan ? `照办会理解成：${plan}` : `照办会回答：${reply}`}`;
       answer.replaceChildren(element("p", `notice ${starts ? "good" : "warn"}`, said));

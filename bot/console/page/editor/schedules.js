@@ -38,7 +38,7 @@ function everydayTools(schedule, refresh, size = "") {
 
 function changingTools(schedule, refresh) {
   const retime = async () => {
-    const when = input("text", { value: schedule.when, required: true });
+    const when = input("text", { value: schedule.when.replace(/^crontab /, ""), required: true });
     const content = field("什么时候", when, "比如 每个工作日早上八点半、每月1号9点；也可以写 crontab。");
     if (await dialog("改时间", content, { submit: () => change(schedule, { when: when.value }) })) refresh();
   };
@@ -66,7 +66,7 @@ function one(schedule, refresh) {
   ]);
   const rows = schedule.firings.map((firing) => [localTime(firing.due), outcome(firing), firing.note]);
   return [
-    link("back", ["schedules"], "‹ 全部定时任务"),
+    link("crumb", ["schedules"], "‹ 全部定时任务"),
     heading(schedule.description, `编号 ${schedule.id}`, ...everydayTools(schedule, refresh), ...changingTools(schedule, refresh)),
     schedule.awaits_approval && element("p", "notice warn", "它（或对它的修改）要等审批人批准后才生效。"),
     schedule.state === "orphaned" && element("p", "notice bad", "负责人已经没有权限做这件事，所以停下了。请管理员转交给别人。"),
@@ -82,9 +82,9 @@ function all({ schedules, next }, refresh, after) {
     schedule.last && [outcome(schedule.last), element("small", "", localTime(schedule.last.due))],
     actions(...everydayTools(schedule, refresh, "small")),
   ]);
-  const none = empty("还没有定时任务", "在聊天里说一句就行，比如“每个工作日早上八点半把前一天的订单按渠道汇总发到运营群”。");
+  const none = empty("还没有定时任务", "比如说：“每个工作日早上八点半把前一天的订单按渠道汇总发到运营群”。");
   return [
-    heading("定时任务", "到点自动去做。要新建，在聊天里告诉照办什么时候做什么。"),
+    heading("定时任务", "到点自动去做。要新建，在聊天里说一句就行。"),
     card("", rows.length ? table(["做什么", "时间", "接下来", "上一次", ""], rows) : none),
     actions(after && link("button", ["schedules"], "回到开头"), next && link("button", ["schedules", "after", next], "下一页")),
   ];

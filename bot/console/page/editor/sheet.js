@@ -22,7 +22,7 @@ export class Sheet extends EventTarget {
   /** `kind` is "workflows" or "rules". `file` is {name, text, base}, and a new one has only its text. */
   constructor(kind, file, palette) {
     super();
-    Object.assign(this, { kind, palette, name: file.name, text: file.text, base: file.base ?? null, published: file.text });
+    Object.assign(this, { kind, palette, name: file.name, text: file.text, base: file.base ?? null });
     this.key = JSON.stringify(["unpublished", me.person, kind, file.name]);
     this.isChanged = false;
     Object.assign(this, JSON.parse(sessionStorage.getItem(this.key)));
@@ -62,15 +62,14 @@ export class Sheet extends EventTarget {
   #gaps() {
     const { steps = [], ...rest } = this.draft ?? {};
     const gaps = [{ message: whyUnfinished(rest) }, ...steps.map((step) => ({ message: whyUnfinished(step), step: step.id }))];
-    if (this.draft && !steps.length) gaps.push({ message: "还没有步骤。" });
     return gaps.filter((gap) => gap.message);
   }
 
   /** After every edit. */
   changed() {
     this.isChanged = true;
-    const { text, draft, base, published, isChanged } = this;
-    sessionStorage.setItem(this.key, JSON.stringify({ text, draft, base, published, isChanged }));
+    const { text, draft, base, isChanged } = this;
+    sessionStorage.setItem(this.key, JSON.stringify({ text, draft, base, isChanged }));
     this.#checks++;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.check(), CHECK_MILLISECONDS);

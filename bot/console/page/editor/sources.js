@@ -33,12 +33,13 @@ const dotted = (cel) => cel.trim().replace(/\[(["'])(.*?)\1\]/g, ".$2");
 
 export const sourceOf = (sources, cel) => sources.find((source) => source.label && dotted(source.cel) === dotted(cel));
 
-export function sourceName(sources, cel) {
+export function sourceName(sources, written) {
+  const cel = /^string\(([^()]*)\)$/.exec(written)?.[1] ?? written;
   const path = dotted(cel);
   const open = /^[\p{L}\d_.]+$/u.test(path) && sources.find((source) => source.isOpen && path.startsWith(`${dotted(source.cel)}.`));
   const known = sourceOf(sources, cel);
   if (known) return `${known.group} · ${known.label}`;
-  return open ? `${open.group} · ${path.slice(dotted(open.cel).length + 1)}` : cel;
+  return open ? `${open.group} · ${path.slice(dotted(open.cel).length + 1)}` : written;
 }
 
 async function asked(title, label, hint) {

@@ -1,6 +1,5 @@
 // The steps as a graph, beside the form of the one that is chosen.
 
-import { createGraph } from "../graph.js";
 import { attempt, button, element, empty, input } from "../ui.js";
 import { skillTitle, valueName } from "../words.js";
 import { effectBadge, inspector, labelOf } from "./inspector.js";
@@ -37,8 +36,8 @@ function picker(sheet, above, add, cancel) {
     const shelves = [...new Set([...Object.values(SHELVES), "公司的技能", "别的流程"])].flatMap((shelf) => {
       const entries = skills
         .filter((spec) => shelfOf(spec) === shelf)
-        .map((spec) => Object.assign(button("skill", () => add(spec.name, hasFollowers && between.checked), element("span", "grow", skillTitle(spec)), spec.risk === "high" && effectBadge(spec)), { title: spec.name }));
-      return entries.length ? [element("h3", "", shelf), element("div", "skills", ...entries)] : [];
+        .map((spec) => Object.assign(button("palette-skill", () => add(spec.name, hasFollowers && between.checked), element("span", "grow", skillTitle(spec)), spec.risk === "high" && effectBadge(spec)), { title: spec.name }));
+      return entries.length ? [element("h3", "", shelf), element("div", "palette", ...entries)] : [];
     });
     list.replaceChildren(...(shelves.length ? shelves : [empty("没有这样的技能")]));
   };
@@ -50,10 +49,13 @@ function picker(sheet, above, add, cancel) {
 }
 
 /** `given()` are the sources that every step has. `chosen` is the id of the step to show first. */
-export function showSteps(container, sheet, given, signal, chosen) {
+export async function showSteps(container, sheet, given, signal, chosen) {
+  const { createGraph } = await import("../graph.js"); // Large, and the lists do without it.
+  if (signal.aborted) return;
   const canvas = element("div", "canvas");
   const panel = element("section", "card inspector");
   const adder = button("button choice add-step", () => showPicker(reveal()), "＋ 添加步骤");
+  const another = button("button choice add-another", () => showPicker(reveal()), "＋ 在它后面加一步");
   const blank = element("div", "blank", empty("还没有步骤", "从技能里选一个，作为第一步。"));
   container.append(element("div", "bench", element("div", "stage", canvas, blank, adder), panel));
   let step = sheet.step(chosen) ?? sheet.steps[0];
@@ -93,7 +95,7 @@ export function showSteps(container, sheet, given, signal, chosen) {
 
   function choose(next) {
     step = next;
-    if (step) panel.replaceChildren(inspector(sheet, step, given(), { redraw: () => choose(step), remove }));
+    if (step) panel.replaceChildren(inspector(sheet, step, given(), { redraw: () => choose(step), remove }), another);
     else showPicker();
     paint();
   }

@@ -21,12 +21,15 @@ function spelled(text) {
   return !first ? text : first === last ? first : `${first} 至 ${last}`;
 }
 
+const filter = (text) => text.replace(/": \[/g, "：").replace(/\], /g, "；").replace(/", "/g, "、").replace(/["[\]{}]/g, "");
+const WORDINGS = { period: spelled, where: filter, choice: valueName, boolean: valueName };
+
 function entry(sheet, step) {
   const spec = sheet.spec(step.skill);
   const [word, tone] = STATES[step.state];
   const params = Object.entries(step.params).map(([name, text]) => {
     const param = spec.params.find((each) => each.name === name) ?? { name };
-    return [labelOf(param), param.kind === "period" ? spelled(text) : ["choice", "boolean"].includes(param.kind) ? valueName(text) : text];
+    return [labelOf(param), WORDINGS[param.kind]?.(text) ?? text];
   });
   const record = step.run && Object.assign(link("quiet", ["runs", step.run], "详情"), { target: "_blank" });
   return element(
@@ -35,7 +38,7 @@ function entry(sheet, step) {
     element("div", "actions", element("strong", "", skillTitle(spec)), badge(word, tone), element("span", "grow"), record),
     params.length && facts(params),
     ...step.notes.map((note) => element("p", "notice warn", note)),
-    step.text && element("p", `notice ${step.state === "failed" ? "bad" : "output"}`, step.text),
+    step.text && element("p", `notice ${step.state === "failed" ? "bad" : "tried"}`, step.text),
     ...step.files.map((name) => element("small", "", `文件：${name}`)),
   );
 }

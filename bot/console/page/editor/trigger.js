@@ -68,5 +68,5 @@ export async function showTrigger(container, sheet, known) {
     folded("生效时间", Boolean(draft.active), ...activeFields(sheet)),
     folded("更多", false, field("说明", box("description", "text")), failureField(sheet), field("模型的把握低于多少就请人来定", box("confidence", "number", { min: 0, max: 1, step: 0.05, placeholder: 0.8 }))),
   );
-  container.append(element("div", "columns", element("div", "stack", card("什么事件", about), card("满足什么条件", condition)), card("分寸", limits)));
+  container.append(element("div", "columns", element("div", "stack", card("什么事件", about), card("满足什么条件", condition)), card("频率和负责人", limits)));
 }

@@ -15,6 +15,7 @@ const NAMES = ["contact", "group", "dataset", "feed", "dimension", "measure"];
 const holdsSource = (value) => JSON.stringify(value ?? "").includes('{"$":');
 const fits = (source, { kind }) =>
   !source.kind || kind === "string" || source.kind === kind || source.kind === "string" || (NUMBERS.includes(source.kind) && NUMBERS.includes(kind));
+const single = (sources) => sources.filter((source) => !source.many);
 const shownValue = (value, sources) => partsOf(value).map((part) => (part.cel ? token(sources, part.cel) : part));
 
 export const cross = (label, action) => Object.assign(button("cross", action, "×"), { ariaLabel: label, title: label });
@@ -70,14 +71,14 @@ function picked(label, value, names, { sources = [], use = () => {}, other = "�
   }
   function draw() {
     const chips = values.map((each, index) =>
-      element("span", "pick", ...shownValue(each, sources), cross(`去掉 ${each.$ ? "这一项" : each}`, () => update(values.filter((_, at) => at !== index)))),
+      element("span", "picked", ...shownValue(each, sources), cross(`去掉 ${each.$ ? "这一项" : each}`, () => update(values.filter((_, at) => at !== index)))),
     );
     const offered = names.filter((name) => !values.includes(name)).map((name) => [name, () => update([...values, name])]);
     const add = (source) => {
       use(source);
       update([...values, computed(source.cel)]);
     };
-    const menu = sourceMenu("adder", "＋ 添加", sources.filter((source) => !source.many), add, other ? [...offered, [other, type]] : offered);
+    const menu = sourceMenu("adder", "＋ 添加", single(sources), add, other ? [...offered, [other, type]] : offered);
     const hadFocus = node.contains(document.activeElement);
     node.replaceChildren(...chips, Object.assign(menu, { ariaLabel: `添加${label}` }));
     if (hadFocus) menu.focus();
@@ -105,6 +106,26 @@ function filters(value, dimensions, set) {
   return node;
 }
 
+/** Names, each with a text that may hold values. */
+function pairs(value, { sources, use }, set) {
+  const entries = Object.entries(value ?? {});
+  const node = element("div", "tight");
+  const changed = () => {
+    const named = entries.filter(([name]) => name);
+    const all = Object.fromEntries(named);
+    set(Object.keys(all).length < named.length ? unfinished("有两项的名字一样。") : all);
+  };
+  const row = (entry) => {
+    const name = input("text", { value: entry[0], placeholder: "名字", ariaLabel: "名字", oninput: () => changed((entry[0] = name.value.trim())) });
+    const text = textControl(entry[1], sources, (given) => changed((entry[1] = given)), { label: "值", isLong: false, use });
+    const menu = Object.assign(sourceMenu("value-menu", "⋯", single(sources), text.insert), { ariaLabel: "插入…", disabled: !sources.length });
+    return element("div", "pair", name, text.node, menu, cross("去掉这一项", () => draw(changed(entries.splice(entries.indexOf(entry), 1)))));
+  };
+  const draw = () => node.replaceChildren(...entries.map(row), button("adder", () => draw(entries.push(["", ""])), "＋ 添加一项"));
+  draw();
+  return node;
+}
+
 /** `context` is {names, dimensions, sources, use(source)}. `onChange` gets undefined for a field that is left blank. */
 export function valueField(param, schema, value, context, onChange) {
   const { names, dimensions = {}, use } = context;
@@ -125,6 +146,8 @@ export function valueField(param, schema, value, context, onChange) {
       const other = { contact: "别的邮箱地址…", group: "", dataset: "", feed: "" }[param.kind];
       return picked(label, value, names[param.kind] ?? [], { sources, use, other }, set);
     }
+    const isOfTexts = isPlain && !param.many && (schema.anyOf?.[0] ?? schema).additionalProperties?.type === "string";
+    if (isOfTexts) return pairs(value, context, set);
     if (holdsSource(value)) return element("small", "", "这一项里有公式，请在 YAML 页修改。");
     if (param.kind === "period" && !param.many) return period(param, value ?? undefined, set);
     if (param.kind === "where" && isPlain && Object.keys(dimensions).length) return filters(value, dimensions, set);
@@ -136,13 +159,9 @@ export function valueField(param, schema, value, context, onChange) {
   function draw() {
     let parts;
     if (["string", "url"].includes(param.kind) && !param.many && (value?.$ || typeof (value ?? "") !== "object")) {
-      const text = textControl(value, context.sources, set, { label, isLong: param.name === "text" });
-      const insert = (source) => {
-        use(source);
-        text.insert(source.cel);
-      };
-      parts = [text.node, sources.length && sourceMenu("swap", "插入…", sources, insert)];
-    } else parts = [control(), sources.length && sourceMenu("swap", "取自…", sources.filter((source) => param.many || !source.many), take)];
+      const text = textControl(value, context.sources, set, { label, isLong: param.name === "text", use });
+      parts = [text.node, sources.length && sourceMenu("swap", "插入…", single(sources), text.insert)];
+    } else parts = [control(), sources.length && sourceMenu("swap", "取自…", param.many ? sources : single(sources), take)];
     node.replaceChildren(element("label", "", label), ...parts.filter(Boolean));
   }
 

@@ -54,14 +54,14 @@ export function showBacktest(sheet) {
   const days = select([["7", "最近 7 天"], ["30", "最近 30 天"], ["90", "最近 90 天"], ["365", "最近一年"]], "30");
   workshop("回测", "拿存下来的事件，按现在编辑的样子重新判定一遍。不会执行任何步骤。", field("用哪段时间的事件", days), "开始回测", async () => {
     const result = await post("/api/rules/backtest", { text: await sheet.written(), days: Number(days.value), limit: 20_000 }, { seconds: 120 });
-    const figure = (number, label) => element("div", "figure", element("strong", "", String(number)), element("small", "", label));
+    const figure = (number, label) => element("div", "tally", element("strong", "", String(number)), element("small", "", label));
     const decision = (each) => (each ? [badge(...OUTCOMES[each.outcome]), each.rule !== result.rule && element("small", "", each.rule)] : "不处理");
     const rows = result.differences.toReversed().map((each) => [when(each.time), each.object, decision(each.now), decision(each.would)]);
     const notes = ["held", "error", "undecided"].filter((key) => result.would[key]).map((key) => `${OUTCOMES[key][0]} ${result.would[key]} 条`);
     return element(
       "div",
       "tight",
-      element("div", "figures", figure(result.events, result.is_partial ? "条事件（只看了最新的）" : "条事件"), figure(result.now.matched, "现在命中"), figure(result.would.matched, "改后命中"), figure(result.different, "条不一样")),
+      element("div", "tallies", figure(result.events, result.is_partial ? "条事件（只看了最新的）" : "条事件"), figure(result.now.matched, "现在命中"), figure(result.would.matched, "改后命中"), figure(result.different, "条不一样")),
       notes.length && element("p", "notice warn", `改后还有：${notes.join("；")}。`),
       rows.length && table(["时间", "对象", "现在", "改后"], rows),
     );
