@@ -1,6 +1,7 @@
 """The one gate that every plan passes: known skills, valid parameters, no cycle, and access."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -9,6 +10,7 @@ from typing import Any
 from engine import expressions
 from engine.access import Access
 from engine.catalog import Catalog
+from engine.periods import PeriodReader, with_dates
 from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.run import StepRun
 from skills.addresses import is_email
@@ -54,10 +56,14 @@ class Gate:
         self.catalog = catalog
         self.access = access
         self._earlier = earlier
+        self.read_period: PeriodReader | None = None
 
     def admit(self, plan: Plan, origin: Origin) -> Plan:
         """The plan with its steps in order and their inputs filled in. Raises `Refused`."""
-        return plan.model_copy(update={"steps": self.admit_steps(plan.steps, origin, to_chat=origin.chat is not None)})
+        steps = self.admit_steps(plan.steps, origin, to_chat=origin.chat is not None)
+        workflow = self.catalog.workflows.get(steps[0].skill) if len(steps) == 1 else None
+        on_failure = workflow.on_failure if workflow and plan.on_failure == "ask" else plan.on_failure
+        return plan.model_copy(update={"steps": steps, "on_failure": on_failure})
 
     def admit_steps(
         self,
@@ -112,7 +118,8 @@ class Gate:
         self._check_employee(step)
         inherited = [limit for ref in sources(step) for limit in self._source(ref, known).limits]
         supplied = [*step.expressions, *(name for name, refs in step.inputs.items() if refs)]
-        limits = self.check_call(spec, step.params, supplied, inherited, origin)
+        params = with_dates(spec, step.params, origin.due_at or time.time(), self.read_period)
+        limits = self.check_call(spec, params, supplied, [*inherited, *origin.limits], origin)
         if workflow := self.catalog.workflows.get(spec.name):
             if depth >= MAX_NESTING:
                 raise Refused(f"工作流 {spec.name} 调用了自己，或者嵌套超过了 {MAX_NESTING} 层。", "too_large")
@@ -139,6 +146,8 @@ class Gate:
             if refs is None:
                 nearest = () if name in step.expressions else _nearest(step.after, param, known)
                 refs = [ref for ref in nearest if ref not in taken]
+                if not param.required and not param.many:
+                    refs = [ref for ref in refs if not known[ref.step].step.for_each]
                 # Among several parameters of one type, each takes the next step in `after`.
                 if not param.many and sum(each.kind == param.kind for each in flowing.values()) > 1:
                     refs = refs[:1]

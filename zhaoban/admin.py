@@ -33,7 +33,7 @@ class Admin:
     def _call(self, method: str, path: str, body: Any = None) -> Any:
         try:
             written = json.dumps(body).encode if body else bytes
-            return self._client.request(method, "/api" + path, self._token, json.load, written)
+            return self._client.request(method, "/api" + path, self._token, written).json()
         except Unreachable as error:
             raise StartError(f"连不上主机（{error}）。它在运行吗？") from None
         except Denied as denial:
