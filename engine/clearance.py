@@ -11,6 +11,7 @@ from engine.consents import consents_for, merged, shown
 from engine.core.turn import Child, Clearance, Consent
 from engine.database import STORE_ERRORS
 from engine.gate import Gate, Lookup, named, sources
+from engine.periods import with_dates
 from engine.plan import MAX_STEPS, Ref, Refused, Step
 from engine.restores import Restore
 from engine.run import Run, StepRun, Terms
@@ -155,6 +156,7 @@ class Clearing:
                 flowing[param.name] = outputs if param.many else outputs[0]
         if gone := next((file for file in files_in(flowing) if not self.is_kept(file)), None):
             raise Refused(f"「{gone.name}」过了保留期，已经清理掉了。请重新说一遍要什么。", "nothing")
+        params = self._dated(run, spec, params)
         limits = self._gate.check_call(spec, params, list(flowing), inherited, run.origin)
         terms = Terms(params | flowing, spec.version, spec.effect, spec.can_verify, spec.can_undo, plan.node)
         for name in named(spec, params, "dataset"):
@@ -168,6 +170,9 @@ class Clearing:
         pinned, lines, least = (pin.value, pin.lines, pin.approvals) if pin else (None, None, 0)
         consents = consents_for(self._gate, run.origin, spec, terms.params, limits, pinned, lines, least)
         return Clearance(limits, terms, consents, pinned)
+
+    def _dated(self, run: Run, spec: SkillSpec, params: dict[str, Any]) -> dict[str, Any]:
+        return with_dates(spec, params, run.origin.due_at or run.created_at, self._gate.read_period)
 
     def _outputs(self, run: Run, refs: list[Ref]) -> list[Any]:
         found = (self._source(run, ref) for ref in refs)
@@ -192,7 +197,8 @@ class Clearing:
         supplied = [*step.expressions, *step.inputs]
         inherited = [limit for ref in sources(step) for limit in self._source(run, ref).limits]
         inherited += run.origin.limits
-        self._gate.check_call(self._gate.catalog.get(step.skill), step.params, supplied, inherited, run.origin)
+        spec = self._gate.catalog.get(step.skill)
+        self._gate.check_call(spec, self._dated(run, spec, step.params), supplied, inherited, run.origin)
 
     def review(self, run: Run, steps: list[Step], replaced: list[StepRun]) -> tuple[list[Step], list[str]]:
         return proposals.review(self._gate, run, steps, replaced)
