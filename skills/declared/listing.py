@@ -67,17 +67,22 @@ class Lister:
         return listing
 
     def begin(self) -> None:
-        """Has the server asked in the background, unless some process did so just now."""
+        """Has the server asked in the background, unless that is under way or was done just now."""
         self._make_folder()
         known = self.known()
         with FileLock(self.path.with_suffix(".lock")):
             if self._since_asked() < (FRESH_SECONDS if known and not known.fault else FIRST_WAIT_SECONDS):
                 return
-            self.path.with_suffix(".asked").touch()
+            try:
+                with FileLock(self.path.with_suffix(".asking"), timeout=0):
+                    self.path.with_suffix(".asked").touch()
+            except Timeout:
+                return
         threading.Thread(target=self._spawn().wait, daemon=True).start()
 
     def awaited(self) -> Listing:
-        while (listing := self.known()) is None and self._since_asked() < FIRST_WAIT_SECONDS:
+        deadline = time.monotonic() + FIRST_WAIT_SECONDS - self._since_asked()
+        while (listing := self.known()) is None and time.monotonic() < deadline:
             time.sleep(0.05)
         return listing or Listing(fault=f"MCP 服务 {self.name} 还没有回应，它的工具要等它回应之后才能用。")
 
@@ -115,7 +120,7 @@ def _is_news(listing: Listing, known: Listing | None) -> bool:
 
 def _main(workspace: str, name: str) -> None:
     lister = Lister(Path(workspace), name, Address.model_validate_json(sys.stdin.buffer.read()))
-    with suppress(Timeout), FileLock(lister.path.with_suffix(".asking"), timeout=0):
+    with suppress(Timeout), FileLock(lister.path.with_suffix(".asking"), timeout=1):
         lister.ask()
 
 
