@@ -88,14 +88,15 @@ class Ears:
     ) -> Reading:
         speaker = self.speaker(origin, nodes)
 
-        async def read(text: str) -> Reading:
+        async def read(text: str, memory: Memory) -> Reading:
             await self._sources.learn_missing(text)
             return await self.use(lambda ear: ear.read(text, now=now, memory=memory, speaker=speaker), upload)
 
-        reading, meant = await read(origin.text), self.lessons.meaning(origin.text)
-        # A lesson never takes the place of an answer, or of words that are understood as they stand.
-        if meant != origin.text and not reading.answers and reading.decision not in ("run", "control"):
-            return await read(meant)
+        reading, meant = await read(origin.text, memory), self.lessons.meaning(origin.text)
+        # A lesson never takes the place of an answer or a control, nor of a follow-up such as 发给财务.
+        is_taught = meant != origin.text and not reading.answers and not reading.control
+        if is_taught and (reading.decision != "run" or (await read(origin.text, Memory())).missed):
+            return await read(meant, memory)
         if self._planner and upload is None:
             return await self._planner.reconsider(reading, self._understander, origin, now, memory, speaker)
         return reading

@@ -73,7 +73,7 @@ def list_runs(
     def shown(row: sa.Row[Any]) -> Summary | None:
         run = parse_run(row.body)
         each = summary(run, viewer.is_open(connection, run))
-        each["title"] = "" if each["limited"] else description_in(row.request)
+        each["title"] = description_in(row.request) if viewer.is_in_charge(run) and not each["limited"] else ""
         words = (each["id"], each["person"] or "", each["text"], each["title"], each["cause"])
         return each if any(text.lower() in word.lower() for word in words) else None
 

@@ -125,6 +125,17 @@ def summary(run: Run, is_open: bool) -> Summary:
     }
 
 
+def title(bot: Bot, tx: Tx, run: Run, sight: Sight) -> str:
+    """A description spells out every step's parameters, which an approver is not shown."""
+    if sight == "whole":
+        return bot.replies.describe(tx, run)
+    return (
+        wording.titles(bot.engine.catalog, [step for step in run.steps if not step.parent])
+        if sight == "request"
+        else ""
+    )
+
+
 def _step(step: StepRun, is_whole: bool) -> StepView:
     last_try = step.last_try
     shown: StepView = {
@@ -216,7 +227,7 @@ def detailed(bot: Bot, tx: Tx, run: Run, viewer: Viewer, sight: Sight) -> RunVie
     audit = read_audit(tx.sql, run.id)
     return {
         **shown,
-        "title": "" if sight == "outline" else bot.replies.describe(tx, run),
+        "title": title(bot, tx, run, sight),
         "sight": sight,
         "doing": wording.doing(catalog, run) if sight == "whole" or run.ended or run.open_holds else "",
         "may": _choices(run, viewer),

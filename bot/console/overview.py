@@ -130,7 +130,7 @@ class Overview(Service):
         )
         return {
             **views.summary(run, sight != "outline"),
-            "title": "" if sight == "outline" else self._bot.replies.describe(tx, run),
+            "title": views.title(self._bot, tx, run, sight),
             "kind": hold.kind if hold else "stalled",
             "doing": wording.doing(catalog, run) if hold else "没有能做这一步的节点在线，节点恢复后会自动继续",
             "why": why,

@@ -24,6 +24,7 @@ from engine.tables import audit, journal, runs, steps
 
 Day = Annotated[date, Field(ge=date(2000, 1, 1), le=date(2100, 1, 1))]
 
+_NEWEST = 10**17
 _RUN = sa.select(runs.c.body).where(runs.c.id == sa.bindparam("run"))
 _SKILLS = sa.select(steps.c.position, steps.c.skill).where(steps.c.run == sa.bindparam("run"))
 
@@ -94,7 +95,7 @@ class Trail:
         self._text = wanted.q.strip()
         self._events = events.called(self._text)
         self._is_open = lru_cache(256)(self._look_at)
-        self._skills = lru_cache(256)(lambda run: dict(connection.execute(_SKILLS, {"run": run}).tuples().all()))
+        self._skills = lru_cache(256)(lambda run: dict(connection.execute(_SKILLS, {"run": run}).all()))
 
     def _midnight(self, day: date) -> float:
         return datetime(day.year, day.month, day.day, tzinfo=self._zone).timestamp()
@@ -107,7 +108,7 @@ class Trail:
 
     def start(self) -> Place:
         if self._wanted.until is None:
-            return Place("f" * 16, 10**17, 0, 10**17)
+            return Place("f" * 16, _NEWEST, 0, _NEWEST)
         at = self._midnight(self._wanted.until + timedelta(days=1))
         return Place(first_id_at(at), self._first_row_at(audit, at), 0, self._first_row_at(journal, at))
 
@@ -176,6 +177,10 @@ class Trail:
 
     def _changes(self, place: Place) -> Iterator[_Found]:
         scope = sa.select(audit)
+        if not self._viewer.is_admin:
+            first_run = sa.select(sa.func.min(runs.c.id)).where(runs.c.person == self._viewer.person).scalar_subquery()
+            rows = self._sql.scalars(sa.select(audit.c.id).where(audit.c.run == first_run))
+            scope = scope.where(audit.c.id >= min(rows, default=_NEWEST))
         if len(self._text) == len(first_id_at(0)) and self._sql.scalar(_RUN, {"run": self._text}):
             scope = scope.where(audit.c.run == self._text)
         for row, is_match in newest_first(self._sql, scope, self._change_match(), place.row + bool(place.entry)):

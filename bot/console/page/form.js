@@ -9,7 +9,7 @@ const TYPES = { integer: "number", number: "number", date: "date" };
 const TYPED_AS_TEXT = ["string", "url", "date", "date-time", "period", "contact", "group", "dataset", "dimension", "measure", "feed"];
 
 const isComputed = (value) => JSON.stringify(value ?? "").includes("${");
-const shifted = (day, days) => new Date(Date.parse(day) + days * DAY).toISOString().slice(0, 10);
+export const shifted = (day, days) => new Date(Date.parse(day) + days * DAY).toISOString().slice(0, 10);
 const items = (text) => text.split(/[、，,\n]/).map((item) => item.trim()).filter(Boolean);
 
 let lists = 0;

@@ -25,7 +25,7 @@ const EDGE = {
 };
 
 function lineOf(text, y, fontSize) {
-  return { textWrap: { text, width: SIZE.width - 54, height: fontSize * 1.6, ellipsis: true }, x: 44, y, fontSize, textVerticalAnchor: "middle" };
+  return { textWrap: { text, width: SIZE.width - 54, height: 24, ellipsis: true }, x: 44, y, fontSize, textVerticalAnchor: "middle" };
 }
 
 function ports(isAcross, isEditable) {
@@ -57,14 +57,20 @@ export function createGraph(container, { signal, direction, fitsHeight, onSelect
     container: canvas,
     autoResize: true,
     async: false,
-    panning: true,
+    // A finger on a picture that shows everything scrolls the page.
+    panning: !matchMedia("(pointer: coarse)").matches,
+    preventDefaultBlankAction: false,
     mousewheel: { enabled: true, modifiers: ["ctrl", "meta"], minScale: 0.2, maxScale: 1.5 },
     interacting: { nodeMovable: false, edgeMovable: false, magnetConnectable: Boolean(onConnect) },
     connecting: { allowBlank: false, allowLoop: false, allowEdge: false, snap: { radius: 24 }, createEdge: () => graph.createEdge(EDGE) },
   });
   const fit = () => graph.zoomToFit({ padding: 20, maxScale: 1, minScale: 0.2 });
+  const enlarge = () => {
+    graph.zoom(0.2).enablePanning();
+    container.classList.add("enlarged");
+  };
   const tool = (label, action, sign) => Object.assign(button("", action, sign), { ariaLabel: label, title: label });
-  container.append(element("div", "graph-tools", tool("放大", () => graph.zoom(0.2), "+"), tool("缩小", () => graph.zoom(-0.2, { minScale: 0.2 }), "−"), tool("看全图", fit, "⤢")));
+  container.append(element("div", "graph-tools", tool("放大", enlarge, "+"), tool("缩小", () => graph.zoom(-0.2, { minScale: 0.2 }), "−"), tool("看全图", fit, "⤢")));
 
   let shape;
   let selected;
@@ -126,7 +132,7 @@ export function createGraph(container, { signal, direction, fitsHeight, onSelect
       onConnect(...ends);
     });
   });
-  canvas.onkeydown = ({ key, target }) => ["Enter", " "].includes(key) && target.dataset.step && choose(target.dataset.step);
+  canvas.addEventListener("keydown", ({ key, target }) => key === "Enter" && target.dataset.step && choose(target.dataset.step));
   signal?.addEventListener("abort", () => graph.dispose());
   return { draw, select, fit };
 }

@@ -31,7 +31,6 @@ function showNavigation(current) {
     return page.group ? [element("h2", "", page.group), entry] : [entry];
   });
   $("pages").replaceChildren(...entries);
-  $("section").textContent = current?.title ?? "照办";
   document.title = `${current?.title ?? "控制台"} · 照办`;
 }
 

@@ -1,7 +1,7 @@
 // What needs a person now, and how the whole is doing.
 
 import { get, me } from "./api.js";
-import { saidIn, sourceOf, titleOf } from "./labels.js";
+import { readingOf, sourceOf, titleOf } from "./labels.js";
 import { badge, card, element, empty, facts, heading, link, live, when } from "./ui.js";
 
 const KINDS = {
@@ -50,7 +50,7 @@ function waitingRow(run) {
 }
 
 function failedRow(run) {
-  const words = element("span", "grow", element("b", "clamp", titleOf(run)), saidIn(run), element("small", "", sourceOf(run), " · ", when(run.created_at)));
+  const words = element("span", "grow", element("b", "clamp", titleOf(run)), readingOf(run), element("small", "", sourceOf(run), " · ", when(run.created_at)));
   return link("item", ["runs", run.id], badge("没办成", "bad"), words);
 }
 

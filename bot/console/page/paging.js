@@ -16,7 +16,7 @@ export function searchBox(placeholder, onChange, value = "") {
 
 /** One of several. Each option is a pair of a value and its text. */
 export function tabs(options, value, onChange) {
-  const node = element("div", "chips");
+  const node = element("div", "chips tabs");
   const choose = (chosen) => {
     node.value = chosen;
     options.forEach(([each], index) => (node.children[index].ariaPressed = String(each === chosen)));

@@ -1,7 +1,7 @@
 // The list of runs, and retrying many at once.
 
 import { get, post } from "./api.js";
-import { saidIn, sourceOf, stateBadge, titleOf } from "./labels.js";
+import { readingOf, sourceOf, stateBadge, titleOf } from "./labels.js";
 import { pagedList, searchBox, tabs } from "./paging.js";
 import { actions, button, dialog, element, heading, input, link, toast, when } from "./ui.js";
 
@@ -31,8 +31,8 @@ export async function show(container, [first, second], signal) {
   let [shown, refused] = [[], {}];
 
   const all = input("checkbox");
-  const everything = element("label", "actions quiet", all, "全选");
-  const retry = button("button small primary", async () => {
+  const everything = element("label", "actions", all, "全选");
+  const retry = button("button primary", async () => {
     const outcome = await replay([...chosen]);
     if (outcome) restart(outcome);
   });
@@ -51,7 +51,7 @@ export async function show(container, [first, second], signal) {
   function row(run) {
     const box = input("checkbox", { value: run.id, ariaLabel: `选择：${titleOf(run)}`, checked: chosen.has(run.id), disabled: !mayHaveFailed(run) });
     box.onchange = () => showChoice(chosen[box.checked ? "add" : "delete"](run.id));
-    const words = element("span", "grow", element("b", "clamp", titleOf(run)), saidIn(run), refused[run.id] && element("span", "error", `没有重试：${refused[run.id]}`));
+    const words = element("span", "grow", element("b", "clamp", titleOf(run)), readingOf(run), refused[run.id] && element("span", "error", `没有重试：${refused[run.id]}`));
     const about = element("span", "about", element("small", "", sourceOf(run)), when(run.created_at), stateBadge(run.state));
     return element("div", "pick", box, link("item", ["runs", run.id], words, about));
   }
@@ -80,6 +80,6 @@ export async function show(container, [first, second], signal) {
     history.replaceState(null, "", state.value ? `#/runs/state/${state.value}` : "#/runs");
     restart();
   });
-  container.append(heading("任务", "", search, button("button", () => restart(), "刷新")), actions(state, element("span", "grow"), everything, retry), list.node);
+  container.append(heading("任务", "", everything, retry, button("button", () => restart(), "刷新")), actions(search, state), list.node);
   await restart();
 }

@@ -2,13 +2,13 @@
 
 import { fileView } from "/page/files.js";
 import { get } from "./api.js";
+import { shifted } from "./form.js";
 import { duration, stateBadge } from "./labels.js";
 import { actions, card, element, facts, when } from "./ui.js";
 import { STATES, paramName, valueName } from "./words.js";
 
 const KINDS = { run: "执行", verify: "核实", undo: "撤销" };
 const TRANSFER_SECONDS = 600;
-const DAY = 86_400_000;
 
 const load = (url) => get(url, {}, { read: "blob", seconds: TRANSFER_SECONDS });
 const part = (title, ...children) => element("div", "part", element("h3", "", title), ...children);
@@ -19,7 +19,7 @@ function spelled(value) {
   if (Array.isArray(value)) return value.map(spelled).join("、");
   if (value && typeof value === "object") return Object.entries(value).map(([name, each]) => `${name}：${spelled(each)}`).join("\n");
   const days = /^(\d{4}-\d\d-\d\d)\/(\d{4}-\d\d-\d\d)$/.exec(value);
-  if (days && Date.parse(days[2])) return `${days[1]} 至 ${new Date(Date.parse(days[2]) - DAY).toISOString().slice(0, 10)}`;
+  if (days && Date.parse(days[2])) return [...new Set([days[1], shifted(days[2], -1)])].join(" 至 ");
   return value === null ? "" : String(value);
 }
 

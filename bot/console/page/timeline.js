@@ -62,7 +62,7 @@ export function timeline(run, pick) {
   const moments = [...beginning(run), ...later.filter(Boolean).sort((one, other) => one.at - other.at)];
   const item = ({ at, step, title, note, text, more, tone = "" }) => {
     const name = step ? button("", () => pick(step.id), title) : element("span", "", title);
-    return element("li", tone, element("div", "line", element("span", "grow", name, note && element("small", "", note)), when(at, { seconds: true })), text && element("p", "text clamp", text), more);
+    return element("li", tone, element("div", "line", element("span", "grow", name, note && element("small", "", note)), when(at, { seconds: true })), text && element("p", step && tone === "good" ? "clamp" : "text", text), more);
   };
   const hidden = moments.slice(ENDS_SHOWN, -ENDS_SHOWN);
   const gap = element("li", "", button("link", () => gap.replaceWith(...hidden.map(item)), `展开中间的 ${hidden.length} 条`));

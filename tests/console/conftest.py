@@ -1,0 +1,77 @@
+import base64
+
+import pytest
+
+from tests.system.conftest import Lab
+from tests.system.platforms import DingTalk, WeCom
+from tests.system.test_page import PIXEL
+
+MORE = """
+[contacts."赵六"]
+accounts = ["web:zhao", "dingtalk:zhao", "wecom:zhao"]
+
+[datasets."销售"]
+source = "sales.csv"
+measures = ["销售额"]
+dimensions = {"渠道" = ["门店", "网店"]}
+
+[datasets."工资"]
+source = "pay.csv"
+measures = ["实发"]
+dimensions = ["部门"]
+people = ["李总"]
+
+[skills."hr.raise"]
+people = ["李总"]
+"""
+PLUGIN = f'''
+from typing import Literal
+
+from skills.errors import Invalidated
+from skills.period import Period
+from skills.values import Contact, Where
+from zhaoban import Context, skill
+
+@skill("hr.raise", effect="none")
+def give_raise(ctx: Context, note: str) -> str:
+    """调薪"""
+    raise Invalidated(note)
+
+@skill("shop.export", effect="none")
+def export(ctx: Context, button: str) -> str:
+    """导出后台"""
+    if button != "下载":
+        path = ctx.scratch / "页面.png"
+        path.write_bytes({base64.b64decode(PIXEL)!r})
+        raise Invalidated(f"页面上没有“{{button}}”。", screenshot=ctx.save(path), controls=["按钮「下载」"])
+    return "导出好了"
+
+@skill("t.form", effect="none")
+def form(
+    ctx: Context, code: str, period: Period, to: list[Contact], where: Where, top: int = 5,
+    order: Literal["asc", "desc"] = "desc", is_final: bool = False,
+) -> list:
+    """填表"""
+    if not is_final:
+        raise Invalidated("还不是定稿。")
+    return [code, str(period), to, where, top, order]
+'''
+
+
+@pytest.fixture(scope="session")
+def office(tmp_path_factory):
+    """王芳 and 赵六 are members, 李总 approves and alone may see pay, and 张总 is the admin."""
+    with DingTalk() as dingtalk, WeCom() as wecom:
+        lab = Lab(tmp_path_factory.mktemp("console"))
+        lab.platforms = {"dingtalk": dingtalk, "wecom": wecom}
+        lab.write("zhaoban.toml", MORE + dingtalk.settings() + wecom.settings(), "a")
+        lab.write("plugins/console.py", PLUGIN)
+        lab.write("sales.csv", "渠道,销售额\n门店,700\n网店,55\n")
+        lab.write("pay.csv", "部门,实发\n机要室,98765\n")
+        try:
+            lab.start("up", "--workers", "1")
+            dingtalk.wait_connected()
+            wecom.wait_connected()
+            yield lab
+        finally:
+            lab.close()
