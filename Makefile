@@ -9,7 +9,7 @@ demo: $(VENV)/.with-product
 	@exec $(BIN)/zhaoban demo
 
 test: $(VENV)/.with-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist loadfile
 
 # Several GB, so it has an environment of its own. Whisper's dependencies would add a GPU compiler.
 test-voice:
@@ -37,6 +37,10 @@ bench: $(VENV)/.with-dev $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.understanding
 	$(BIN)/python -m benchmarks.reports
 	$(BIN)/python -m benchmarks.channels
+	$(BIN)/python -m benchmarks.skill_call
+	$(BIN)/python -m benchmarks.schedules
+	$(BIN)/python -m benchmarks.rules
+	$(BIN)/python -m benchmarks.console
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "照办需要 Python 3.11 或更新的版本，可以这样指定：make demo PYTHON=python3.12")'

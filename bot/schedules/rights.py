@@ -7,7 +7,7 @@ from scheduler.schedules.calls import limits_of
 from scheduler.schedules.schedule import Job, Schedule
 from skills.addresses import account_of, is_direct
 
-HIDDEN = "一件有权限限制的事"
+HIDDEN = "（内容不在这里显示）"
 
 
 class Rights:

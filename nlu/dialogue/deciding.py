@@ -8,6 +8,7 @@ from nlu.dialogue.context import LIFETIME, Context, Gap
 from nlu.dialogue.describing import describe, describe_watch
 from nlu.dialogue.draft import Draft
 from nlu.dialogue.drafting import drafted
+from nlu.dialogue.schedule import spoken
 from nlu.dialogue.preferences import Preferences
 from nlu.dialogue.watching import is_watch, watch_of
 from nlu.dialogue.wiring import Chain, wire, with_words
@@ -62,7 +63,10 @@ class Decider:
         notes = [*(draft.guesses if asked_for is not None else ()), *draft.notes]
         context = self.started(context)
         if draft.when:
-            context = self._standing(context)
+            # A one-off is pinned, since 明天 will mean another day when it is next spoken of.
+            words = draft.time_words if isinstance(draft.when, Recurrence) else spoken(draft.when)
+            facts = [fact for fact in context.facts if fact.slot != TIME or not fact.words]
+            context = self._standing(context).but(facts=[*facts, Fact(slot=TIME, words=words)])
             common["standing"] = Standing(draft.when, context.standing, draft.periods, draft.wait_minutes)
         if held:
             context = self._ticketed(context.but(state="holding"))

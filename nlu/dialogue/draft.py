@@ -31,6 +31,8 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     fires: list[datetime] = field(default_factory=list)
     when: Recurrence | datetime | None = None
+    time_words: str = ""
+    """All that was said of `when`, as one expression."""
     schedule: str = ""
     """Spelled out."""
     periods: dict[str, str] = field(default_factory=dict)

@@ -48,12 +48,18 @@ def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
         draft.gaps.append(_time_gap(words, value))
         return
     assert isinstance(value, Recurrence | datetime)
-    draft.when = value
+    draft.when, draft.time_words = value, words
     _settle_waiting(facts, draft, scene)
     if len(said) > 2:
         draft.guesses.append("你说了好几个时间")
     elif len({fact.job for fact in facts}) > 1 or (about(facts, REMIND) and about(facts, FETCH, MAIL, POST)):
         draft.guesses.append("不确定哪些事要等到这个时间再做")
+
+
+def spoken(moment: datetime) -> str:
+    hour = moment.hour
+    part = "凌晨" if hour < 6 else "上午" if hour < 12 else "中午" if hour == 12 else "下午" if hour < 18 else "晚上"
+    return f"{moment.year}年{moment.month}月{moment.day}日{part}{hour - 12 * (hour > 12)}点{moment.minute:02}分"
 
 
 def _settle_waiting(facts: list[Fact], draft: Draft, scene: Scene) -> None:

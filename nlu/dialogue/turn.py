@@ -245,9 +245,9 @@ class Turn:
                 return replace(self._withdrawn(heard), answers=True)
             return self._nothing("好的，我不会去做。")
         if not Phrase(tokens).has("!yes/stop/space/le/de/opinion"):
-            return self._nothing(
-                "好的，有事再叫我。" if context.facts else "我在，要办什么直接说。不清楚可以说“帮助”。"
-            )
+            text = "好的，有事再叫我。" if context.facts else "我在，要办什么直接说。不清楚可以说“帮助”。"
+            # 你好 and 谢谢 are no request. 老规矩 may be one that can be taught.
+            return replace(self._nothing(text), missed=any(token.soft and len(token.text) > 2 for token in tokens))
         choices = nearest(tokens, self.examples())
         unsure = not heard.chats or bool(heard.orders) or Phrase(tokens, with_soft=True).has(_PLAINLY_ORDERS)
         text = "这件事我还不会做，或者没听懂。" if unsure else "这句话我没有当成要办的事。"

@@ -31,6 +31,14 @@ def test_a_correction_keeps_the_key_and_another_request_has_its_own():
     assert talk.say("每周一九点把上周的出圃发给方总").standing.key != first.standing.key
 
 
+def test_one_time_is_changed_on_its_own_day_however_often():
+    talk = Talk()
+    day = talk.say("明天下午三点提醒我开会").fires[0].date()
+    for text, clock in (("改到四点", "16:00"), ("改成四点半", "16:30"), ("改到上午十点", "10:00")):
+        reading = talk.say(text)
+        assert (reading.decision, f"{reading.fires[0]:%Y-%m-%d %H:%M}") == ("run", f"{day} {clock}")
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

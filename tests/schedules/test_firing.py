@@ -94,6 +94,7 @@ async def test_a_risky_schedule_is_approved_once_for_those_parameters(office):
         more = stored.job.steps[0].model_copy(update={"params": PAY["params"] | {"amount": 900}})
         office.timetable.change(tx, stored, stored.job.model_copy(update={"steps": [more]}), "王芳")
 
+    await office.tick("2026-03-05 07:00")
     await office.change(schedule, raise_it)
     await office.tick("2026-03-05 08:00")
     await office.decide("reject")
