@@ -40,7 +40,9 @@ def until(probe, seconds=30, what=None):
 
 
 def environment(**extra):
-    return {name: value for name, value in os.environ.items() if not name.startswith("ZHAOBAN_")} | extra
+    # Without bytecode, each of hundreds of processes would compile the product again.
+    left_out = ("ZHAOBAN_", "PYTHONDONTWRITEBYTECODE")
+    return {name: value for name, value in os.environ.items() if not name.startswith(left_out)} | extra
 
 
 def zhaoban(*arguments, stdin=None, **env):
