@@ -1,6 +1,7 @@
 """The `skill` decorator."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -98,8 +99,8 @@ def skill(
     for key, value, allowed in (("effect", effect, get_args(Effect)), ("risk", risk, get_args(Risk))):
         if value not in allowed:
             raise TypeError(f"{name} 的 {key} 只能是 {'、'.join(allowed)}")
-    if timeout <= 0 or (limit is not None and limit < 1):
-        raise TypeError(f"{name} 的 timeout 和 limit 要大于 0")
+    if not 0 < timeout < math.inf or (limit is not None and limit < 1):
+        raise TypeError(f"{name} 的 timeout 和 limit 要是大于 0 的有限的数")
     if isinstance(says, str) or isinstance(needs, str):
         raise TypeError(f'{name} 的 says 和 needs 要写成列表，比如 says=["……"]')
     return partial(

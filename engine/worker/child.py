@@ -71,9 +71,7 @@ class _Tail(logging.Handler):
 
 
 def serve(pipe: Connection, setup: Setup) -> None:
-    if hasattr(os, "setsid"):
-        os.setsid()  # Whatever it starts can then be ended with it.
-    # Stopping is the node's decision, also when systemd signals every process.
+    # Stopping is the node's decision, also when a terminal or systemd signals the whole group.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     threading.Thread(target=_die_with_node, daemon=True).start()
@@ -104,15 +102,13 @@ def _die_with_node() -> None:
 
 def _die() -> NoReturn:
     """With whatever it started, so that nothing takes effect after a restarted node has said that the try is over."""
-    with suppress(Exception):
-        import psutil
+    try:
+        from engine.worker import family  # Not before, since a plugin may bring its own psutil.
 
-        for each in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                each.kill()
-    if hasattr(os, "killpg"):
-        os.killpg(os.getpid(), signal.SIGKILL)
-    os._exit(1)
+        pid = os.getpid()
+        family.end(family.descendants(pid), family.mark_of(pid), but=pid)
+    finally:
+        os._exit(1)
 
 
 def _first_skills(setup: Setup) -> dict[str, Skill[..., Any]]:

@@ -1,15 +1,13 @@
 """One child process, with the plugins that it has loaded and the processes that it has started."""
 
 import multiprocessing
-import os
-import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 import psutil
 
-from engine.worker import child
+from engine.worker import child, family
 from skills.plugins.source import Plugin
 
 START_SECONDS = 120
@@ -34,6 +32,9 @@ class ChildProcess:
         self._process = context.Process(target=child.serve, args=(theirs, setup))
         self._process.start()
         theirs.close()
+        assert self._process.pid
+        self._pid = self._process.pid
+        self._mark = family.mark(self._pid)
         self._family: set[psutil.Process] = set()
         self._is_ready = self._is_ended = False
         self.loaded: set[str] = set()
@@ -45,7 +46,7 @@ class ChildProcess:
     @property
     def memory(self) -> int:
         with suppress(psutil.Error):
-            return psutil.Process(self._process.pid).memory_info().rss
+            return psutil.Process(self._pid).memory_info().rss
         return 0
 
     def await_ready(self, should_stop: Callable[[], bool] = lambda: False) -> None:
@@ -74,28 +75,16 @@ class ChildProcess:
         return b""
 
     def note_family(self) -> None:
-        """After a crash, nothing else leads to a process that has left the child's group."""
-        if self.is_alive:
-            with suppress(psutil.Error):
-                known = {member for member in self._family if member.is_running()}
-                self._family = known | {*psutil.Process(self._process.pid).children(recursive=True)}
+        """Where processes cannot be marked, nothing else leads to them after a crash."""
+        if self._mark is None and self.is_alive:
+            self._family = {each for each in self._family if each.is_running()} | family.descendants(self._pid)
 
     def kill(self) -> None:
         """Returns once the child, and whatever it started, is dead."""
         if self._is_ended:
             return
         self._is_ended = True
-        self.note_family()
-        pid = self._process.pid
-        assert pid
-        # Once it has been waited for, its number may be another process's, unless its group lives on.
-        if hasattr(os, "killpg") and (self.is_alive or not psutil.pid_exists(pid)):
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(pid, signal.SIGKILL)
+        known = self._family | (family.descendants(self._pid) if self.is_alive else set())
         self._process.kill()
-        for member in self._family:
-            with suppress(psutil.Error):
-                for each in (*member.children(recursive=True), member):
-                    with suppress(psutil.Error):
-                        each.kill()
+        family.end(known, self._mark, but=self._pid)
         self._process.join()

@@ -22,6 +22,7 @@ from skills.plugins.environments import environment_of
 from skills.plugins.importing import enter, import_skills, line_of, modules_of
 from skills.plugins.source import Plugin, PluginError, Source, Verdict
 from skills.schemas import validator_of
+from skills.spec import SkillSpec
 from skills.values import File
 from skills.workspace import Workspace
 
@@ -75,9 +76,9 @@ def _inspect(host: _Host, source: Source, workspace: Path, seconds: float) -> Ve
     lines = {each.spec.name: line for each in skills if (line := line_of(each, source))}
     for each in skills:
         try:
-            validator_of(each.spec)
-            if len(each.spec.model_dump_json()) > MAX_SPEC_BYTES:
+            if len(written := each.spec.model_dump_json()) > MAX_SPEC_BYTES:
                 raise ValueError("太大了")
+            validator_of(SkillSpec.model_validate_json(written))
         except ValueError as error:
             why = f"技能 {each.spec.name} 的参数定义无法使用：{error}"
             return Verdict(fault=str(PluginError.at(source.where, why, lines.get(each.spec.name))))

@@ -139,7 +139,8 @@ def _inspect(guest: Guest, source: Source, workspace: Path, when_slow: Callable[
             when_slow()
             message = guest.receive(IMPORT_SECONDS + 3)
     if message[0] == "verdict":
-        return Verdict.model_validate(message[1] | {"files": files})
+        with suppress(ValueError):
+            return Verdict.model_validate(message[1] | {"files": files})
     own = {path.encode("ascii", "backslashreplace").decode(): path for path in (source.where, *files)}
     places = ((own[path], int(line)) for path, line in _FRAME.findall(guest.last_words) if path in own)
     where, line = next(places, (source.where, None))

@@ -82,7 +82,7 @@ class Library:
         self._entries: dict[str, _Entry] = {}
         self._verdicts: queue.SimpleQueue[tuple[Source, Verdict]] = queue.SimpleQueue()
         self._found: dict[str, Source] = {}
-        self._is_stopped = False
+        self._is_stopped = self._has_published = False
         self.offer = Offer()
         self.has_started = threading.Event()
         """Set once all has loaded that is worth waiting for: not an environment, and not what was broken before."""
@@ -158,8 +158,8 @@ class Library:
                     due.append(source)
         inspect_sources(due, self._workspace, lambda source, verdict: self._verdicts.put((source, verdict)))
         for where, entry in list(self._entries.items()):
-            source = entry.serving.source if entry.serving else entry.asked
-            if source and source.kind == "declared" and str(self._finder.settings_file) in found:
+            is_declared = entry.serving and entry.serving.source.kind == "declared"
+            if is_declared and str(self._finder.settings_file) in found:
                 entry.seen_at = now  # The file cannot be read, which does not say that the section is gone.
             if now - entry.seen_at > GONE_SECONDS:
                 del self._entries[where]
@@ -216,8 +216,9 @@ class Library:
         serving = [entry.serving for entry in self._entries.values() if entry.serving]
         faults = clashes | dict(entry.fault for entry in self._entries.values() if entry.fault)
         plugins = {spec.name: plugin for plugin in serving for spec in plugin.specs}
-        if (plugins, faults) == (self.offer.plugins, self.offer.faults):
+        if self._has_published and (plugins, faults) == (self.offer.plugins, self.offer.faults):
             return
+        self._has_published = True
         note_use((plugin.source for plugin in self.offer.plugins.values()), self._workspace)
         self.offer = Offer(plugins, {spec.name: spec for plugin in serving for spec in plugin.specs}, faults)
         self._on_change()

@@ -55,6 +55,7 @@ def test_each_way_to_break_is_named_with_its_line_and_holds_up_no_other(folder, 
         "exits": ("import os\nos._exit(0)", "退出"),
         "aborts": ("import ctypes, resource as r; r.setrlimit(r.RLIMIT_CORE, (0, 0))\nctypes.string_at(0)", "意外退出"),
         "imports": ("\nimport nowhere_to_be_found", "ModuleNotFoundError"),
+        "endless": ('from zhaoban import skill\n@skill("a.b", timeout=1e999)\ndef act(ctx): ...', "timeout"),
         "syntax": ("\ndef (", "SyntaxError"),
         "header": ('\n# /// script\n# dependencies = ["pydantic<2"]\n# ///', "只能和照办共用"),
     }

@@ -59,7 +59,7 @@ def test_a_dead_nodes_work_moves_and_its_effects_are_settled_by_its_ledger(lab):
     assert lab.look(paying)["state"] == "waiting"
     assert [len(lab.lines(name)) for name in ("paid", "booked", "unbooked")] == [1, 1, 1]
     until(lambda: "节点 a 恢复了" in alerts(lab))
-    assert (alerts(lab).count("失联"), alerts(lab).count("恢复了")) == (1, 1)
+    assert (alerts(lab).count("）失联了"), alerts(lab).count("恢复了")) == (1, 1)
 
 
 def test_a_node_that_does_not_come_back_after_a_restart_is_missed_unless_it_left(lab, pair):

@@ -198,9 +198,9 @@ def test_settings_secrets_limits_and_declared_skills_follow_their_files(lab):
 @pytest.mark.parametrize(("ending", "code"), [("os._exit(1)", "crashed"), ("time.sleep(600)", "timeout")])
 def test_a_child_takes_what_it_started_with_it(lab, ending, code):
     top = f"""
-import os, pathlib, subprocess, time
+import os, pathlib, shutil, subprocess, time
 def start():
-    sleeper = subprocess.Popen(["sleep", "60"], close_fds=False, start_new_session={code == "timeout"})
+    sleeper = subprocess.Popen([shutil.which("sleep"), "60"], close_fds=False, start_new_session=True, env={{}})
     pathlib.Path(os.environ["WITNESS"], "{code}").write_text(str(sleeper.pid))
     {ending}
 """
