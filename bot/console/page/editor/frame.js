@@ -30,6 +30,7 @@ export async function showFrame(container, sheet, kind, first, signal) {
   async function open(tab, step) {
     if (tab.name === "yaml") await sheet.toText();
     else if (tab.isForm) await sheet.toDraft();
+    if (signal.aborted) return;
     visit.abort();
     visit = new AbortController();
     current = tab;
@@ -68,6 +69,7 @@ export async function showFrame(container, sheet, kind, first, signal) {
 
   function reopen(name = sheet.name) {
     sheet.forget();
+    if (signal.aborted) return;
     history.replaceState(null, "", address(sheet.kind, name ?? "", current.name));
     dispatchEvent(new HashChangeEvent("hashchange"));
   }

@@ -115,12 +115,13 @@ export function inspector(sheet, step, given, { redraw, remove }) {
     "form",
     element("div", "inspector-head", element("h2", "", `${sheet.steps.indexOf(step) + 1}. ${skillTitle(spec)}`), spec.effect && effectBadge(spec), element("span", "grow"), button("button small danger", remove, "删除这一步")),
     note && element("small", "", note),
-    element("div", "step-faults notice bad"),
     ...paramFields(sheet, step, context, redraw),
     ...spec.params.filter((param) => param.flows && !(param.name in step.params)).map((param) => inputField(sheet, step, param)),
     element("hr", ""),
     order,
     field("只在这种情况下做", conditionControl(step, context, () => sheet.changed())),
     advanced(sheet, step, context, redraw),
+    // At the foot, so that the fields keep still when a fault comes or goes.
+    element("div", "step-faults notice bad"),
   );
 }

@@ -21,7 +21,7 @@ function summary(step, sources) {
     if (Array.isArray(value)) return value.map(said).join("、");
     return value?.$unfinished ? "" : typeof value === "object" ? Object.values(value ?? {}).map(said).join("、") : valueName(value);
   };
-  return [step.when && "有条件", step.for_each && "逐项", ...Object.values(step.params).map(said)].filter(Boolean).join(" · ").replace(/\s+/g, " ").slice(0, 60);
+  return [step.when && "有条件", step.for_each && "逐项", ...Object.values(step.params).map(said)].filter(Boolean).join("，").replace(/\s+/g, " ").slice(0, 60);
 }
 
 function picker(sheet, above, add, cancel) {
