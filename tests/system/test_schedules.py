@@ -69,6 +69,7 @@ def test_a_schedule_is_made_changed_run_and_deleted_by_talking(site):
     posted = chat.reply()["text"] + chat.reply()["text"]
     assert (str(TODAY - timedelta(1)) in posted, "1,050" in posted) == (True, True)
 
+    chat.ask("wang", "上周的收款一共多少")
     which = chat.ask("wang", "暂停定时任务")
     chat.click("wang", which, f"暂停 {number_in(made)} 号")
     assert "已暂停" in chat.reply()["text"]
