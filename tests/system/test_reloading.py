@@ -137,11 +137,13 @@ def test_a_package_with_an_entry_point(lab):
     packages = lab.root / "packages"
     install(packages, "acme", "1.0", plugin("acme.hello", '"1.0"'))
     await_output(lab, "acme.hello", "1.0")
+    (packages / "acme" / "__init__.py").write_text(plugin("acme.hello", '"1.1"'), "utf-8")
+    await_output(lab, "acme.hello", "1.1")
     shutil.rmtree(packages / "acme-1.0.dist-info")
     install(packages, "acme", "2.0", "\nimport nowhere_to_be_found")
     await_alert(lab, "__init__.py 第 2 行")
     kill_children(lab)
-    assert output(lab, "acme.hello") == "1.0"
+    assert output(lab, "acme.hello") == "1.1"
     shutil.rmtree(packages / "acme-2.0.dist-info")
     until(lambda: "acme.hello" not in skills(lab))
 
