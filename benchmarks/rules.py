@@ -184,7 +184,7 @@ def measure(root: Path, count: int, sources: int, batch: int, seed: int, url: st
     lanes, sender = make_events(count, sources, random.Random(seed)), Sender(site, batch, count // 2)
     try:
         site.start("serve")
-        site.worker("a", "--slots", 2)
+        site.worker("a", "--slots", 4)
         until(lambda: len(site.get("/api/rules")["rules"]) == sources * RULES_PER_SOURCE)
         started = time.monotonic()
         asyncio.run(sender.send_all(lanes))

@@ -24,6 +24,8 @@ MAX_OPEN_RUNS = 1000
 BATCH_SECONDS = 1
 BATCH_CHARACTERS = 500_000
 POLL_SECONDS = 0.2
+BUSY_RUNS = 32
+"""With this many still at work, the nodes have enough to go on with."""
 
 _rows = tables.actions
 _SOME = QUEUED.limit(sa.bindparam("most"))
@@ -45,9 +47,12 @@ class Actor:
         self._tally = tally
         self._slots = slots
         self._account_of = account_of
+        self._working = 0
 
     async def step(self) -> float | None:
-        return await self._engine.store.write(self.advance)
+        seconds = await self._engine.store.write(self.advance)
+        self._lanes.acting.is_busy = self._working >= BUSY_RUNS
+        return seconds
 
     def advance(self, tx: Tx) -> float | None:
         ended = self._lanes.with_ended_runs(tx, "running")
@@ -68,7 +73,8 @@ class Actor:
         runs = [run for run in self._engine.records.open.values() if run.origin.cause.startswith(CAUSE)]
         opened = Counter(run.origin.cause.removeprefix(CAUSE) for run in runs)
         working = Counter(run.origin.cause.removeprefix(CAUSE) for run in runs if run.index.working)
-        free = self._slots - working.total()
+        self._working = working.total()
+        free = self._slots - self._working
         resting: set[str] = set()
         while free > 0:
             rows = tx.sql.execute(_READY, {"resting": list(resting), "most": free}).all()

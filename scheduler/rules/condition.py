@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from engine import expressions
 from engine.dialect import Rewritten
 from engine.plan import Refused
+from scheduler.rules.event import VARIABLES
 
 if TYPE_CHECKING:
     from cel import Program
 
 MAX_DAYS = 400
-VARIABLES = frozenset({"id", "source", "object", "time", "payload"})
 
 _TYPES = frozenset({"int", "uint", "double", "string", "bool", "bytes", "list", "map", "null_type", "type"})
 _STANDARD = _TYPES | {
@@ -37,6 +37,7 @@ class Condition:
     days: float
     """How far back it looks."""
     judges: bool
+    variables: frozenset[str]
 
 
 def condition_in(text: str) -> Condition:
@@ -52,7 +53,8 @@ def condition_in(text: str) -> Condition:
         elif name != "judge" and name not in _STANDARD:
             raise Refused(f"没有 {name} 这个函数。")
     count = 0 if read.text == "true" else read.conditions
-    return Condition(text, program, count, days, any(name == "judge" for name, _ in read.calls))
+    judges = any(name == "judge" for name, _ in read.calls)
+    return Condition(text, program, count, days, judges, VARIABLES.intersection(program.variables()))
 
 
 def check_names(read: Rewritten, known: frozenset[str]) -> None:

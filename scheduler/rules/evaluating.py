@@ -17,6 +17,7 @@ from scheduler.rules.stage import Loop
 from scheduler.rules.throttle import Throttle
 from scheduler.rules.verdict import Inputs, Judgement, Verdict
 
+BUSY_EVENTS = 10
 CHUNK = 1000
 CHUNK_CHARACTERS = 4_000_000
 
@@ -38,6 +39,7 @@ class Evaluator:
     async def step(self) -> float | None:
         """Conditions run beside the writer thread, so that a slow one never delays a commit."""
         last, events, verdicts = await self._engine.store.read(self._evaluate_next)
+        self.loop.is_busy = len(events) >= BUSY_EVENTS
         if not events:
             return None
         await self._engine.store.write(partial(self._commit, last, events[-1].number, verdicts))

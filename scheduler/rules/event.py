@@ -1,6 +1,7 @@
 """The one form that every event takes, whoever collected it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -12,6 +13,7 @@ from engine.plan import Refused
 from skills.workspace import Workspace
 
 MAX_DEPTH = 32
+VARIABLES = frozenset({"id", "source", "object", "time", "payload"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +55,12 @@ class Recorded:
         payload: dict[str, Any] = from_json(self.payload_json)
         return payload
 
-    def variables(self, workspace: Workspace) -> dict[str, Any]:
-        time = zoned(workspace, self.time).isoformat(timespec="seconds")
-        return {"id": self.id, "source": self.source, "object": self.object, "time": time, "payload": self.payload}
+    def variables(self, workspace: Workspace, names: Iterable[str] = VARIABLES) -> dict[str, Any]:
+        """What expressions see. Handing a value to CEL costs more than most conditions do, so `names` can pick."""
+        return {
+            name: zoned(workspace, self.time).isoformat(timespec="seconds") if name == "time" else getattr(self, name)
+            for name in names
+        }
 
 
 def zoned(workspace: Workspace, time: float) -> datetime:

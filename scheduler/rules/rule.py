@@ -10,7 +10,8 @@ from engine.documents import Document
 from engine.plan import MAX_STEPS, Refused, Step
 from engine.written import written_steps
 from scheduler.rules.active import Active
-from scheduler.rules.condition import VARIABLES, Condition, check_names, condition_in
+from scheduler.rules.condition import Condition, check_names, condition_in
+from scheduler.rules.event import VARIABLES
 from scheduler.rules.settings import SOURCE_NAME, Seconds
 from skills.settings import Section
 

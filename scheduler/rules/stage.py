@@ -11,7 +11,8 @@ import structlog
 from engine.store import Tx
 
 CHUNK = 500
-GATHER_SECONDS = 0.01
+GATHER_SECONDS = 0.005
+GATHER_SECONDS_WHEN_BUSY = 0.08
 
 log = structlog.get_logger()
 
@@ -20,6 +21,8 @@ class Loop:
     def __init__(self, name: str) -> None:
         self._name = name
         self._woken = asyncio.Event()
+        self.is_busy = False
+        """Then it pauses longer between steps, so that more work shares each commit."""
 
     def wake(self) -> None:
         self._woken.set()
@@ -35,7 +38,7 @@ class Loop:
                 await asyncio.sleep(1)  # Its work is still in its queue.
                 continue
             if seconds != 0:
-                await asyncio.sleep(GATHER_SECONDS)  # Under load, more then shares each commit.
+                await asyncio.sleep(GATHER_SECONDS_WHEN_BUSY if self.is_busy else GATHER_SECONDS)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(seconds):
                         await self._woken.wait()

@@ -73,6 +73,10 @@ class RuleSet:
         for rule in sorted(self.by_name.values(), key=lambda rule: rule.rank):
             if rule.enabled:
                 self.by_source.setdefault(rule.source, []).append(rule)
+        self._variables = {
+            source: {name for rule in alike for name in rule.condition.variables}
+            for source, alike in self.by_source.items()
+        }
 
     def verdict(
         self, connection: sa.Connection, access: Access, event: Recorded, known: Iterable[Judgement] = ()
@@ -83,7 +87,8 @@ class RuleSet:
             return None
         workspace = access.workspace
         history, judge = History(connection, workspace, event), _Judge(rules[0], list(known))
-        context = expressions.context(event.variables(workspace), history.functions | {"judge": judge.answer})
+        variables = event.variables(workspace, self._variables[event.source])
+        context = expressions.context(variables, history.functions | {"judge": judge.answer})
         outcome: Outcome = "unmatched"
         detail, declined = "", None
         for rule in rules:

@@ -180,13 +180,18 @@ def test_a_bad_hour_costs_three_cards_and_a_count(site):
     until(lambda: counts()["completed"] == 10, what=counts)
 
 
-def test_limited_events_cannot_be_posted_to_a_group(site):
+def test_limited_events_reach_only_those_who_may_see_them(site):
     text = REFUNDS.replace("大额退款", "pay").replace("refunds", "pay")
-    site.request("PUT", "/api/rules/pay", {"text": text})
-    send(site, "pay", "1", "王芳", amount=31415)
-    until(lambda: site.get("/api/events?source=pay")["events"][0]["outcome"])
-    heard(site.chat("@zhang"), "不能发到运营群")
-    assert not any("31415" in each["text"] for chat in ("ops", "@zhang") for each in site.chat(chat).replies())
+    refusal = site.request("PUT", "/api/rules/pay", {"text": text}).json()["error"]
+    assert "第 7 行：「工资」数据有权限限制，不能发到运营群" in refusal
+    publish(
+        site, "pay", "pay", steps=[{"skill": "chat.remind", "params": {"who": ["${object}"], "text": "${payload.n}"}}]
+    )
+    send(site, "pay", "1", "王芳", n=31415)
+    send(site, "pay", "2", "李总", n=27182)
+    heard(site.chat("@li"), "27182")
+    heard(site.chat("@zhang"), "规则「pay」有 1 条事件没有办成")
+    assert not any("31415" in each["text"] for chat in ("@wang", "@zhang") for each in site.chat(chat).replies())
 
 
 def test_a_file_is_taken_only_when_whole_and_steps_can_read_it(site):
