@@ -73,7 +73,7 @@ class Detours:
         )
         with suppress(Refused):
             plan = Plan(steps=[step], on_failure="stop", unattended=True, deadline=86400)
-            engine.submit(tx, plan, Origin(text="改用邮件发消息"))
+            engine.submit(tx, plan, Origin(text="改用邮件发消息", cause="errand:"))
 
 
 def _whole_files(parts: list[Outgoing]) -> list[File]:

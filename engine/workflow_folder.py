@@ -7,6 +7,7 @@ from pathlib import Path
 
 from engine.documents import Document, DocumentError, documents_in
 from engine.workflows import Workflow, workflow_in
+from skills.saving import save_text
 from skills.watching import stamp
 
 _Version = tuple[Document, Workflow]
@@ -63,7 +64,5 @@ class WorkflowFolder:
 
     def _keep(self, texts: dict[str, str]) -> None:
         if texts != self._kept:
-            draft = self._memory.with_suffix(".new")
-            draft.write_text(json.dumps(texts), "utf-8")
-            draft.replace(self._memory)
+            save_text(self._memory, json.dumps(texts))
             self._kept = texts

@@ -1,6 +1,5 @@
 """Reads zhaoban.toml and the environment. A wrong setting is reported with its file, its key and the fix."""
 
-import shutil
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from skills import faults
 from skills.decoding import decoded
 from skills.faults import suggestion as suggestion
+from skills.saving import save_text
 from skills.settings import MissingVariable, Secret, expand
 from skills.workspace import Workspace
 from zhaoban.errors import StartError
@@ -59,12 +59,7 @@ def _parsed(text: str) -> dict[str, Any]:
 
 def write_file(folder: Path, text: str) -> None:
     """As UTF-8, which TOML asks for, and whole or not at all."""
-    path = (folder / FILE).resolve()
-    draft = path.with_name(f".{FILE}.new")
-    draft.touch(0o600)
-    draft.write_bytes(text.encode())
-    shutil.copymode(path, draft)
-    draft.replace(path)
+    save_text(folder / FILE, text)
 
 
 def validated(folder: Path, model: type[Model], raw: Any, at: Key = ()) -> Model:

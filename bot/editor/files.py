@@ -1,9 +1,7 @@
 """The text of a workflow or a rule, on its way from and to its file."""
 
 import hashlib
-import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +13,7 @@ from bot.api.common import Body
 from engine.documents import MAX_BYTES, Document, DocumentError
 from engine.plan import Refused
 from skills.decoding import decoded
+from skills.saving import save_text
 
 _BLANK = re.compile("(?<=：)(name|source|steps)：(?:缺少这一项|String should match|List should have at least).*")
 _BLANKS = {
@@ -73,11 +72,4 @@ def check_unchanged(name: str, current: str | None, base: str | None) -> None:
 def write_whole(path: Path, text: str) -> None:
     path = path.resolve()
     path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f".{path.name}.new")
-    with draft.open("wb") as file:
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-    if path.exists():
-        shutil.copymode(path, draft)
-    draft.replace(path)
+    save_text(path, text)

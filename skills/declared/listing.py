@@ -4,7 +4,6 @@ Loading skills only reads that. A short-lived process asks the server, so that a
 stays out of the coordinator. When the file changes, the skills are loaded again.
 """
 
-import os
 import re
 import subprocess
 import sys
@@ -21,6 +20,7 @@ from pydantic import BaseModel, ValidationError
 from skills.declared.placeholders import Filler
 from skills.declared.server import Address
 from skills.errors import Failure
+from skills.saving import save_text
 
 # How long loading waits for a server that has never been asked, counted from the first process that asked it.
 FIRST_WAIT_SECONDS = 5
@@ -61,9 +61,7 @@ class Lister:
             listing = Listing(fault=str(failure))
         if _is_news(listing, self.known()):
             self._make_folder()
-            draft = self.path.with_suffix(f".{os.getpid()}.new")
-            draft.write_text(listing.model_dump_json(), "utf-8")
-            draft.replace(self.path)
+            save_text(self.path, listing.model_dump_json())
         return listing
 
     def begin(self) -> None:

@@ -3,7 +3,6 @@
 It polls, because sources lie in many places: behind links, on shared drives, and wherever packages are installed.
 """
 
-import os
 import queue
 import threading
 import time
@@ -19,6 +18,7 @@ from skills.plugins.environments import is_ready, note_use, remove_unused
 from skills.plugins.finding import Finder
 from skills.plugins.inspecting import inspect_sources
 from skills.plugins.source import Plugin, Source, Verdict, digest
+from skills.saving import save_text
 from skills.spec import SkillSpec
 from skills.watching import stamp
 
@@ -223,7 +223,5 @@ class Library:
         self.offer = Offer(plugins, {spec.name: spec for plugin in serving for spec in plugin.specs}, faults)
         self._on_change()
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
-        draft = self._file.with_suffix(f".{os.getpid()}")
         broken = [key.partition(":")[0] for key in faults]
-        draft.write_text(_Memory(plugins=serving, broken=broken).model_dump_json(), "utf-8")
-        draft.replace(self._file)
+        save_text(self._file, _Memory(plugins=serving, broken=broken).model_dump_json())
