@@ -156,11 +156,13 @@ class Folder:
         try:
             table = Table.model_validate(await run_silently(self._engine, step, "读文件", READ_SECONDS))
         except Refused as refusal:
-            if refusal.code == "nothing":
+            if refusal.code == "no_rows":
                 return []
             raise
         if table.rows > MAX_ROWS:
             raise Refused(f"一个文件最多 {MAX_ROWS} 行，这个有 {table.rows} 行。", "too_large")
+        if masked := {self._source.id, self._source.object}.intersection(table.masked):
+            raise Refused(f"「{masked.pop()}」是个人信息，打码后分不清是谁，不能当 id 或 object。")
         return await asyncio.to_thread(_row_events, reader, file.name, self._files.path(table.data))
 
 
@@ -168,9 +170,11 @@ def _row_events(reader: Reader, name: str, parquet: Path) -> list[Event]:
     """Without a column of ids, a row is known by its file's name and its cells, so a file that grows gives the rest."""
     import polars as pl
 
+    from skills.builtin.tables.grid import HIDDEN
+
     events, seen = [], Counter[str]()
     for number, row in enumerate(pl.read_parquet(parquet, glob=False).iter_rows(named=True), 1):
-        payload = {column: _plain(cell) for column, cell in row.items()}
+        payload = {column: _plain(cell) for column, cell in row.items() if not column.startswith(HIDDEN)}
         digest = hashlib.sha256(f"{name}\n{encoded(payload)}".encode()).hexdigest()[:32]
         seen[digest] += 1
         try:

@@ -237,6 +237,16 @@ def test_rows_are_events_with_a_history_and_a_backtest_does_nothing(site, tmp_pa
     assert "下降  sheets  优先级 0  第 1 版  触发 1" in site.command("rules").stdout
 
 
+def test_a_file_that_cannot_be_used_is_told_and_holds_up_no_other(site):
+    site.write("sheets/a.json", '{"id": 1')
+    site.write("sheets/b.csv", "日期,渠道,销售额\n")
+    site.write("sheets/c.csv", "日期,渠道,销售额,手机\n2026-12-05,抖音,1,13800138000\n")
+    heard(site.chat("@zhang"), "a.json 没有收下")
+    (event,) = until(lambda: site.get(f"/api/events?source=sheets&object={quote('抖音')}")["events"])
+    assert event["payload"] == {"日期": "2026-12-05", "渠道": "抖音", "销售额": 1, "手机": "138****8000"}
+    assert "b.csv" not in site.coordinator.log.read_text()
+
+
 def test_a_killed_coordinator_loses_repeats_and_reorders_nothing(tmp_path):
     figures = measure(tmp_path, count=3000, sources=2, batch=1, seed=1)
     assert (figures.problems, figures.effects > 100, figures.sent_again > 0) == ([], True, True)
