@@ -23,10 +23,20 @@ def _columns(dataset: DatasetConfig) -> list[str]:
     return [*dataset.measures, *dataset.dimensions, *(each for found in dataset.dimensions.values() for each in found)]
 
 
-def has_name(workspace: Workspace, name: str) -> bool:
-    """Whether an alias can stand for it."""
-    is_column = any(name in _columns(dataset) for dataset in workspace.datasets.values())
-    return is_column or any(name in getattr(workspace, section) for section in _SECTIONS)
+def names_in(workspace: Workspace) -> set[str]:
+    """Whatever an alias can stand for."""
+    columns = {name for dataset in workspace.datasets.values() for name in _columns(dataset)}
+    return columns.union(*(getattr(workspace, section) for section in _SECTIONS))
+
+
+def swapped(missed: str, understood: str, names: set[str]) -> dict[str, str]:
+    """The word that stood in a name's place, if the two sentences differ in nothing else."""
+    for name in sorted((name for name in names if name in understood), key=len, reverse=True):
+        before, _, after = understood.partition(name)
+        word = missed[len(before) : len(missed) - len(after)]
+        if len(word) > 1 and missed == before + word + after:
+            return {word: name}
+    return {}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Nodes and their join tokens, employees, and the skills that there are."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -111,7 +112,7 @@ class NodeAdminApi:
         """What a form can offer, by the kind of parameter."""
         viewer, workspace = Viewer.of(request, self._engine), self._engine.access.workspace
         datasets = {name: each for name, each in workspace.datasets.items() if viewer.may_receive([f"dataset:{name}"])}
-        names = {
+        names: dict[str, Iterable[str]] = {
             "contact": workspace.contacts,
             "group": workspace.groups,
             "feed": workspace.feeds,

@@ -93,7 +93,7 @@ class RunApi:
         catalog = self._engine.catalog
         return as_json(await self._store.read(lambda sql: list_runs(sql, catalog, viewer, wanted, awaited)))
 
-    @route("GET", "/api/runs/{id}", who="person", query=_Looking, answer=views.RunView)
+    @route("GET", "/api/runs/{id}", who="person", query=_Looking, answer=views.RunDetail)
     async def _look(self, request: web.Request) -> web.Response:
         """A run and its steps. `wait` returns early once it has ended or waits for a person."""
         looking, viewer = _Looking.model_validate(dict(request.query)), Viewer.of(request, self._engine)

@@ -54,6 +54,7 @@ class StepView(TypedDict):
     progress: NotRequired[str]
     title: NotRequired[str]
     params: NotRequired[dict[str, Any]]
+    computed: NotRequired[dict[str, Any]]
     after: NotRequired[list[str]]
     parent: NotRequired[str | None]
     key: NotRequired[str]
@@ -77,13 +78,16 @@ class RunView(Summary):
     reason: str
     steps: list[StepView]
     holds: list[HoldView]
-    sight: NotRequired[Sight]
-    doing: NotRequired[str]
-    may: NotRequired[list[str]]
-    request: NotRequired[dict[str, Any]]
-    opinion: NotRequired[str]
-    audit: NotRequired[list[dict[str, Any]]]
-    messages: NotRequired[list[dict[str, Any]]]
+
+
+class RunDetail(RunView, total=False):
+    sight: Sight
+    doing: str
+    may: list[str]
+    request: dict[str, Any]
+    opinion: str
+    audit: list[dict[str, Any]]
+    messages: list[dict[str, Any]]
 
 
 def link(file: File, run: str | None = None) -> FileLink:
@@ -99,8 +103,8 @@ def _result(step: StepRun) -> Result:
 
 def files_of(run: Run) -> set[str]:
     """The hashes of the files that its chat could have been sent."""
-    diagnoses = (each.diagnosis for step in run.steps for each in (step, *step.actions) if each.diagnosis)
-    screenshots = {each.screenshot.sha256 for each in diagnoses if each.screenshot}
+    diagnoses = [step.diagnosis for step in run.steps] + [each.diagnosis for step in run.steps for each in step.actions]
+    screenshots = {each.screenshot.sha256 for each in diagnoses if each and each.screenshot}
     return screenshots | {file.sha256 for step in run.steps for file in _result(step).files}
 
 
@@ -213,13 +217,15 @@ def _messages(tx: Tx, run: Run, workspace: Workspace, sight: Sight) -> list[dict
     ]
 
 
-def detailed(bot: Bot, tx: Tx, run: Run, viewer: Viewer, sight: Sight) -> RunView:
+def detailed(bot: Bot, tx: Tx, run: Run, viewer: Viewer, sight: Sight) -> RunDetail:
     catalog, workspace, shown = bot.engine.catalog, bot.people.workspace, view(run, sight)
     for each, step in zip(shown["steps"], run.steps, strict=True):
         each["title"], each["after"], each["parent"] = wording.title(catalog, step), step.plan.after, step.parent
         if sight == "whole":
             result = _result(step)
             each["params"], each["key"], each["actions"] = step.plan.params, step.key, step.actions
+            used = step.terms.params if step.terms else {}
+            each["computed"] = {name: used[name] for name in step.plan.expressions if name in used}
             each["text"], each["files"] = result.text, [link(file, run.id) for file in result.files]
         else:
             each["actions"] = [_bare(action) for action in step.actions]

@@ -19,6 +19,7 @@ from bot.api.sight import Viewer
 from bot.console.trail import Entry, Place, Trail, TrailFilter
 from bot.service import Service
 from engine import journal
+from engine.database import STORE_ERRORS
 from engine.engine import Engine
 
 _EXPORTED_AT_ONCE = 2000
@@ -89,8 +90,12 @@ class Audit(Service):
         response = web.StreamResponse(headers=attachment("审计日志.csv") | {"Content-Type": "text/csv; charset=utf-8"})
         await response.prepare(request)
         # Without the mark, Excel reads the file in the system's own encoding.
-        await response.write("\ufeff".encode() + _csv([_HEADINGS]) + chunk)
-        while place:
-            chunk, place = await store.read(partial(export, place))
-            await response.write(chunk)
+        try:
+            await response.write("\ufeff".encode() + _csv([_HEADINGS]) + chunk)
+            while place:
+                chunk, place = await store.read(partial(export, place))
+                await response.write(chunk)
+        except (ConnectionError, *STORE_ERRORS):
+            if request.transport:
+                request.transport.abort()  # So that half a log is never taken for the whole.
         return response

@@ -8,6 +8,7 @@ from functools import partial
 
 from aiohttp import web
 from pydantic import BaseModel, Field
+from yarl import URL
 
 from bot.api.common import Body, as_json
 from bot.api.routing import HAS_TOKEN, route
@@ -27,7 +28,7 @@ COOKIE = "zhaoban_session"
 CSRF_HEADER = "X-CSRF-Token"
 
 _ASKING = re.compile(
-    r"\s*(请|我要|我想|帮我)?(登[录陆]\s*(控制台|链接)?|(打开|进入?)?控制台(登[录陆])?)(一下)?[\s。.!！]*"
+    r"\s*(@\S+\s+)?(请|我要|我想|帮我)?(登[录陆]\s*(控制台|链接)?|(打开|进入?)?控制台(登[录陆])?)(一下)?[\s。.!！]*"
 )
 _TICKET = re.compile(r"\n〔一次性链接 ([0-9a-f]{16})〕")
 _LINK = re.compile(r"#login=([0-9a-f]{32})")
@@ -85,6 +86,8 @@ class SignIn(Service):
             return
         own, ticket = direct_chat(message.sender), self._sessions.issue_link(tx, origin)
         advice = f"{LINK_SECONDS // 60} 分钟内有效，只能用一次，请不要转发。"
+        if channel_of(own) != "web" and URL(self._url).host in ("127.0.0.1", "::1", "localhost"):
+            advice += "这个地址只能在运行照办的电脑上打开；要在别处用，请管理员设置 [server] url。"
         self._say(tx, own, f"打开下面的链接，登录照办控制台。{advice}\n〔一次性链接 {ticket}〕")
         if message.chat != own:
             self._say(tx, message.chat, f"登录链接已经单独发给{origin.person}了。")

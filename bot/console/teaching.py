@@ -18,7 +18,7 @@ from bot.api.sight import Viewer
 from bot.api.views import place
 from bot.bot import Bot
 from bot.console import tables
-from bot.lessons import Lessons, folded, has_name
+from bot.lessons import Lessons, folded, names_in, swapped
 from bot.service import Service
 from bot.sources import as_known
 from bot.tables import inbox
@@ -28,13 +28,19 @@ from engine.store import Tx
 from nlu.reading import Memory, Reading, Speaker
 from nlu.words.cleaning import clean
 from nlu.words.lexicon import Lexicon
+from nlu.words.vocabulary import vocabulary
+from skills.workspace import Workspace
 
 MESSAGES_LOOKED_AT = 20_000
 MOST_SENTENCES = 50
+LONGEST_SENTENCE = 500
 REPHRASE_SECONDS = 600
+SHORTEST_REQUEST = 5
+"""Fewer characters are an answer, such as a button's label."""
 
 Kind = Literal["example", "alias", "ignored"]
-_Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500, pattern=r"^[^\x00]*$")]
+_Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_SENTENCE, pattern=r"^[^\x00]*$")]
+_Message = sa.Row[Any, Any, Any, Any, Any]
 
 _rows = tables.lessons
 
@@ -71,6 +77,7 @@ class _Sentence(TypedDict):
     place: str
     was_asked_back: bool
     suggestions: list[str]
+    aliases: dict[str, str]
 
 
 class _Sentences(TypedDict):
@@ -81,14 +88,20 @@ def _stored(connection: sa.Connection) -> list[sa.Row[Any]]:
     return list(connection.execute(sa.select(_rows).order_by(_rows.c.id.desc())))
 
 
-def _rephrased(connection: sa.Connection, row: sa.Row[Any]) -> list[str]:
+def _is_verdict(text: str) -> bool:
+    """A yes or a no must never come to mean an action."""
+    return not {"yes", "no", "dont", "nevermind"}.isdisjoint(vocabulary().words.get(folded(text), ()))
+
+
+def _rephrased(connection: sa.Connection, row: _Message) -> list[str]:
     """What the same person said next, if that was understood."""
     later = sa.select(inbox.c.reading, inbox.c.received_at).filter_by(chat=row.chat, sender=row.sender)
     found = connection.execute(later.where(inbox.c.id.between(row.id + 1, row.id + 50)).order_by(inbox.c.id).limit(3))
     readings = (
         json.loads(each.reading or "{}") for each in found if each.received_at - row.received_at < REPHRASE_SECONDS
     )
-    return [reading["text"] for reading in readings if reading.get("decision") == "run"][:1]
+    ran = [reading["text"] for reading in readings if reading.get("decision") == "run"]
+    return [text for text in ran[:1] if len(text) >= SHORTEST_REQUEST and "#" not in text]
 
 
 class Teaching(Service):
@@ -98,6 +111,10 @@ class Teaching(Service):
 
     async def start(self) -> None:
         await self._store.write(self._publish)
+
+    @property
+    def _known(self) -> Workspace:
+        return as_known(self._bot.people.workspace, self._bot.sources.learned, None)
 
     def _publish(self, tx: Tx) -> None:
         rows, aliases = _stored(tx.sql), defaultdict(list)
@@ -117,30 +134,35 @@ class Teaching(Service):
         is_unclear = inbox.c.reading.contains('"missed":true') | inbox.c.reading.contains('"decision":"ask"')
         query = sa.select(inbox.c.id, inbox.c.chat, inbox.c.sender, inbox.c.received_at, inbox.c.reading)
         query = query.where(inbox.c.id > newest - MESSAGES_LOOKED_AT, is_unclear).order_by(inbox.c.id.desc())
-        lessons, workspace = _stored(connection), self._bot.people.workspace
+        lessons, names = _stored(connection), names_in(self._known)
         settled = {folded(row.said) for row in lessons}
-        aliases = [row for row in lessons if row.kind == "alias"]
+        aliases = [(folded(row.said), row.at) for row in lessons if row.kind == "alias"]
         found: dict[str, _Sentence] = {}
         for row in connection.execute(query.limit(20 * MOST_SENTENCES)).all():
-            reading = json.loads(row.reading)
-            text = reading["text"]
-            if (key := folded(text[:500])) in found:
+            text = json.loads(row.reading)["text"]
+            if len(text) > LONGEST_SENTENCE or (key := folded(text)) in settled or _is_verdict(text):
+                continue
+            if key in found:
                 found[key]["count"] += 1
-            elif len(found) < MOST_SENTENCES and len(text) <= 500 and key not in settled and viewer.may_read(text):
-                if any(folded(each.said) in key and each.at > row.received_at for each in aliases):
-                    continue
-                found[key] = {
-                    "text": text,
-                    "count": 1,
-                    "at": row.received_at,
-                    "person": workspace.person_of(row.sender) or row.sender,
-                    "place": place(workspace, row.chat),
-                    "was_asked_back": reading["decision"] == "ask",
-                    "suggestions": list(
-                        filter(viewer.may_read, _rephrased(connection, row) + reading.get("offered", []))
-                    ),
-                }
+                continue
+            is_taught = any(word in key and at > row.received_at for word, at in aliases)
+            if len(found) < MOST_SENTENCES and viewer.may_read(text) and not is_taught:
+                found[key] = self._sentence(viewer, row, _rephrased(connection, row), names)
         return sorted(found.values(), key=lambda each: (each["was_asked_back"], -each["count"]))
+
+    def _sentence(self, viewer: Viewer, row: _Message, rephrased: list[str], names: set[str]) -> _Sentence:
+        reading, workspace = json.loads(row.reading), self._bot.people.workspace
+        suggestions = [each for each in (*rephrased, *(reading.get("offered") or ())) if viewer.may_read(each)]
+        return {
+            "text": reading["text"],
+            "count": 1,
+            "at": row.received_at,
+            "person": workspace.person_of(row.sender) or row.sender,
+            "place": place(workspace, row.chat),
+            "was_asked_back": reading["decision"] == "ask",
+            "suggestions": list(dict.fromkeys(suggestions)),
+            "aliases": swapped(reading["text"], suggestions[0], names) if suggestions else {},
+        }
 
     @route("GET", "/api/misunderstood", answer=_Sentences)
     async def _sentences(self, request: web.Request) -> web.Response:
@@ -157,15 +179,15 @@ class Teaching(Service):
 
     async def _check_example(self, said: str, means: str) -> str:
         now, meant = await self._read(said), await self._read(means)
-        if not now.missed and now.decision not in ("ask", "confirm"):
+        if _is_verdict(said) or not (now.missed or now.decision in ("ask", "confirm")):
             raise Refused("这句话照办已经听得懂了，不能改成别的意思。", "conflict")
         if meant.decision not in ("run", "confirm", "control"):
             raise Refused(f"“{means}”照办也没有完全听懂，请换一句完整的说法。它的回答是：{meant.text}")
         return self._bot.ears.describe(meant.steps) if meant.steps else means
 
     def _check_alias(self, word: str, name: str) -> str:
-        workspace = as_known(self._bot.people.workspace, self._bot.sources.learned, None)
-        if not has_name(workspace, name):
+        workspace = self._known
+        if name not in names_in(workspace):
             raise Refused(f"没有叫“{name}”的联系人、群、员工、订阅源、数据、列或取值。")
         if not 2 <= len(word) <= 20 or word.isdigit():
             raise Refused("别名要有 2 到 20 个字，而且不能只是数字。")

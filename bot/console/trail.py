@@ -175,15 +175,20 @@ class Trail:
     def _skill(self, name: str) -> str:
         return f"{self._specs[name].title}（{name}）" if name in self._specs else name
 
+    def _first_row_seen(self) -> int:
+        """Nothing before their first run is a member's."""
+        if self._viewer.is_admin:
+            return 0
+        first_run = sa.select(sa.func.min(runs.c.id)).where(runs.c.person == self._viewer.person).scalar_subquery()
+        return min(self._sql.scalars(sa.select(audit.c.id).where(audit.c.run == first_run)), default=_NEWEST)
+
     def _changes(self, place: Place) -> Iterator[_Found]:
-        scope = sa.select(audit)
-        if not self._viewer.is_admin:
-            first_run = sa.select(sa.func.min(runs.c.id)).where(runs.c.person == self._viewer.person).scalar_subquery()
-            rows = self._sql.scalars(sa.select(audit.c.id).where(audit.c.run == first_run))
-            scope = scope.where(audit.c.id >= min(rows, default=_NEWEST))
+        scope, first = sa.select(audit), self._first_row_seen()
         if len(self._text) == len(first_id_at(0)) and self._sql.scalar(_RUN, {"run": self._text}):
             scope = scope.where(audit.c.run == self._text)
         for row, is_match in newest_first(self._sql, scope, self._change_match(), place.row + bool(place.entry)):
+            if row.id < first:
+                return
             is_open = self._is_open(row.run) if is_match else None
             entries = json.loads(row.entries) if is_open is not None else []
             for index in reversed(range(min(place.entry, len(entries)) if row.id == place.row else len(entries))):

@@ -48,6 +48,10 @@ def test_a_lesson_gives_way_to_a_follow_up_and_to_nothing_vaguer(office, admin):
 
 
 def test_aliases_name_data_and_columns(office, admin):
+    chat = office.chat("@li")
+    for text in ("算了", "把营生数据按渠道汇总", BY_CHANNEL):
+        chat.ask("li", text)
+    assert missed(admin)["把营生数据按渠道汇总"]["aliases"] == {"营生": "销售"}
     assert [teach(admin, "alias", *pair).status for pair in (("营生", "销售"), ("口子", "渠道"))] == [200, 200]
     assert "门店：700" in office.chat("@wang").ask("wang", "把营生按口子汇总")["text"]
 
@@ -71,6 +75,7 @@ def test_a_lesson_widens_nothing(office, admin):
     ("lesson", "why"),
     [
         (("example", "取消", BY_CHANNEL), "已经听得懂"),
+        (("example", "算了", BY_CHANNEL), "已经听得懂"),
         (("example", "好的", BY_CHANNEL), "已经听得懂"),
         (("example", "叽里咕噜", "咕噜叽里"), "也没有完全听懂"),
         (("example", " 。", BY_CHANNEL), "不能是空的"),

@@ -8,6 +8,7 @@ const { Config, Graph } = globalThis.X6;
 const SIZE = { width: 184, height: 58 };
 const NARROW = 560;
 const TALLEST = 440;
+const SMALLEST_LEGIBLE = 0.7;
 const MARKS = { good: "✓", bad: "!", warn: "!", busy: "…" };
 
 const MARKUP = [
@@ -45,8 +46,9 @@ function places(steps, edges, isAcross) {
 /**
  * `container` must be on the page. A step is `{id, title, note, tone, after}`.
  * With `onConnect(from, to)`, people drag from a step's dot to another step; `onDisconnect(from, to)` gives edges a cross.
+ * `isLegible` sizes the container to the graph, and shows part of a large one instead of shrinking it.
  */
-export function createGraph(container, { signal, direction, fitsHeight, onSelect, onConnect, onDisconnect } = {}) {
+export function createGraph(container, { signal, direction, isLegible, onSelect, onConnect, onDisconnect } = {}) {
   // A style element would break the page's content security policy; graph.css imports the same rules.
   Config.autoInsertCSS = false;
   const isAcross = direction ? direction === "across" : container.clientWidth > NARROW;
@@ -65,12 +67,12 @@ export function createGraph(container, { signal, direction, fitsHeight, onSelect
     connecting: { allowBlank: false, allowLoop: false, allowEdge: false, snap: { radius: 24 }, createEdge: () => graph.createEdge(EDGE) },
   });
   const fit = () => graph.zoomToFit({ padding: 20, maxScale: 1, minScale: 0.2 });
-  const enlarge = () => {
-    graph.zoom(0.2).enablePanning();
+  const enlarge = (scale) => {
+    graph.zoomTo(scale).enablePanning();
     container.classList.add("enlarged");
   };
   const tool = (label, action, sign) => Object.assign(button("", action, sign), { ariaLabel: label, title: label });
-  container.append(element("div", "graph-tools", tool("放大", enlarge, "+"), tool("缩小", () => graph.zoom(-0.2, { minScale: 0.2 }), "−"), tool("看全图", fit, "⤢")));
+  container.append(element("div", "graph-tools", tool("放大", () => enlarge(graph.zoom() + 0.2), "+"), tool("缩小", () => graph.zoom(-0.2, { minScale: 0.2 }), "−"), tool("看全图", fit, "⤢")));
 
   let shape;
   let selected;
@@ -88,8 +90,19 @@ export function createGraph(container, { signal, direction, fitsHeight, onSelect
       return graph.createEdge({ ...EDGE, connector, source: { cell: `step:${from}`, port: "out" }, target: { cell: `step:${to}`, port: "in" }, tools });
     });
     graph.resetCells([...nodes, ...lines]);
-    if (fitsHeight) container.style.height = `${Math.min(graph.getContentArea().height + 76, TALLEST)}px`;
+    if (isLegible) container.style.height = `${Math.min(graph.getContentArea().height + 76, TALLEST)}px`;
+    arrange();
+  }
+
+  function arrange() {
     fit();
+    if (isLegible && graph.zoom() < SMALLEST_LEGIBLE) enlarge(SMALLEST_LEGIBLE);
+    reveal();
+  }
+
+  function reveal() {
+    const node = nodeOf(selected);
+    if (isLegible && node && !graph.getGraphArea().containsRect(node.getBBox())) graph.centerCell(node);
   }
 
   function paint({ id, title, note = "", tone = "" }, index) {
@@ -105,8 +118,10 @@ export function createGraph(container, { signal, direction, fitsHeight, onSelect
   }
 
   function select(id) {
+    if (id === selected) return;
     nodeOf(selected)?.attr("root/aria-pressed", "false");
     nodeOf((selected = id))?.attr("root/aria-pressed", "true");
+    reveal();
   }
 
   function draw(steps) {
@@ -123,7 +138,7 @@ export function createGraph(container, { signal, direction, fitsHeight, onSelect
     onSelect?.(id);
   };
   graph.on("node:click", ({ node }) => choose(stepOf(node)));
-  graph.on("resize", fit);
+  graph.on("resize", arrange);
   graph.on("edge:connected", ({ edge }) => {
     const ends = [edge.getSourceCell(), edge.getTargetCell()].map(stepOf);
     // After X6 has finished with the drag.

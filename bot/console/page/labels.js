@@ -7,6 +7,7 @@ const SHORTEST_REQUEST = 7;
 const LONGEST_TITLE = 200;
 const CAUSES = { schedule: "定时任务", rule: "规则", trial: "试运行" };
 
+export const nodeName = (name) => (name === "coordinator" ? "主机" : name);
 export const stateBadge = (state) => badge(...STATES[state]);
 
 /** People know a run by what they said, unless that was only a short answer to a question. */

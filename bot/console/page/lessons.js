@@ -30,8 +30,12 @@ export async function show(container, _parts, signal) {
     dialog("教一个别名", form, { label: "教给照办", submit: () => teach("alias", said.value, means.value) });
   }
 
-  function sentence({ text, count, at, person, place, was_asked_back: wasAskedBack, suggestions }) {
-    const guesses = [...new Set(suggestions)].map((means) => button("guess", () => attempt(() => teach("example", text, means)), element("b", "", "就是"), means));
+  function sentence({ text, count, at, person, place, was_asked_back: wasAskedBack, suggestions, aliases }) {
+    const guess = (label, words, ...lesson) => button("guess", () => attempt(() => teach(...lesson)), element("b", "", label), words);
+    const guesses = [
+      ...Object.entries(aliases).map(([word, name]) => guess("记作别名", `“${word}”就是${name}`, "alias", word, name)),
+      ...suggestions.map((means) => guess("记作例句", means, "example", text, means)),
+    ];
     return element(
       "div",
       "sentence",

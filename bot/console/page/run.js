@@ -3,12 +3,13 @@
 import { get } from "./api.js";
 import { Decisions } from "./decisions.js";
 import { createGraph } from "./graph.js";
-import { duration, sourceOf, stateBadge, titleOf } from "./labels.js";
+import { duration, nodeName, sourceOf, stateBadge, titleOf } from "./labels.js";
 import { stepCard } from "./step.js";
 import { timeline } from "./timeline.js";
 import { address, button, element, heading, link, live, showList, when } from "./ui.js";
 import { STATES } from "./words.js";
 
+const FEW = 8;
 const MOST_DRAWN = 60;
 const SIGHTS = {
   outline: "这件事涉及有权限限制的数据，你只能看到进度，看不到内容。",
@@ -30,8 +31,14 @@ function nodes({ steps, holds }, chosen) {
   return steps.slice(start, start + MOST_DRAWN).map((step) => {
     const [word, tone] = held.has(step.id) ? ["等人决定", "warn"] : step.in_doubt ? STATES.unknown : STATES[step.state];
     const siblings = step.after.filter((id) => parents.get(id) === step.parent);
-    return { id: step.id, title: step.title, note: [word, step.progress ?? step.node].filter(Boolean).join(" · "), tone, after: step.parent && !siblings.length ? [step.parent] : step.after };
+    return { id: step.id, title: step.title, note: [word, step.progress ?? nodeName(step.node)].filter(Boolean).join(" · "), tone, after: step.parent && !siblings.length ? [step.parent] : step.after };
   });
+}
+
+/** A long run is also shown as a square for each step, since its graph cannot be taken in at a glance. */
+function square({ id, title, state, isChosen }, pick) {
+  const name = `${title}（${id}）：${STATES[state][0]}`;
+  return Object.assign(button(STATES[state][1], () => pick(id)), { title: name, ariaLabel: name, ariaPressed: String(isChosen) });
 }
 
 function head(run, decisions) {
@@ -47,8 +54,8 @@ function notices(run) {
 
 export async function show(container, id, firstStep, signal) {
   const [top, picture, detail, story] = ["stack", "", "", ""].map((className) => element("div", className));
-  const pager = element("div", "chips");
-  container.append(link("back", ["runs"], "‹ 任务"), top, picture, pager, element("div", "columns even", detail, story));
+  const strip = element("div", "strip");
+  container.append(link("back", ["runs"], "‹ 任务"), top, picture, strip, element("div", "columns even", detail, story));
   let [run, picked] = [null, firstStep];
   const [{ skills }, names] = await Promise.all([get("/api/skills"), get("/api/names")]);
   if (signal.aborted) return;
@@ -58,7 +65,7 @@ export async function show(container, id, firstStep, signal) {
     history.replaceState(null, "", address("runs", id, step));
     drawSteps();
   };
-  const graph = createGraph(picture, { signal, onSelect: pick, fitsHeight: true });
+  const graph = createGraph(picture, { signal, onSelect: pick, isLegible: true });
 
   function drawSteps() {
     const chosen = run.steps.some((step) => step.id === picked) ? picked : mostTelling(run);
@@ -66,7 +73,8 @@ export async function show(container, id, firstStep, signal) {
     graph.draw(nodes(run, chosen));
     graph.select(chosen);
     showList(detail, [[step, run.may, run.holds]], () => stepCard(step, run, decisions));
-    pager.replaceChildren(...pages(run.steps, step, pick));
+    const squares = run.steps.map(({ id, title, state }) => ({ id, title, state, isChosen: id === chosen }));
+    showList(strip, squares.length > FEW ? squares : [], (each) => square(each, pick));
   }
 
   const draw = (latest) => {
@@ -77,14 +85,4 @@ export async function show(container, id, firstStep, signal) {
     story.replaceChildren(timeline(run, pick));
   };
   const refresh = await live(signal, () => get(`/api/runs/${encodeURIComponent(id)}`, { detail: true }), draw, 1);
-}
-
-function pages(steps, chosen, pick) {
-  const starts = steps.length > MOST_DRAWN ? steps.map((_, index) => index).filter((index) => index % MOST_DRAWN === 0) : [];
-  return starts.map((start) => {
-    const page = steps.slice(start, start + MOST_DRAWN);
-    const failed = page.find((step) => step.state === "failed");
-    const node = button("chip", () => pick((failed ?? page[0]).id), `第 ${start + 1}–${start + page.length} 步${failed ? "（有失败）" : ""}`);
-    return Object.assign(node, { ariaPressed: String(page.includes(chosen)) });
-  });
 }

@@ -3,7 +3,7 @@
 import { fileView } from "/page/files.js";
 import { get } from "./api.js";
 import { shifted } from "./form.js";
-import { duration, stateBadge } from "./labels.js";
+import { duration, nodeName, stateBadge } from "./labels.js";
 import { actions, card, element, facts, when } from "./ui.js";
 import { STATES, paramName, valueName } from "./words.js";
 
@@ -24,7 +24,7 @@ function spelled(value) {
 }
 
 function params(step, spec) {
-  const pairs = Object.entries(step.params ?? {}).map(([name, value]) => {
+  const pairs = Object.entries({ ...step.params, ...step.computed }).map(([name, value]) => {
     const param = spec?.params.find((each) => each.name === name) ?? { name };
     return [paramName(param), ["choice", "boolean"].includes(param.kind) ? valueName(value) : spelled(value)];
   });
@@ -37,8 +37,7 @@ function diagnosis({ message, hint, screenshot, controls }, runId) {
 }
 
 function attempt(action, step, runId) {
-  const where = action.node === "coordinator" ? "主机" : action.node;
-  const line = element("div", "actions", stateBadge(action.state), element("span", "grow", [KINDS[action.kind], where, action.seconds && duration(action.seconds)].filter(Boolean).join(" · ")), when(action.queued_at, { seconds: true }));
+  const line = element("div", "actions", stateBadge(action.state), element("span", "grow", [KINDS[action.kind], nodeName(action.node), action.seconds && duration(action.seconds)].filter(Boolean).join(" · ")), when(action.queued_at, { seconds: true }));
   const isNews = action.diagnosis && JSON.stringify(action.diagnosis) !== JSON.stringify(step.error);
   const parts = action.parts.map((each) => element("small", "", `${each.name} · ${STATES[each.state][0]}${each.seconds ? ` · ${duration(each.seconds)}` : ""}`));
   return element("div", "try", line, ...parts, ...(isNews ? diagnosis(action.diagnosis, runId) : []), action.log && folded("日志", action.log));

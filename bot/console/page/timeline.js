@@ -1,6 +1,6 @@
 // A run from the words that started it to the delivery of its result.
 
-import { duration, sourceOf } from "./labels.js";
+import { duration, nodeName, sourceOf } from "./labels.js";
 import { folded } from "./step.js";
 import { button, card, element, when } from "./ui.js";
 import { STATES } from "./words.js";
@@ -43,9 +43,8 @@ function audited({ at, subject, event, detail }, run) {
 
 function acted(action, step) {
   const [word, tone] = STATES[action.state];
-  const where = action.node === "coordinator" ? "主机" : action.node;
-  const output = action.state === "succeeded" && action.kind === "run" && step.text;
-  const note = [word, where, action.seconds && duration(action.seconds)].filter(Boolean).join(" · ");
+  const output = action.state === "succeeded" && action.kind === "run" && step.text?.replace(/\n+/g, " ｜ ");
+  const note = [word, nodeName(action.node), action.seconds && duration(action.seconds)].filter(Boolean).join(" · ");
   return { at: action.ended_at ?? action.queued_at, step, title: KINDS[action.kind] + step.title, note, text: action.diagnosis?.message ?? (output || action.progress), tone };
 }
 
