@@ -1,8 +1,9 @@
 """The rules in force. They follow the files in `rules/`, except that a broken file leaves its last version serving."""
 
 import asyncio
-import os
+import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from scheduler.rules.plans import check_rule
 from scheduler.rules.rule import Rule, rule_in
 from scheduler.rules.settings import Source
 from scheduler.rules.verdict import RuleSet
+from skills.saving import save_text
 from skills.values import portable_name
 from skills.watching import stamp
 
@@ -75,7 +77,9 @@ class Book:
                 raise Refused(f"规则「{rule.name}」刚被别人改过，请重新打开再改。", "conflict")
             await self._engine.store.write(lambda _: self._check(rule, document))
             file = self.files.get(rule.name) or self._new_file(rule.name)
-            await asyncio.to_thread(_write, self.folder / file, text)
+            if replacing is not None and file in self.problems:
+                raise Refused(f"rules/{file} 被人直接改过，还没有生效。请先看看那个文件。", "conflict")
+            await asyncio.to_thread(_save, self.folder / file, text, is_refused=file in self.problems)
             await self._refresh(person)
             if problem := self.problems.get(file):
                 raise Refused(problem, "invalid_rule")
@@ -227,11 +231,10 @@ def _read(path: Path, before: _Read | None) -> _Read | None:
         return _Read(now, error)
 
 
-def _write(path: Path, text: str) -> None:
+def _save(path: Path, text: str, *, is_refused: bool) -> None:
+    """A refused file holds an edit that no version has, so a copy of it is left beside it."""
+    if is_refused:
+        with suppress(FileNotFoundError):
+            shutil.copy(path, path.with_name(f"{path.name}.bak"))
     path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    with draft.open("wb") as file:
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    save_text(path, text)

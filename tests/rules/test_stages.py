@@ -177,6 +177,11 @@ async def test_a_broken_file_leaves_its_last_version_serving_across_a_restart(ri
     assert "rules/r.yaml 第 6 行：没有叫 nope 的技能" in alert
     assert "rules/a-copy.yaml 第 1 行：rules/r.yaml 里已经有" in alert
 
+    with pytest.raises(Refused, match="直接改过"):
+        await again.book.publish(rule.text, None, replacing=1)
+    await again.book.publish(rule.text, None)
+    assert "nope" in (rig.folder / "r.yaml.bak").read_text()
+
 
 async def test_overload_is_refused_and_what_was_acknowledged_is_kept(store, tmp_path):
     rig = Rig(store, tmp_path / "rules", recording=2, backlog=2)
