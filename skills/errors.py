@@ -9,6 +9,8 @@ from skills.values import File
 
 MOST_CONTROLS = 80
 CONTROL_CHARACTERS = 200
+PAGE_TIMEOUT = "page_timeout"
+"""The code of a failure that took long to come. While someone is waiting, it is retried only once."""
 PARTLY_DONE = "partly_done"
 """The code of a failure whose message says what was done, and whose step goes on from there when it is retried."""
 

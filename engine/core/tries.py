@@ -26,7 +26,7 @@ from engine.events import (
 from engine.plan import Refused
 from engine.run import Action, StepRun
 from engine.states import LIVE, ActionState
-from skills.errors import Diagnosis
+from skills.errors import PAGE_TIMEOUT, Diagnosis
 
 # Seconds before each retry. The first is on the same node, and the others are elsewhere if possible.
 RETRIES_ATTENDED = (0.2, 1.0, 2.0, 4.0)
@@ -263,7 +263,9 @@ def _backoff(turn: Turn, step: StepRun, diagnosis: Diagnosis) -> float | None:
     """Counts the failure, and gives the seconds to the next try if there is one."""
     if diagnosis.code == NEVER_STARTED.code:
         return 0
-    delays = RETRIES_UNATTENDED if turn.run.unattended else RETRIES_ATTENDED
+    delays: tuple[float, ...] = RETRIES_UNATTENDED if turn.run.unattended else RETRIES_ATTENDED
+    if diagnosis.code == PAGE_TIMEOUT and not turn.run.unattended:
+        delays = delays[:1]
     step.failures += 1
     if not diagnosis.passing or step.failures > len(delays):
         return None

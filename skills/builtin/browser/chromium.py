@@ -84,6 +84,8 @@ class Chromium:
             try:
                 return await work(await self._session(settings, site))
             finally:
+                if any(session.context.pages for session in self._sessions.values()):
+                    await self._close()  # A page that would not close must not meet the next step.
                 self._idle = asyncio.create_task(self._close_after(IDLE_SECONDS))
 
     async def _close_after(self, seconds: float) -> None:

@@ -45,6 +45,8 @@
     const labelledBy = el.getAttribute("aria-labelledby")?.split(" ").map((id) => document.getElementById(id)?.innerText);
     const spoken = [el.getAttribute("aria-label"), labelledBy?.join(" ")];
     let names = [el.innerText || (el.matches("input") ? el.value : ""), ...spoken, el.title, el.alt];
+    const arrow = `:is([class*=pagin], [class*=pager], [class*=laypage]) :is([class*=next], [class*=next] > *), a[rel=next]`;
+    if (!/[\p{L}\p{N}]/u.test(names[0] ?? "") && el.matches(arrow)) names.unshift("下一页");
     let options = [];
     if (!["button", "link", "option"].includes(kind)) {
       const labels = kind === "radio" ? [] : labelsOf(el);

@@ -111,7 +111,7 @@ async def enter_rows(
                 with suppress(Failure):
                     await keep()
             raise _stopped(failure, number, tally, len(rows)) from None
-        ctx.progress(f"共 {len(rows)} 行，已录入 {len(tally.entered)} 行")
+        ctx.progress(tally.spelled(len(rows)))
     text = f"已往{tab.name}录入 {len(tally.entered)} 行（共 {len(rows)} 行）：{tally.spelled(len(rows))}"
     return Entered(text=text, entered=tally.entered, unsure=tally.unsure)
 

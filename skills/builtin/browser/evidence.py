@@ -8,12 +8,12 @@ from playwright.async_api import Error, Locator
 
 from skills.builtin.browser.tab import Tab
 from skills.context import Context
-from skills.errors import CONTROL_CHARACTERS, MOST_CONTROLS, Failure
+from skills.errors import CONTROL_CHARACTERS, MOST_CONTROLS, PAGE_TIMEOUT, Failure
 from skills.settings import scrubbed
 
 _SECONDS = 8
 # There is no page to look at.
-_UNSEEN = ("page_timeout", "too_large", "unreachable", "redirect_loop", "forbidden_address", "certificate")
+_UNSEEN = (PAGE_TIMEOUT, "too_large", "unreachable", "redirect_loop", "forbidden_address", "certificate")
 
 
 async def attach(ctx: Context, tab: Tab, failure: Failure) -> None:

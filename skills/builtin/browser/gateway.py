@@ -5,7 +5,8 @@ Names are resolved here and the checked address is the one connected to, so a se
 
 import asyncio
 import socket
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 from yarl import URL
 
@@ -13,6 +14,10 @@ from skills.builtin.web.addresses import is_named, may_reach, places
 
 _CONNECTED, _REFUSED = (bytes([5, code, 0, 1, 0, 0, 0, 0, 0, 0]) for code in (0, 2))
 _CHUNK = 2**16
+# TLS announces the end of a connection in a short record, which is no answer.
+_TLS_RECORDS, _GOODBYE_BYTES = b"\x15\x17", 31
+
+Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 def is_listed(url: str, named: list[str]) -> bool:
@@ -32,6 +37,7 @@ class Gateway:
         self._named = named
         self._most_bytes = most_bytes
         self._received = 0
+        self._is_watchful = self._was_dropped = False
         self.refused: list[str] = []
 
     @property
@@ -40,6 +46,15 @@ class Gateway:
 
     def count_afresh(self) -> None:
         self._received = 0
+
+    @contextmanager
+    def without_resending(self) -> Iterator[None]:
+        """Chromium sends even a POST again if a kept connection ends without an answer. This stops it."""
+        self._is_watchful = True
+        try:
+            yield
+        finally:
+            self._is_watchful = self._was_dropped = False
 
     async def open(self) -> str:
         self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
@@ -57,9 +72,9 @@ class Gateway:
             far = await self._connect(host, int.from_bytes(await reader.readexactly(2)))
             writer.write(_CONNECTED if far else _REFUSED)
             if far:
-                await asyncio.gather(self._pass_on(reader, far[1], 0), self._pass_on(far[0], writer, 1))
+                await self._relay((reader, writer), far)
 
-    async def _connect(self, host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter] | None:
+    async def _connect(self, host: str, port: int) -> Stream | None:
         url = URL.build(scheme="socks", host=host, port=port)
         addresses = []
         if is_listed(str(url), self._named):
@@ -73,9 +88,27 @@ class Gateway:
                 return await asyncio.wait_for(asyncio.open_connection(address, port), 5)
         return None
 
-    async def _pass_on(self, source: asyncio.StreamReader, target: asyncio.StreamWriter, weight: int) -> None:
-        with closing(target), suppress(OSError):
-            while (chunk := await source.read(_CHUNK)) and not self.is_flooded:
-                self._received += weight * len(chunk)
-                target.write(chunk)
-                await target.drain()
+    async def _relay(self, near: Stream, far: Stream) -> None:
+        is_owed = False
+
+        async def outward() -> None:
+            nonlocal is_owed
+            with closing(far[1]), suppress(OSError):
+                while (chunk := await near[0].read(_CHUNK)) and not self._was_dropped:
+                    is_owed = True
+                    far[1].write(chunk)
+                    await far[1].drain()
+
+        async def inward() -> None:
+            nonlocal is_owed
+            with closing(near[1]):
+                with suppress(OSError):
+                    while (chunk := await far[0].read(_CHUNK)) and not self.is_flooded:
+                        is_owed = is_owed and len(chunk) <= _GOODBYE_BYTES and chunk[:1] in _TLS_RECORDS
+                        self._received += len(chunk)
+                        near[1].write(chunk)
+                        await near[1].drain()
+                # Unless it was the browser that hung up.
+                self._was_dropped |= self._is_watchful and is_owed and not near[0].at_eof()
+
+        await asyncio.gather(outward(), inward())

@@ -20,7 +20,8 @@ from skills.errors import Failure, Invalidated
 
 MOST_ROWS = 200_000
 _NEXT = "下一页|下页|后一页|next|next page"
-_STATED = re.compile(r"(?:共|总计|总数)[有计:：]?\s*(\d[\d,]*)\s*条")
+_STATED = re.compile(r"(?:共|总计|总数)[有计:：]?\s*(\d[\d,]*)\s*条(?!未读|新?消息|通知|待办)")
+_PAGES = re.compile(r"(?:共|\d\s*/)\s*(\d+)\s*页")
 
 
 @dataclass
@@ -55,7 +56,8 @@ async def extract(
     table, more = table or page.table, more or page.next
     sheets = [await _first(tab, page, table)]
     tab.check_answers(data_too=not sheets[0].rows)
-    totals = {int(each.replace(",", "")) for each in _STATED.findall(await tab.text())}
+    text = await tab.text()
+    totals = {int(each.replace(",", "")) for each in _STATED.findall(text)}
     stated = totals.pop() if len(totals) == 1 else None
     count, seen = len(sheets[0].rows), {str(sheets[0].rows)}
     limits.check(stated or 0, MOST_ROWS, "列表的行数", "行", "请缩小范围，或者改用导出。")
@@ -78,9 +80,20 @@ async def extract(
         limits.check(len(sheets), limits.PAGES, "列表的页数", "页", "请缩小范围，或者改用导出。")
         report(f"已经读了 {len(sheets)} 页")
     if stated is not None and count < stated:
-        message = f"{tab.name}的页面上写着共 {stated} 条，但只读到 {count} 条。"
-        raise Invalidated(message, code="bad_paging", hint="翻页的按钮可能换了名字，请对照截图改一下 next。")
+        raise _in_part(f"{tab.name}的页面上写着共 {stated} 条，但只读到 {count} 条。")
+    if stated is None and count and await _has_page(tab, text, len(sheets) + 1):
+        raise _in_part(f"{tab.name}的列表还有第 {len(sheets) + 1} 页，但我翻不过去。")
     return sheets
+
+
+async def _has_page(tab: Tab, text: str, number: int) -> bool:
+    """By the pager's words, or by a link to it outside the rows."""
+    is_stated = any(int(each) >= number for each in _PAGES.findall(text))
+    return is_stated or any(not each.control.row for each in await tab.look(f"{number}|加载更多", PRESSED))
+
+
+def _in_part(message: str) -> Failure:
+    return Invalidated(message, code="bad_paging", hint="翻页的按钮可能换了名字，请对照截图改一下 next。")
 
 
 async def _first(tab: Tab, page: PageSettings, name: str | None) -> Sheet:

@@ -10,7 +10,7 @@ from skills.builtin.browser.naming import only_reads, plain
 from skills.builtin.browser.settings import PageSettings
 from skills.builtin.browser.tab import POLL_SECONDS, Found, Tab, polling, shown
 from skills.builtin.browser.visiting import reach, said_since
-from skills.errors import Failure, Invalidated, NotDone
+from skills.errors import PAGE_TIMEOUT, Failure, Invalidated, NotDone
 from skills.period import Period
 from skills.values import portable_name
 
@@ -78,7 +78,7 @@ async def _finished(tab: Tab) -> Path:
                 size, still = now, still + POLL_SECONDS if now == size else 0
             tab.check_size(size)
             if still > tab.site.timeout:
-                raise NotDone(f"{tab.name}的文件下载到一半，{tab.site.timeout:g} 秒没有动静。", code="page_timeout")
+                raise NotDone(f"{tab.name}的文件下载到一半，{tab.site.timeout:g} 秒没有动静。", code=PAGE_TIMEOUT)
     finally:
         ending.cancel()
     if ending.result():

@@ -1,6 +1,6 @@
 """The reading skills' work, from a site's page to an ordinary table or file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -8,12 +8,12 @@ from skills.builtin.browser import lists, reading
 from skills.builtin.browser.settings import PageSettings, site_for
 from skills.builtin.browser.tab import Tab
 from skills.builtin.browser.visiting import log_in, reach, visit
-from skills.builtin.tables import fetching
+from skills.builtin.tables import basis, fetching, stored
 from skills.builtin.tables.files import read_exports
 from skills.builtin.tables.grid import Source
 from skills.builtin.tables.source import needed_columns
 from skills.context import Context
-from skills.errors import NotDone
+from skills.errors import Failure, NotDone
 from skills.period import Period
 from skills.values import Result, Table
 
@@ -49,7 +49,7 @@ def check_login(ctx: Context, site: str) -> str:
         if not tab.site.password:
             await reach(tab, PageSettings())
             return f"{tab.name}能打开。设置里没有写密码，所以没有登录。"
-        await log_in(tab)
+        await log_in(tab, next((tab.site.address(page.url) for page in tab.site.pages.values() if page.url), None))
         return f"已登录{tab.name}。"
 
     return visit(ctx, site, work)
@@ -90,4 +90,12 @@ def _table(ctx: Context, asked: Query, source: Source) -> Table:
     used = [f"{name}={value}" for name, value in (asked.page.filters | asked.filters).items() if value]
     source.notes.append(f"来自{asked.site}" + (f"，查询条件：{'，'.join(used)}" if used else ""))
     request = fetching.Request(asked.name, asked.period, None, None)
-    return fetching.table_of(ctx, request, asked.page.as_dataset(asked.name), source)
+    config = asked.page.as_dataset(asked.name)
+    try:
+        return fetching.table_of(ctx, request, config, source)
+    except Failure as failure:
+        if failure.diagnosis.code != "no_date" or not (asked.page.start and asked.period and asked.period.whole_days):
+            raise
+    # Totals for the days that the page was asked for, without a date in each row.
+    table = fetching.table_of(ctx, replace(request, period=None), config, source)
+    return basis.described(table.model_copy(update={"period": asked.period}), stored.scan(ctx, table.data).collect())

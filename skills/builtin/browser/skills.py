@@ -22,7 +22,7 @@ def offered() -> list[Skill[..., Any]]:
     return [login, extract, export, download, click, fill] if find_spec("playwright") else []
 
 
-@skill("browser.login", effect="none", needs=["browser"], says=["(试试|试一下|测试|检查)[能不能]登录{site}"])
+@skill("browser.login", effect="none", needs=["browser"], says=["试试登录{site}", "(试试|测试|检查)能不能登录{site}"])
 def login(ctx: Context, site: Site) -> str:
     """试着登录网站"""
     from skills.builtin.browser import results
@@ -98,7 +98,7 @@ def download(
     "browser.click",
     risk="high",
     needs=["browser"],
-    says=["在{site}的{page}页面[上|里](点击|点一下){button}", "登录{site}(点击|点一下){button}"],
+    says=["在{site}的{page}(页面|页面上|页面里)点击{button}", "登录{site}点击{button}"],
 )
 def click(
     ctx: Context,
@@ -121,7 +121,7 @@ def click(
     risk="high",
     needs=["browser"],
     timeout=3600,
-    says=["(录入|填)到{site}的{page}(表单|页面)[里]", "登录{site}(录入|填写){page}"],
+    says=["(录入|数据录入|填)到{site}的{page}(表单|页面)[里]", "登录{site}(录入|填写){page}"],
 )
 def fill(
     ctx: Context,

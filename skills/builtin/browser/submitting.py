@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from playwright.async_api import ElementHandle, Error
+from playwright.async_api import ElementHandle, Error, Request
 
 from skills.builtin.browser.fields import enter
 from skills.builtin.browser.settings import PageSettings
-from skills.builtin.browser.tab import Tab, polling, shown
+from skills.builtin.browser.tab import DATA, Tab, polling, shown
 from skills.builtin.browser.visiting import as_failure, asks_to_log_in, reach, said_since
 from skills.errors import Failure, NotDone
 
@@ -37,7 +37,8 @@ async def prepare(tab: Tab, page: PageSettings, values: dict[str, str], how: Sub
 async def submit(tab: Tab, prepared: Prepared, how: Submission) -> None:
     """Raises `NotDone` only if the site has certainly not taken it."""
     try:
-        refusal = await _refusal(tab, prepared, how)
+        with tab.session.gateway.without_resending():
+            refusal = await _refusal(tab, prepared, how)
     except (Failure, Error, TimeoutError) as error:
         message = f"已经点了「{shown(how.button)}」，但没有看到结果：{as_failure(tab, error).diagnosis.message}"
         raise Failure(message, code="unconfirmed") from None
@@ -67,8 +68,10 @@ async def _refusal(tab: Tab, prepared: Prepared, how: Submission) -> str:
             return ""
         if tab.is_busy:
             continue
-        writes = [status for request, status in tab.requests.items() if request.method != "GET"]
-        if is_rejected or (writes and all(status and 400 <= status < 500 for status in writes)):
+        # A page also says 失败 after a time-out, when the site may well have taken it.
+        statuses = [status or 0 for request, status in tab.requests.items() if _is_to_site(tab, request)]
+        is_turned_down = any(request.method != "GET" for request in tab.requests) and min(statuses, default=0) >= 400
+        if (is_rejected or is_turned_down) and all(200 <= status < 500 and status != 408 for status in statuses):
             return f"{tab.name}没有接受{said_since(prepared.text, text)}。"
         tab.check_answers(data_too=True)
         if not how.success:
@@ -77,6 +80,10 @@ async def _refusal(tab: Tab, prepared: Prepared, how: Submission) -> str:
             return ""
     awaited = f"页面上没有出现“{how.success}”" if how.success else "页面没有加载完"
     raise Failure(f"{tab.site.timeout:g} 秒内{awaited}{said_since(prepared.text, text)}。")
+
+
+def _is_to_site(tab: Tab, request: Request) -> bool:
+    return request.resource_type in ("document", *DATA) and tab.is_listed(request)
 
 
 _COMPLAINT = """button => {

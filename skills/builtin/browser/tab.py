@@ -15,7 +15,7 @@ from skills.builtin.browser.chromium import Session
 from skills.builtin.browser.gateway import is_listed
 from skills.builtin.browser.naming import PRESSED, Control, matching, selector
 from skills.builtin.browser.settings import SiteSettings
-from skills.errors import Failure, Invalidated, NotDone
+from skills.errors import PAGE_TIMEOUT, Failure, Invalidated, NotDone
 
 T = TypeVar("T")
 
@@ -23,7 +23,10 @@ POLL_SECONDS = 0.05
 QUIET_SECONDS = 0.15
 LATE_SECONDS = 3.0
 """How long a page that has loaded may take to draw a control."""
-_CONTENT = ("document", "xhr", "fetch", "script")
+BROKEN, ABANDONED = 0, 1
+"""In place of a status: the connection broke, or the page stopped waiting."""
+DATA = ("xhr", "fetch")
+_CONTENT = ("document", "script", "stylesheet", *DATA)
 
 
 @cache
@@ -64,7 +67,7 @@ class Tab:
         self.site = site
         self.most_mb = most_mb
         self.requests: dict[Request, int | None] = {}
-        """Since the last action, with each one's status: `None` while it is under way, and 0 if it broke off."""
+        """Since the last action, with each one's status: `None` while it is under way."""
         self.alerts: list[str] = []
         self.downloads: list[Download] = []
         self.agrees = False
@@ -91,11 +94,13 @@ class Tab:
     async def __aexit__(self, *_: object) -> None:
         for event, listener in self._listeners.items():
             self.session.context.remove_listener(event, listener)
-        with suppress(Error):
-            for download in self.downloads:
-                await download.cancel()
-            for page in self.session.context.pages:
-                await page.close()
+        # Closing a page in the middle of a navigation may never be answered.
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(LATE_SECONDS):
+                for download in self.downloads:
+                    await download.cancel()
+                for page in self.session.context.pages:
+                    await page.close()
         for path in self.session.downloads.iterdir():
             path.unlink(missing_ok=True)
 
@@ -123,7 +128,7 @@ class Tab:
             answer = self._answers.get(request)
             # Chromium aborts a request that turns into a download, or that the page no longer wants.
             is_whole = not request.failure or "ERR_ABORTED" in request.failure
-            self.requests[request] = (answer.status if answer else 204) if is_whole else 0
+            self.requests[request] = (answer.status if answer else ABANDONED) if is_whole else BROKEN
             self._stirred = time.monotonic()
 
     async def _answer(self, dialog: Dialog) -> None:
@@ -142,7 +147,7 @@ class Tab:
 
     def too_slow(self) -> Failure:
         hint = "请看看这个网站现在能不能打开；如果它本来就慢，请管理员调大它的 timeout。"
-        return NotDone(f"{self.name}的页面 {self.site.timeout:g} 秒还没有加载完。", code="page_timeout", hint=hint)
+        return NotDone(f"{self.name}的页面 {self.site.timeout:g} 秒还没有加载完。", code=PAGE_TIMEOUT, hint=hint)
 
     def check_size(self, size: int = 0) -> None:
         stated = (answer.headers.get("content-length", "") for answer in self._answers.values())
@@ -152,14 +157,19 @@ class Tab:
             hint = "请缩小范围再试，或请管理员调大 [browser] 的 max_mb。"
             raise NotDone(message, code="too_large", hint=hint, passing=False)
 
+    def is_listed(self, request: Request) -> bool:
+        return is_listed(request.url, [self.site.url, *self.site.hosts])
+
     def check_answers(self, *, data_too: bool) -> None:
         """Raises if the site failed to give a page or, with `data_too`, what the page asked it for."""
         for request, status in self.requests.items():
-            is_listed_host = is_listed(request.url, [self.site.url, *self.site.hosts])
+            is_listed_host = self.is_listed(request)
             is_page = request.resource_type == "document" and (is_listed_host or _is_main(request))
-            is_data = data_too and request.resource_type in ("xhr", "fetch") and is_listed_host
-            if (is_page or is_data) and status is not None and not 0 < status < 400:
+            is_data = data_too and request.resource_type in DATA and is_listed_host
+            if (is_page or is_data) and status is not None and not BROKEN < status < 400:
                 raise self._unanswered(request, status, is_listed_host)
+            if is_data and status == ABANDONED and request is next(reversed(self.requests)):
+                raise NotDone(f"{self.name}的页面没有等到它要的数据。", code=PAGE_TIMEOUT)
 
     def _unanswered(self, request: Request, status: int, is_listed_host: bool) -> Failure:
         error, refused = request.failure or "", self.session.gateway.refused
@@ -181,6 +191,9 @@ class Tab:
         return NotDone(f"连不上{self.name}{cause}。", code="unreachable", hint="请看看这个网站现在能不能打开。")
 
     async def open(self, url: str) -> None:
+        if "#" in url:
+            # Or else the page would stay as it is, with what was typed into it.
+            await self.page.goto("about:blank")
         self.mark()
         try:
             await self.page.goto(url, wait_until="commit")
@@ -216,7 +229,7 @@ class Tab:
 
     async def is_shown(self, frame: Frame) -> bool:
         """A back office keeps the tabs that are not in front as hidden frames."""
-        return not frame.parent_frame or await self.soon((await frame.frame_element()).is_visible())
+        return not frame.parent_frame or await self.soon((await self.soon(frame.frame_element())).is_visible())
 
     async def look(self, name: str, kinds: Collection[str], row: str | None = None) -> list[Found]:
         every = await self.survey(selector(name))

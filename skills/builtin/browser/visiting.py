@@ -14,7 +14,7 @@ from skills.builtin.browser.settings import PageSettings, site_for
 from skills.builtin.browser.tab import LATE_SECONDS, Tab, polling
 from skills.builtin.tables.wording import short
 from skills.context import Context
-from skills.errors import Failure, NotDone
+from skills.errors import PAGE_TIMEOUT, Failure, NotDone
 from skills.settings import scrubbed
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ def as_failure(tab: Tab, error: Exception) -> Failure:
     if isinstance(error, Failure):
         return error
     if isinstance(error, TimeoutError):
-        return NotDone(f"{tab.name}的页面卡住了，没有反应。", code="page_timeout")
+        return NotDone(f"{tab.name}的页面卡住了，没有反应。", code=PAGE_TIMEOUT)
     # The lines after the first repeat what was typed.
     cause = short(scrubbed(str(error)).partition("\n")[0], 120)
     return NotDone(f"操作{tab.name}的页面时出错了（{cause}）。", code="browser_error")
@@ -50,12 +50,10 @@ def as_failure(tab: Tab, error: Exception) -> Failure:
 
 async def reach(tab: Tab, page: PageSettings) -> None:
     url = tab.site.address(page.url)
-    if tab.site.password and not tab.session.is_logged_in:
-        await log_in(tab)
-    await tab.open(url)
-    if tab.site.password and ({401, 403} & set(tab.requests.values()) or await asks_to_log_in(tab)):
-        await log_in(tab)
+    if not tab.site.password or tab.session.is_logged_in:
         await tab.open(url)
+    if tab.site.password and (not tab.session.is_logged_in or await _is_shut_out(tab)):
+        await log_in(tab, url)
     tab.check_answers(data_too=False)
     for name in page.menu:
         await tab.press(await tab.ready(await tab.find(name)), agree=False)
@@ -63,7 +61,8 @@ async def reach(tab: Tab, page: PageSettings) -> None:
         tab.check_answers(data_too=False)
 
 
-async def log_in(tab: Tab) -> None:
+async def log_in(tab: Tab, url: str | None) -> None:
+    """Ends on `url`, or where the site leads, since only a page behind the login proves it."""
     site, login = tab.site, tab.site.login
     assert site.password
     tab.session.is_logged_in = False
@@ -81,16 +80,25 @@ async def log_in(tab: Tab) -> None:
     before = await tab.text()
     await tab.press(button, agree=False)
     await tab.settle()
+    after = before
     async for _ in polling(min(LATE_SECONDS, site.timeout)):
-        is_refused = bool({400, 401, 403, 422} & set(tab.requests.values()))
-        if not is_refused and not tab.is_busy and not await asks_to_log_in(tab):
+        after = await tab.text()
+        if not tab.is_busy and not await _is_shut_out(tab):
             tab.check_answers(data_too=False)
+            await tab.open(url or tab.page.url)
+            if await _is_shut_out(tab):
+                break
             tab.session.is_logged_in = True
             return
     # Never retried, since wrong passwords lock accounts.
     hint = "请管理员检查账号和密码。要验证码或扫码的登录我做不了。"
-    message = f"没能登录{tab.name}{said_since(before, await tab.text())}。"
+    message = f"没能登录{tab.name}{said_since(before, after)}。"
     raise NotDone(message, code="login_failed", hint=hint, passing=False)
+
+
+async def _is_shut_out(tab: Tab) -> bool:
+    statuses = (status for request, status in tab.requests.items() if request.resource_type == "document")
+    return not {401, 403}.isdisjoint(statuses) or await asks_to_log_in(tab)
 
 
 async def asks_to_log_in(tab: Tab) -> bool:

@@ -1,0 +1,267 @@
+"""The skills on a real Chromium, called in this process."""
+
+from decimal import Decimal
+
+import psutil
+import pytest
+from PIL import Image
+
+from skills.builtin import data
+from skills.builtin.browser import chromium, skills
+from skills.checkpoint import Checkpoint
+from skills.errors import Failure, Invalidated, NotDone
+from tests.browser.crm import FORM, PASSWORD, Crm
+from tests.harness import until
+from tests.skills.desk import Desk, days
+
+ATTACHMENT = {"Content-Disposition": "attachment; filename=a.csv"}
+
+
+class Office(Desk):
+    def __init__(self, folder, crm):
+        super().__init__(folder)
+        self.page = {"url": "/list"}
+        self.site = {"url": crm.url, "username": "robot", "password": "${CRM_PASSWORD}", "pages": {"客户": self.page}}
+        self.checkpoint = Checkpoint()
+
+    def context(self):
+        sections = {"browser": {"max_mb": 1, "sites": {"客户系统": self.site}}}
+        return super().context(sections=sections, checkpoint=self.checkpoint)
+
+    def fails(self, skill, kind=NotDone, **params):
+        with pytest.raises(Failure) as caught:
+            self.run(skill, site="客户系统", **params)
+        assert type(caught.value) is kind, caught.value.diagnosis
+        return caught.value.diagnosis
+
+    def hurried(self):
+        """For a test that waits in vain. The login comes first, at the usual pace."""
+        skills.login(self.context(), "客户系统")
+        self.site["timeout"] = 1.5
+
+
+@pytest.fixture(scope="module")
+def server(require):
+    require(chromium.find_program(), "Chromium")
+    crm = Crm()
+    yield crm
+    chromium.chromium().close()
+    crm.stop()
+
+
+@pytest.fixture
+def crm(server):
+    server.reset()
+    return server
+
+
+@pytest.fixture
+def office(tmp_path, crm, monkeypatch):
+    monkeypatch.setenv("CRM_PASSWORD", PASSWORD)
+    return Office(tmp_path, crm)
+
+
+def test_a_paged_table_with_merged_cells_in_a_frame_becomes_a_table(office, crm):
+    def rows(request):
+        page = int(request.form.get("page", 1))
+        more = f"<a href='?page={page + 1}'>下一页 ›</a>" if page < 3 else "<button disabled>下一页</button>"
+        return f"""<table><thead><tr><th colspan=4>销售<tr><th rowspan=2>日期<th rowspan=2>渠道<th colspan=2>金额
+            <tr><th>线上<th>线下</thead><tr><td>2026-03-0{page}<td rowspan=2>店{page}<td>¥1,000.50<td>{page}
+            <tr><td>2026-03-0{page}<td>2<td>10<tr><td colspan=2>小计<td>1002.5<td>{page + 10}</table>共 6 条{more}"""
+
+    crm.pages |= {"/list": "<table><tr><th>公告<th>作者<tr><td>放假<td>王</table><iframe src=/rows>", "/rows": rows}
+    assert office.fails(skills.extract, Invalidated).code == "ambiguous_element"
+    table = office.run(skills.extract, "客户", table="销售", period=days("2026-03-02", "2026-03-03"))
+    summary = office.run(data.summarize, table, by=["渠道"])
+    assert office.frame(summary).select("渠道", "金额线上", "金额线下").sort("渠道").rows() == [
+        ("店2", Decimal("1002.5"), 12),
+        ("店3", Decimal("1002.5"), 13),
+    ]
+
+
+def test_a_list_that_a_script_draws_is_read_after_the_search_and_never_in_part(office, crm):
+    crm.pages["/list"] = """<div><span>状态</span><select id=state><option>全部<option>有效</select></div>
+        <span style="cursor: pointer" onclick="load(1)">查询</span>
+        <div><table><thead><tr><th>客户<th>金额</table></div><div><table><tbody id=rows><tr><td>旧<td>9</table></div>
+        共 2 条 <button onclick="load(2)" id=more>更多</button><script>
+        const load = async (page) => {
+          rows.innerHTML = await (await fetch(`/rows?page=${page}&state=${state.value}`)).text();
+          more.disabled = page == 2 }</script>"""
+    crm.pages["/rows"] = lambda request: f"<tr><td>{request.form['state']}<td>{request.form['page']}"
+    office.page |= {"search": "查询", "filters": {"状态": "有效"}}
+    short = office.fails(skills.extract, Invalidated)
+    assert "共 2 条，但只读到 1 条" in short.message
+    assert "按钮「更多」 css=#more" in short.controls
+    office.page["next"] = "更多"
+    assert office.frame(office.run(skills.extract, "客户系统")).rows() == [("有效", 1), ("有效", 2)]
+
+
+def test_a_pager_without_words_is_followed_or_the_list_is_refused(office, crm):
+    table = "<table><tr><th>客户<th>金额<tr><td>甲<td>{}</table>"
+    crm.pages |= {"/list": table.format(1) + "<a href=/2>2</a>", "/2": table.format(2)}
+    assert "还有第 2 页" in office.fails(skills.extract, Invalidated).message
+    crm.pages["/list"] += "<ul class=pagination><li class=next><a href=/2>»</a></ul>起<input>止<input>"
+    office.page |= {"start": "起", "end": "止"}
+    read = office.run(skills.extract, "客户系统", period=days("2026-03-02"))
+    assert (office.total(read), read.period) == (3, days("2026-03-02"))
+
+
+def test_a_renamed_button_is_invalidated_and_its_new_name_works_after_the_session_has_lapsed(office, crm):
+    crm.pages["/list"] = "<button onclick=\"window.open('/file')\">下载报表</button>"
+    crm.pages["/file"] = lambda request: request.answer(200, ATTACHMENT, "客户,金额\n甲,5\n".encode("gbk"))
+    office.hurried()
+    told = office.fails(skills.export, Invalidated)
+    assert (told.code, told.invalidated, told.controls) == ("missing_element", True, ["按钮「下载报表」"])
+    assert office.shelf.fetch(told.screenshot).read_bytes().startswith(b"\x89PNG")
+    del office.site["timeout"]
+    crm.session += 1
+    assert office.total(office.run(skills.export, "客户系统", button="下载报表")) == 5
+
+
+@pytest.mark.parametrize(
+    "params", [{"button": "删除"}, {"button": "css=#export"}, {"page": "/delete"}, {"filters": {"状态": "作废"}}]
+)
+def test_reading_touches_nothing_that_may_change_data(office, crm, params):
+    crm.pages["/list"] = """<a href=/delete id=export title=导出>删除</a>
+        <label>状态<select onchange="fetch('/delete')"><option>有效<option>作废</select></label>"""
+    assert office.fails(skills.download, **params).code in ("not_reading", "unknown_name")
+    assert "/delete" not in crm.asked
+
+
+def test_a_wrong_password_is_tried_once_and_shown_nowhere(office, crm, monkeypatch):
+    monkeypatch.setenv("CRM_PASSWORD", "mistyped")
+    told = office.fails(skills.login)
+    assert (told.code, told.passing, crm.asked.count("/login")) == ("login_failed", False, 1)
+    assert "密码 *** 不对" in told.message
+    assert "mistyped" not in told.model_dump_json()
+    with Image.open(office.shelf.fetch(told.screenshot)) as picture:
+        assert (255, 0, 0) not in {colour for _, colour in picture.convert("RGB").getcolors(2**20)}
+
+
+def test_a_server_that_the_workspace_does_not_name_is_never_reached(office, crm):
+    other = Crm()
+    try:
+        crm.pages["/away"] = lambda request: request.answer(302, {"Location": other.url})
+        crm.pages["/list"] = f"""<table><tr><th>客户<th>金额<tr><td>甲<td>1</table><img src=/away>
+            <iframe hidden src={other.url}></iframe>
+            <script>fetch("{other.url}"); new WebSocket("ws{other.url[4:]}")</script>"""
+        assert office.run(skills.extract, "客户系统").rows == 1
+        office.page["url"] = "/away"
+        assert office.fails(skills.extract).code == "forbidden_address"
+        assert other.asked == []
+        office.site["hosts"], office.page["url"] = [other.url], "/list"
+        office.run(skills.extract, "客户系统")
+        assert other.asked
+    finally:
+        other.stop()
+
+
+def endless(headers):
+    def answer(request):
+        request.answer(200, headers)
+        while not request.server.closing.is_set():
+            request.wfile.write(b"<!-- " + b"x" * 65536 + b" -->")
+
+    return answer
+
+
+def silent(request):
+    request.server.closing.wait()
+
+
+@pytest.mark.parametrize(
+    ("path", "page", "code"),
+    [
+        ("/list", silent, "page_timeout"),
+        ("/list", endless({"Content-Type": "text/html"}), "too_large"),
+        ("/list", lambda request: request.answer(302, {"Location": "/list"}), "redirect_loop"),
+        ("/file", endless(ATTACHMENT), "too_large"),
+        ("/file", lambda request: request.show("坏了", 500), "http_status"),
+    ],
+)
+def test_a_site_that_misbehaves_fails_the_step_with_the_cause(office, crm, path, page, code):
+    if page is silent:
+        office.hurried()
+    crm.pages |= {"/list": "<a href=/file>导出</a>", path: page}
+    assert office.fails(skills.download).code == code
+
+
+def test_a_click_is_made_only_in_the_row_that_is_named(office, crm):
+    row = (
+        "<tr><td>{0}<td><form method=post action=/save><button name=id value={0} onclick='return confirm()'>删除</form>"
+    )
+    crm.pages["/list"] = f"<table>{row.format('A1')}</button></form>{row.format('A12')}</table>"
+    assert office.fails(skills.click, Invalidated, button="删除").code == "ambiguous_element"
+    office.run(skills.click, "客户系统", "删除", row="A1", success="保存成功")
+    assert crm.saved == [{"id": "A1"}]
+
+
+def test_each_kind_of_field_takes_its_column(office, crm):
+    crm.pages["/list"] = """<form method=post action=/save><label for=a>编号</label><input id=a name=code>
+        <p>日期 <input type=date name=day>
+        <p><label>渠道 <select name=via><option>门店<option value=2>网店</select></label>
+        <p>等级：<label><input type=radio name=level value=1>普通</label>
+        <label><input type=radio name=level value=2>重点</label>
+        <p><label><input type=checkbox name=bill>开票</label><textarea name=sum placeholder=请输入金额></textarea>
+        <input type=submit value=提交></form>"""
+    table = office.fetch("编号,日期,渠道,等级,开票,金额\n007,2026/3/5,网店,重点,是,1200.50\n")
+    office.run(skills.fill, table, "客户系统", success="保存成功")
+    assert crm.saved == [{"code": "007", "day": "2026-03-05", "via": "2", "level": "2", "bill": "on", "sum": "1200.5"}]
+
+
+def test_no_row_is_entered_twice_however_the_tries_end(office, crm):
+    def save(request):
+        if request.form["name"] == "乙" and "乙" not in refused:
+            refused.append("乙")
+            return f"客户被锁定{FORM}"
+        crm.save(request)
+        return request.show("锁定超时", 504) if request.form["name"] == "丙" else "保存成功"
+
+    refused, crm.pages["/save"] = [], save
+    office.page |= {"url": "/new", "success": "保存成功", "rejected": "锁定"}
+    table = office.fetch("客户,金额\n甲,1\n乙,2\n丙,3\n名字长得放不下的客户,4\n戊,5\n", date=None, dimensions=[])
+    assert "第 1 行已录入；第 2 至 5 行没有录入" in office.fails(skills.fill, Failure, table=table).message
+    assert "第 1 至 2 行已录入；第 3 行不确定" in office.fails(skills.fill, Failure, table=table).message
+    assert "截短" in office.fails(skills.fill, Failure, table=table).message
+    receipt = office.run(skills.fill, table, "客户系统", start=5)
+    assert (receipt.entered, receipt.unsure) == ([1, 2, 5], [3])
+    assert [each["name"] for each in crm.saved] == ["甲", "乙", "丙", "戊"]
+    changed = office.fetch("客户,金额\n己,1\n", date=None, dimensions=[])
+    assert office.fails(skills.fill, Failure, table=changed).code == "table_changed"
+
+
+def test_a_connection_that_breaks_after_the_form_was_taken_does_not_send_it_again(office, crm):
+    def save(request):
+        crm.save(request)
+        request.close_connection = True
+
+    crm.pages["/save"], office.page["url"] = save, "/new"
+    told = office.fails(skills.click, Failure, button="保存", fields={"金额": "1"})
+    assert (told.code, crm.saved) == ("unconfirmed", [{"amount": "1"}])
+
+
+def test_a_form_behind_a_hash_starts_each_row_blank(office, crm):
+    crm.pages[
+        "/app"
+    ] = """<form onsubmit="fetch('/save', {method: 'POST', body: new URLSearchParams(new FormData(this))})
+        .then(() => alert('保存成功')); return false">客户<input name=name>金额<input name=amount><button>保存</form>"""
+    office.page |= {"url": "/app#/new", "success": "保存成功"}
+    office.run(skills.fill, office.fetch("客户,金额\n甲,1\n乙,\n", date=None, dimensions=[]), "客户系统")
+    assert crm.saved == [{"name": "甲", "amount": "1"}, {"name": "乙"}]
+
+
+def test_masked_details_are_never_entered(office):
+    table = office.fetch("手机号,金额\n13812345678,1\n", date=None, dimensions=[])
+    assert office.fails(skills.fill, table=table, success="好").code == "masked"
+
+
+def test_an_idle_browser_is_let_go(office, monkeypatch):
+    def browsers():
+        return [each for each in psutil.Process().children() if "run-driver" in each.cmdline()]
+
+    skills.login(office.context(), "客户系统")
+    started = browsers()
+    assert started
+    monkeypatch.setattr(chromium, "IDLE_SECONDS", 0)
+    skills.login(office.context(), "客户系统")
+    until(lambda: not all(each.is_running() for each in started))
