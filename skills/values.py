@@ -25,6 +25,10 @@ Feed = Annotated[str, _kind("feed")]
 Url = Annotated[str, _kind("url")]
 Where = Annotated[dict[str, list[str]], _kind("where")]
 
+METHOD_MARK = "x-method"
+Method = Field(json_schema_extra={METHOD_MARK: True})
+"""Marks a parameter that says how to read, not what: a selector, say. A replan may change it without asking."""
+
 
 class File(BaseModel, frozen=True):
     """A reference to bytes that the coordinator keeps."""
@@ -115,6 +119,8 @@ class Summary(Table):
     """The columns that the chart draws."""
     findings: int | None = None
     """How many runs a trend found, or how many differences a reconciliation did."""
+    found: list[str] = []
+    """The values, such as channels, in which a trend found a run."""
 
 
 class Report(Result):

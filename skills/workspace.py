@@ -68,9 +68,33 @@ class EmployeeConfig(Section):
         return any(fnmatchcase(skill, pattern) for pattern in self.skills)
 
 
+def _selector(text: str) -> str:
+    import cssselect
+
+    try:
+        cssselect.parse(text)
+    except cssselect.SelectorError:
+        raise PydanticCustomError("selector", "要写成 ul.news li 这样的 CSS 选择器") from None
+    return text
+
+
+Selector = Annotated[str, AfterValidator(_selector)]
+
+
 class FeedConfig(Section):
     url: str
+    """`{page}` in it counts from 1."""
     aliases: list[str] = []
+    item: Selector | None = None
+    """Each article of a list in HTML; the selectors below look inside it. Without this it is RSS or Atom."""
+    title: Selector | None = None
+    link: Selector | None = None
+    date: Selector | None = None
+    summary: Selector | None = None
+    fields: dict[str, Selector] = {}
+    next: Selector | None = None
+    """The link to the next page, anywhere on the page."""
+    pages: int = Field(50, ge=1, le=1000)
 
 
 class SkillConfig(Limits):

@@ -1,9 +1,11 @@
 """What people, the replanner and the clock decide. The first decision to arrive wins, and later ones are refused."""
 
+import json
 from itertools import product
 
 from engine.core import ending
 from engine.core.flow import MAX_REPLANS
+from engine.core.scope import SKIP, stays_in_place, unfinished
 from engine.core.tries import succeed
 from engine.core.turn import Turn
 from engine.events import Decided, Proposed, Reminded
@@ -137,10 +139,10 @@ def _undo(turn: Turn, event: Decided) -> None:
     if run.ending and run.undoing:
         raise Refused("正在撤销。")
     if run.ended:
-        unfinished = [step for step in run.steps if step.undo == "failed" and not step.doubt]
-        if run.undoing and not unfinished and not any(map(ending.is_undoable, run.steps)):
+        stuck = [step for step in run.steps if step.undo == "failed" and not step.doubt]
+        if run.undoing and not stuck and not any(map(ending.is_undoable, run.steps)):
             raise Refused("已经撤销过了。")
-        for step in unfinished:
+        for step in stuck:
             step.undo, step.failures = None, 0
             turn.touch(step)
         if not any(map(ending.is_undoable, run.steps)):
@@ -167,11 +169,19 @@ def _take_over(turn: Turn, event: Decided) -> None:
         if event.choice == "done":
             succeed(turn, step, step.output, f"{_name(event.person)}确认已完成")
         elif event.choice == "skip":
-            step.waived, step.output = True, None
-            turn.move_step(step, "skipped", f"{_name(event.person)}跳过了")
+            _skip(turn, step, f"{_name(event.person)}跳过了")
         else:
-            step.doubt, step.failures, step.diagnosis, step.output = False, 0, None, None
-            turn.move_step(step, "pending", f"{_name(event.person)}要求重试")
+            _try_afresh(turn, step, f"{_name(event.person)}要求重试")
+
+
+def _skip(turn: Turn, step: StepRun, why: str) -> None:
+    step.waived, step.output = True, None
+    turn.move_step(step, "skipped", why)
+
+
+def _try_afresh(turn: Turn, step: StepRun, why: str) -> None:
+    step.doubt, step.failures, step.diagnosis, step.output = False, 0, None, None
+    turn.move_step(step, "pending", why)
 
 
 def _change(turn: Turn, steps: list[StepRun], event: Decided) -> None:
@@ -218,7 +228,7 @@ def proposed(turn: Turn, event: Proposed) -> None:
 
 
 def _replaced(run: Run, owner: Run | StepRun) -> list[StepRun]:
-    return [step for step in run.steps if step.state in ("pending", "failed")] if owner is run else []
+    return unfinished(run) if owner is run else []
 
 
 def _drop_proposal(turn: Turn, owner: Run | StepRun) -> None:
@@ -229,6 +239,9 @@ def _drop_proposal(turn: Turn, owner: Run | StepRun) -> None:
 
 def _adopt(turn: Turn, owner: Run | StepRun, steps: list[Step]) -> None:
     replaced = _replaced(turn.run, owner)
+    if stays_in_place(replaced):
+        _mend(turn, steps)
+        return
     for old in replaced:
         old.waived = True
         turn.move_step(old, "skipped", "换成了新的计划")
@@ -244,3 +257,14 @@ def _adopt(turn: Turn, owner: Run | StepRun, steps: list[Step]) -> None:
     if isinstance(owner, StepRun):
         owner.children = added
         turn.touch(owner)
+
+
+def _mend(turn: Turn, plans: list[Step]) -> None:
+    for plan in plans:
+        step = turn.run.by_id[plan.id]
+        if plan.skill == SKIP:
+            _skip(turn, step, "新的计划不做这一步")
+        else:
+            changes = {name: value for name, value in plan.params.items() if value != step.plan.params.get(name)}
+            step.plan, step.pinned = plan, None
+            _try_afresh(turn, step, f"按新的计划重试 {json.dumps(changes, ensure_ascii=False)}")

@@ -1,6 +1,11 @@
 """Starts the steps that are due, and works out the state of the run from its steps."""
 
+from itertools import accumulate
+
+from pydantic_core import to_json
+
 from engine.core import ending
+from engine.core.scope import is_mendable, stays_in_place, unfinished
 from engine.core.tries import succeed
 from engine.core.turn import MAX_EXPANDED_STEPS, Clearance, Turn
 from engine.events import Ended
@@ -11,9 +16,10 @@ from skills.errors import Diagnosis
 
 MAX_REPLANS = 2
 REPLAN_SECONDS = 90
+MAX_GATHERED_BYTES = 10_000_000
 
 # Answers rather than faults: neither another plan nor a takeover would change them.
-_REFUSALS = ("forbidden", "no_approver", "nothing")
+_REFUSALS = ("forbidden", "no_approver", "nothing", "private_address")
 
 
 def settle(turn: Turn) -> None:
@@ -92,6 +98,9 @@ def _is_needless(turn: Turn, step: StepRun) -> bool:
 
 
 def _begin(turn: Turn, step: StepRun) -> None:
+    if step.children is not None:
+        turn.move_step(step, "executing")  # Only the gathering failed, and its items are never done twice.
+        return
     if _is_needless(turn, step):
         turn.move_step(step, "skipped", "它要用的前一步没有执行")
         return
@@ -143,7 +152,12 @@ def _gather(turn: Turn, step: StepRun) -> None:
     children = [turn.run.by_id[child] for child in step.children or ()]
     outputs = [child.output for child in children if child.state == "succeeded"]
     step.limits = sorted({*step.limits, *(limit for child in children for limit in child.limits)})
-    succeed(turn, step, outputs if step.plan.for_each else outputs[-1] if outputs else None)
+    sizes = accumulate(len(to_json(output)) for output in outputs)
+    if step.plan.for_each and any(size > MAX_GATHERED_BYTES for size in sizes):
+        message = f"每一项都做完了，但结果加起来超过了 {MAX_GATHERED_BYTES // 10**6} MB，没法交给后面的步骤。"
+        turn.fail(step, Diagnosis(code="too_large", message=message, hint="请分几次来做，或把大的结果存成文件。"))
+    else:
+        succeed(turn, step, outputs if step.plan.for_each else outputs[-1] if outputs else None)
 
 
 def _is_busy(turn: Turn) -> bool:
@@ -176,8 +190,10 @@ def _escalate(turn: Turn) -> None:
 def _may_replan(turn: Turn, failed: list[StepRun]) -> bool:
     run = turn.run
     is_refusal = any(step.diagnosis and step.diagnosis.code in _REFUSALS for step in failed)
-    is_alone = not any(step.hold or step.live for step in run.steps) and all(not step.parent for step in failed)
-    return turn.rules.can_replan and run.replans < MAX_REPLANS and is_alone and not is_refusal
+    is_alone = not any(step.hold or step.live for step in run.steps)
+    if not turn.rules.can_replan or run.replans >= MAX_REPLANS or not is_alone or is_refusal:
+        return False
+    return all(map(is_mendable, failed)) or not stays_in_place(unfinished(run))
 
 
 def _is_plain_failure(turn: Turn, failed: list[StepRun]) -> bool:

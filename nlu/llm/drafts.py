@@ -10,6 +10,7 @@ from typing import Any
 import structlog
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
+from engine.core.scope import SKIP
 from engine.gate import Gate
 from engine.plan import Refused, Step
 from nlu.grammar.arguments import value_of
@@ -39,6 +40,7 @@ class _Drafted(BaseModel, coerce_numbers_to_str=True, extra="forbid"):
 
 class _Draft(BaseModel):
     steps: list[_Drafted] = Field(max_length=MAX_STEPS)
+    skip: list[str] = Field([], max_length=MAX_STEPS)
     opinion: str = ""
 
 
@@ -53,7 +55,7 @@ class Drafter:
         self.calendar = Calendar(gate.access.workspace.calendar)
 
     async def draft(
-        self, system: str, request: str, now: datetime, check: Callable[[list[Step]], None]
+        self, system: str, request: str, now: datetime, check: Callable[[list[Step]], object]
     ) -> tuple[list[Step], str]:
         """No steps if it has none, is too slow, or cannot give any that `check` accepts."""
         messages: list[Message] = [{"role": "system", "content": system}, {"role": "user", "content": request}]
@@ -102,7 +104,7 @@ class Drafter:
                 params[param.name] = values if param.many else values[0]
             after = [step.id for step in steps[-1:]] if drafted.after is None else drafted.after
             steps.append(Step(id=drafted.id or f"new{number}", skill=spec.name, params=params, after=after))
-        return steps, draft.opinion
+        return [*steps, *(Step(id=name, skill=SKIP) for name in draft.skip)], draft.opinion
 
     def _time(self, param: Param, words: str, request: str, now: datetime) -> str:
         if re.search(r"\d{4}", words) and words not in request:

@@ -10,7 +10,7 @@ from engine.plan import Origin
 from skills.builtin.signatures import UNSPOKEN
 from skills.dataset import DatasetConfig
 from skills.llm import MASK, masked
-from skills.spec import Param
+from skills.spec import Param, SkillSpec
 
 MAX_CONTACTS = 100
 MAX_VALUES = 30
@@ -37,6 +37,17 @@ def _param(param: Param) -> str:
     return f"{f'[{kind}]' if param.many else kind}{'' if param.required else '，可选'} {param.label}".strip()
 
 
+def described(spec: SkillSpec) -> dict[str, Any]:
+    flowing = [each.kind for each in spec.params if each.flows]
+    return {
+        "skill": spec.name,
+        "说明": spec.description,
+        "params": {each.name: _param(each) for each in spec.params if not each.flows},
+        **({"需要前一步": flowing} if flowing else {}),
+        "结果": spec.returns[:1],
+    }
+
+
 def _values(dataset: DatasetConfig, dimension: str) -> list[str]:
     from skills.builtin.tables.masking import is_personal
 
@@ -48,19 +59,9 @@ def _values(dataset: DatasetConfig, dimension: str) -> list[str]:
 def inventory(gate: Gate, origin: Origin, text: str) -> str:
     access, workspace = gate.access, gate.access.workspace
     skills = [
-        {
-            "skill": spec.name,
-            "说明": spec.description,
-            "params": {each.name: _param(each) for each in spec.params if not each.flows},
-        }
-        | (
-            {"需要前一步": [each.kind for each in spec.params if each.flows]}
-            if any(each.flows for each in spec.params)
-            else {}
-        )
-        | {"结果": spec.returns[:1]}
+        described(spec)
         for spec in gate.catalog.specs.values()
-        if spec.built and spec.name not in UNSPOKEN and access.may_ask(origin, f"skill:{spec.name}")
+        if spec.name not in UNSPOKEN and access.may_ask(origin, f"skill:{spec.name}")
     ]
     datasets: dict[str, Any] = {}
     for name, dataset in workspace.datasets.items():

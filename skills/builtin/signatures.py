@@ -8,7 +8,7 @@ from pydantic import Field
 from skills.contract import skill
 from skills.period import Period
 from skills.spec import SkillSpec
-from skills.values import Contact, Document, Feed, Group, Receipt, Result, Url
+from skills.values import Contact, Group, Receipt, Result
 
 HERE = ("我", "大家")
 """Whom `chat.remind` reaches in the chat that asked."""
@@ -37,20 +37,9 @@ class _Signatures(Protocol):
     def approve(self, schedule: str) -> Receipt:
         """启用定时任务"""
 
-    def read(self, url: Url) -> Document:
-        """读网页"""
 
-    def feed(self, feed: Feed) -> Document:
-        """读订阅源"""
-
-    def summarize(self, document: Document) -> Document:
-        """写摘要"""
-
-
-def _spec(
-    name: str, method: Callable[..., Any], *, built: bool = True, can_undo: bool = False, **how: Any
-) -> SkillSpec:
-    return skill(name, **how)(method).spec.model_copy(update={"built": built, "can_undo": can_undo})
+def _spec(name: str, method: Callable[..., Any], *, can_undo: bool = False, **how: Any) -> SkillSpec:
+    return skill(name, **how)(method).spec.model_copy(update={"can_undo": can_undo})
 
 
 # These run in the coordinator.
@@ -63,13 +52,15 @@ SCHEDULE_APPROVE = _spec("schedule.approve", _Signatures.approve, effect="repeat
 
 # Plans may name these, but the parser and the LLM do not offer them.
 UNSPOKEN = frozenset(
-    {PLAN_REST.name, SCHEDULE_APPROVE.name, "data.read", "speech.transcribe", "speech.transcribe_remotely"}
+    {
+        PLAN_REST.name,
+        SCHEDULE_APPROVE.name,
+        "data.read",
+        "data.rows",
+        "data.daily",
+        "speech.transcribe",
+        "speech.transcribe_remotely",
+    }
 )
 
-# These are understood, so that the bot can say that it cannot do them.
-NOT_BUILT = (
-    _spec("web.read", _Signatures.read, effect="none", built=False),
-    _spec("web.feed", _Signatures.feed, effect="none", built=False),
-    _spec("text.summarize", _Signatures.summarize, effect="none", built=False),
-)
-WITHOUT_CODE = (CHAT_POST, CHAT_REMIND, FILE_ARCHIVE, FILE_DELETE, *NOT_BUILT)
+WITHOUT_CODE = (CHAT_POST, CHAT_REMIND, FILE_ARCHIVE, FILE_DELETE)

@@ -71,6 +71,8 @@ class ScriptedLlm:
         self._answers = deque()
         self.requests = []
         self.refused = []
+        self.standing = lambda _request: None
+        """Gives the answer to a request whose turn cannot be foreseen, or `None`."""
         self.accepted = set()
         """Provider-specific parameters that it takes."""
 
@@ -97,10 +99,12 @@ class ScriptedLlm:
             return _error(401, "wrong key")
         body = await request.json()
         self.requests.append(body)
-        if problem := _unportable(body, self.accepted) or (not self._answers and f"unscripted: {body['messages'][1:]}"):
+        problem = _unportable(body, self.accepted)
+        answer = None if problem else self.standing(body["messages"][1]["content"])
+        if problem := problem or (not answer and not self._answers and f"unscripted: {body['messages'][1:]}"):
             self.refused.append(problem)
             return _error(400, problem)
-        answer = self._answers.popleft()
+        answer = answer or self._answers.popleft()
         if callable(answer):
             return await answer(request)
         choice = {"index": 0, "message": {"role": "assistant", "content": answer}, "finish_reason": "stop"}

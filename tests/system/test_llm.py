@@ -109,6 +109,9 @@ def test_a_failed_step_is_replanned_and_an_effect_keeps_its_key(site, llm):
     run = site.run(
         step("e", "t.echo", value=private), BROKEN | {"after": ["e"]}, step("p", "t.pay", "x", name="kept"), goal="结账"
     )
+    assert (holds(run), site.lines("kept-started")) == (["proposal"], [])  # The dropped step may have been a check.
+    answer(site, run, "approve")
+    run = site.await_state(run["id"], "completed")
     assert (run["state"], site.lines("kept")) == ("completed", [run["steps"][2]["key"]])
     situation = told(llm)
     assert (situation["目标"], situation["已完成"][0]["结果"]) == ("结账", "电话\n138****8000 *** ***")
@@ -171,6 +174,8 @@ def test_a_changed_send_waits(site, llm, mails, steps):
 def test_an_unchanged_send_goes_out_once(site, llm, mails):
     llm.will(plan(SEND))
     run = site.run(*STUCK_SEND)
+    answer(site, run, "approve")
+    run = site.await_state(run["id"], "completed")
     ids = [each["id"] for each in run["steps"]]
     assert (run["state"], len(mails), len(set(ids))) == ("completed", 1, len(ids))
 
@@ -205,10 +210,9 @@ PAY = step("w", "data.fetch", dataset="工资")
         [PAY, BROKEN | {"after": ["w"]}],
         [BROKEN, PAY | {"after": ["x"]}],
         [PAY, step("rest", "plan.rest", "w", goal="看着办")],
-        [BROKEN, step("e", "t.echo", "x") | {"when": "false"}],
         [step("p", "t.pay", name="doubt", then="断线")],
     ],
-    ids=["limited data read", "limited data to come", "limited data to plan from", "a condition", "an effect in doubt"],
+    ids=["limited data read", "limited data to come", "limited data to plan from", "an effect in doubt"],
 )
 def test_some_runs_never_reach_it(site, llm, steps):
     assert (holds(site.run(*steps, sender="li")), llm.requests) == (["takeover"], [])

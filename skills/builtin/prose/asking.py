@@ -27,6 +27,10 @@ log = logging.getLogger(__name__)
 class NoAnswer(Exception):
     """Its message says why, as half a sentence for the chat."""
 
+    def __init__(self, why: str, *, passing: bool = False) -> None:
+        super().__init__(why)
+        self.passing = passing
+
 
 class Asker:
     def __init__(self, llm: Llm) -> None:
@@ -46,20 +50,20 @@ class Asker:
                 return answer.model_validate(json_in(said))
             except (LlmDown, TimeoutError) as error:
                 log.warning("the LLM failed: %s", str(error) or "timeout")
-                raise NoAnswer("大模型没有答复") from None
+                raise NoAnswer("大模型没有答复", passing=True) from None
             except ValueError:
                 messages += [
                     {"role": "assistant", "content": said[:2000].strip() or "{}"},
                     {"role": "user", "content": f"这个回答不能用，请按这个格式重新输出 JSON：{form}"},
                 ]
-        raise NoAnswer("大模型的回答不能用")
+        raise NoAnswer("大模型的回答不能用", passing=True)
 
 
 @asynccontextmanager
 async def asker(ctx: Context) -> AsyncIterator[Asker]:
     """The coordinator withholds the section from a step that carries limited data."""
     if not ctx.sections.get("llm"):
-        raise NoAnswer("没有配置大模型" if "llm" in ctx.sections else "这一步不能用大模型")
+        raise NoAnswer("没有配置大模型" if "llm" in ctx.sections else "受限的数据不能交给大模型")
     try:
         settings = ctx.settings("llm", LlmSettings)
         llm = Llm(settings, settings.text_timeout)

@@ -15,7 +15,7 @@ def sentences(text: str) -> list[str]:
 
 
 def pieces(text: str, size: int) -> Iterator[str]:
-    """The whole text in parts of at most `size` characters, cut at the end of a line or a sentence where one is near."""
+    """The whole text in parts of at most `size` characters, cut after a line or a sentence where one is near."""
     start = 0
     while start < len(text):
         end = start + size

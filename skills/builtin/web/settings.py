@@ -6,6 +6,8 @@ from pydantic_core import PydanticCustomError
 from skills.builtin.web.addresses import places
 from skills.settings import Section
 
+MAX_SECONDS = 300
+
 
 def _place(text: str) -> str:
     if "${" not in text and not places(text):
@@ -18,6 +20,6 @@ class WebSettings(Section):
 
     allow: list[Annotated[str, AfterValidator(_place)]] = []
     """Hosts and ports inside the company's network that may be read, beside those of the feeds."""
-    timeout: float = Field(20, gt=0, le=300)
+    timeout: float = Field(20, gt=0, le=MAX_SECONDS)
     """Seconds for one page, with its redirects."""
     max_mb: float = Field(5, gt=0, le=50)

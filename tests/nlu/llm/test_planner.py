@@ -82,7 +82,7 @@ async def test_it_is_told_only_of_what_this_person_may_use(open_desk, llm):
     assert ["file.archive" in prompt for prompt in llm.prompts] == [False, False, True]
     for prompt in llm.prompts:
         assert all(word in prompt for word in ("room.book", "天猫", "金卡", "芳姐"))
-        kept = ("仓储部", "小茶壶", "13900139000", "@example.com", "web:", ".csv", "plan.rest", "data.read", "web.read")
+        kept = ("仓储部", "小茶壶", "13900139000", "@example.com", "web:", ".csv", "plan.rest", "data.read")
         assert [word for word in kept if word in prompt] == []
 
 
@@ -105,7 +105,6 @@ async def test_an_earlier_request_for_limited_data_is_not_shown(desk, llm):
     [
         (plan(FETCH, step("b", "shell.run", command="ls")), "没有叫 shell.run 的技能"),
         (plan(FETCH, step("b", "plan.rest", "a", goal="随便")), "没有叫 plan.rest 的技能"),
-        (plan(FETCH, step("b", "web.read", url="http://127.0.0.1/")), "还不会做"),
         (plan(step("a", "data.fetch", dataset="工资", period="上周")), "权限限制"),
         (plan(step("a", "file.archive", period="上周")), "权限限制"),
         (plan(FETCH, step("c", "mail.send", "a", to=["路人"])), "没有叫「路人」的联系人"),

@@ -1,0 +1,1 @@
+"""Ranking records, such as a feed's articles, in a workbook."""
