@@ -65,6 +65,9 @@ class Rules(Protocol):
 
     def is_admin(self, person: str | None) -> bool: ...
 
+    def era(self, run: Run) -> str:
+        """What the ids of its new actions end with."""
+
 
 class Turn:
     def __init__(self, run: Run, rules: Rules, now: float) -> None:
@@ -130,7 +133,8 @@ class Turn:
         return step
 
     def queue(self, step: StepRun, kind: ActionKind) -> None:
-        step.actions.append(Action(f"{self.run.id}.{step.position}.{len(step.actions)}", kind, self.now))
+        action_id = f"{self.run.id}.{step.position}.{len(step.actions)}{self.rules.era(self.run)}"
+        step.actions.append(Action(action_id, kind, self.now))
         step.wake_at, step.stalled = None, False
         self.touch(step)
 
