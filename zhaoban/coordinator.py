@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import json
 import signal
 import socket
 import time
@@ -10,6 +11,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 import structlog
@@ -36,13 +38,21 @@ from skills.llm import Llm
 from skills.settings import scrubbed
 from zhaoban.catalog import builtin_specs
 from zhaoban.contacts.admitted import show_codes
-from zhaoban.environment import Environment, address_file, admin_token, database_url, external_mark, state_folder
+from zhaoban.environment import (
+    Environment,
+    address_file,
+    admin_token,
+    database_url,
+    external_mark,
+    listening_file,
+    state_folder,
+)
 from zhaoban.errors import StartError
 from zhaoban.operations.aftermath import Aftermath
 from zhaoban.operations.debugging import Logs
 from zhaoban.operations.room import Room
 from zhaoban.platforms import build_platforms
-from zhaoban.processes import Child, LocalWorker, listening_socket, start_valkey
+from zhaoban.processes import Child, LocalWorker, free_port, listening_socket, start_valkey
 from zhaoban.sections import Settings, load_settings
 from zhaoban.services import build_services
 from zhaoban.services.reloading import Reloading
@@ -110,7 +120,7 @@ class Coordinator:
             external_mark(options.folder).touch()
         else:
             external_mark(options.folder).unlink(missing_ok=True)
-        cluster = Cluster(engine, await self._open_redis(state), settings.for_skills)
+        cluster = Cluster(engine, await self._open_redis(state, listener.getsockname()[1]), settings.for_skills)
         platforms = build_platforms(settings, engine, files)
         bot = Bot(engine, cluster, files, state, platforms.channels, platforms.allowances, planner)
         url = _url(options.host, listener)
@@ -137,6 +147,8 @@ class Coordinator:
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         await web.SockSite(runner, listener, backlog=1024).start()
+        where = {"host": options.host, "redis_port": urlsplit(cluster.link.url).port or 6379}
+        listening_file(options.folder).write_text(json.dumps(where), "utf-8")
         address_file(options.folder).write_text(url, "utf-8")
         # Workers finish first, while there is still someone to report to.
         stack.push_async_callback(lambda: _stop_all(workers, self._grace, 0.3))
@@ -192,10 +204,13 @@ class Coordinator:
                     raise StartError(f"不能监听 {host}:{port}（{error.strerror}）。请用 --port 换一个端口。") from None
             await asyncio.sleep(0.2)
 
-    async def _open_redis(self, state: Path) -> Link:
+    async def _open_redis(self, state: Path, http_port: int) -> Link:
         url, valkey = self._environment.redis_url, None
         if url is None:
-            valkey, url = start_valkey(self._options.host, self._options.redis_port, state)
+            host, port = self._options.host, self._options.redis_port
+            if port is None and host not in ("localhost", "127.0.0.1", "::1"):
+                port = free_port(host, (http_port + 1) % 65536)  # So that a firewall can name it.
+            valkey, url = start_valkey(host, port, state)
             self._stack.push_async_callback(valkey.stop)
             self._children.append(valkey)
         try:

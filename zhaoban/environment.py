@@ -88,6 +88,11 @@ def admin_token(workspace: Path) -> str:
     return token
 
 
+def listening_file(workspace: Path) -> Path:
+    """JSON: the `host` that the coordinator listens on, and its Redis's `redis_port`."""
+    return workspace / "state" / "listening"
+
+
 def address_file(workspace: Path) -> Path:
     """Where the running coordinator leaves its URL, for commands on the same machine."""
     return workspace / "state" / "address"
