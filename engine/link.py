@@ -15,7 +15,7 @@ from redis.client import Pipeline
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from engine.protocol import FUNCTION, REPORT, Keys, Order, Report, connect
+from engine.protocol import DEBUG, FUNCTION, REPORT, Keys, Order, Report, connect
 
 _NODE_COMMANDS = (
     "blmove blpop client|info client|setname del exec exists expire hexists hgetall hset info llen "
@@ -88,6 +88,9 @@ class Link:
 
     def stop(self, keys: Keys, action_id: str) -> None:
         self._errands.put(lambda pipe: (pipe.rpush(keys.stops, action_id), pipe.expire(keys.stops, 60)))
+
+    def show_debug(self, keys: Keys, seconds: float) -> None:
+        self.stop(keys, f"{DEBUG}{seconds}")
 
     def empty(self, keys: Keys) -> None:
         self._errands.put(lambda pipe: pipe.delete(f"rq:queue:{keys.queue}", f"rq:queue:{keys.queue}:intermediate"))

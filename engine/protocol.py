@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 FUNCTION = "zhaoban.perform"
 """The only function that a job may name. Its argument is a list of orders."""
 
+DEBUG = "debug:"
+"""Among a node's orders to stop, this and a number switch its debug logs on for as many seconds."""
+
 NODE_NAME = r"^[\w-]{1,40}$"
 BEAT_SECONDS = 1.0
 LEASE_SECONDS = 5.0

@@ -5,6 +5,7 @@ from typing import Any
 
 from skills.builtin import data, mail, report, signatures, text
 from skills.builtin.browser import skills as browser
+from skills.builtin.ranking import skills as ranking
 from skills.builtin.speech import transcribing
 from skills.builtin.web import skills as web
 from skills.contract import Skill
@@ -17,7 +18,7 @@ __all__ = ["PluginError", "builtin_skills", "find_skills", "load_skills", "load_
 
 def builtin_skills() -> dict[str, Skill[..., Any]]:
     """Those that run on nodes."""
-    found = {each.spec.name: each for module in (data, report, mail, text, web) for each in skills_in(module)}
+    found = {each.spec.name: each for module in (data, report, mail, text, web, ranking) for each in skills_in(module)}
     return found | {each.spec.name: each for each in (*transcribing.offered(), *browser.offered())}
 
 

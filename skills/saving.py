@@ -9,6 +9,7 @@ from pathlib import Path
 def save_text(path: Path, text: str) -> None:
     """As UTF-8. A file that exists keeps its permissions, and a link to it stays a link."""
     path = path.resolve()
+    path.parent.mkdir(exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(6)}.new")
     try:
         with draft.open("xb") as file:

@@ -16,6 +16,7 @@ from engine.worker.process import CannotStart
 from skills.watching import stamp
 from zhaoban.environment import PRIVATE_VARIABLES, known_token, load_secrets
 from zhaoban.errors import StartError
+from zhaoban.logs import show_debug
 from zhaoban.settings import SECRETS, read_file
 
 
@@ -42,7 +43,9 @@ def work(
     _drop_own_variables()
     os.environ["PYTHONSAFEPATH"] = "1"
     preload, secrets = _preload(folder), _Secrets(folder)
-    node = WorkerNode(NodeOptions(folder, name, urls, token, slots, tuple(employees), memory_mb, preload, secrets.read))
+    node = WorkerNode(
+        NodeOptions(folder, name, urls, token, slots, tuple(employees), memory_mb, preload, secrets.read, show_debug)
+    )
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: node.request_stop())
     if is_attached:

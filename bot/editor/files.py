@@ -13,7 +13,6 @@ from bot.api.common import Body
 from engine.documents import MAX_BYTES, Document, DocumentError
 from engine.plan import Refused
 from skills.decoding import decoded
-from skills.saving import save_text
 
 _BLANK = re.compile("(?<=：)(name|source|steps)：(?:缺少这一项|String should match|List should have at least).*")
 _BLANKS = {
@@ -67,9 +66,3 @@ def check_unchanged(name: str, current: str | None, base: str | None) -> None:
     if base != (None if current is None else base_of(current)):
         why = "已经有了" if base is None else "已经被删掉了" if current is None else "在你打开之后被改过"
         raise Refused(f"「{name}」{why}，所以这次没有保存。", "conflict")
-
-
-def write_whole(path: Path, text: str) -> None:
-    path = path.resolve()
-    path.parent.mkdir(exist_ok=True)
-    save_text(path, text)

@@ -7,13 +7,14 @@ from itertools import count
 from pathlib import Path
 
 from bot.editor.checking import workflow_faults
-from bot.editor.files import Publication, check_unchanged, text_in, write_whole
+from bot.editor.files import Publication, check_unchanged, text_in
 from engine import journal, versions
 from engine.documents import Document, DocumentError, documents_in
 from engine.engine import Engine
 from engine.plan import Refused
 from engine.store import Tx
 from engine.workflows import Workflow, workflow_in
+from skills.saving import save_text
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Library:
             check_unchanged(name, text_in(old.path) if old.path.exists() else None, publication.base)
         paths = (self.folder / f"{name[:100]}{f'-{number}' if number > 1 else ''}.yaml" for number in count(1))
         try:
-            write_whole(old.path if old else next(path for path in paths if not path.exists()), publication.text)
+            save_text(old.path if old else next(path for path in paths if not path.exists()), publication.text)
         except OSError as error:
             raise Refused(f"写不进 workflows/：{error.strerror}", "unavailable") from None
 

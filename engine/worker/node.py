@@ -18,7 +18,7 @@ import structlog
 from filelock import FileLock, Timeout
 from redis import Redis, RedisError
 
-from engine.protocol import BEAT_SECONDS, REPORT, Beat, Hello, Keys, Order, Report, Welcome, connect
+from engine.protocol import BEAT_SECONDS, DEBUG, REPORT, Beat, Hello, Keys, Order, Report, Welcome, connect
 from engine.worker.child import Setup
 from engine.worker.client import Client, Denied, Unreachable
 from engine.worker.ledger import Ledger
@@ -55,6 +55,7 @@ class NodeOptions:
     preload: tuple[str, ...] = ()
     has_new_variables: Callable[[], bool] = lambda: False
     """Asked many times a second. It may add to the environment, and says whether it has."""
+    show_debug: Callable[[float], None] = lambda _: None
 
 
 @dataclass(frozen=True)
@@ -252,9 +253,13 @@ class WorkerNode:
         until = time.monotonic() + BEAT_SECONDS * random.uniform(0.8, 1.2)
         while (left := until - time.monotonic()) > 0.01 and offer is self._library.offer:
             order: Any = line.redis.blpop([line.keys.stops], timeout=round(min(left, NEWS_SECONDS), 3))
+            said = order[1].decode() if order else ""
+            if said.startswith(DEBUG):
+                self._options.show_debug(float(said.removeprefix(DEBUG)))
+                log.debug("alive", node=self._options.name, holding=len(self._desk.holding), queued=queued)
             with self._desk.lock:
-                if order and order[1].decode() in self._desk.holding:
-                    self._desk.stopped.add(order[1].decode())
+                if said in self._desk.holding:
+                    self._desk.stopped.add(said)
 
 
 def _seen_from_here(redis_url: str, coordinator_url: str) -> str:

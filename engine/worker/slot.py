@@ -101,6 +101,7 @@ class Slot:
         desk = self._desk
         if known := self._recall(order):
             return known
+        log.debug("action_taken", action=order.id, skill=order.skill, kind=order.kind, version=order.version)
         outcome = self._try(order)
         seconds = round(outcome.seconds, 3)
         log.info("action_ended", action=order.id, skill=order.skill, state=outcome.status, seconds=seconds)
