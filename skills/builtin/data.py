@@ -104,3 +104,13 @@ def reconcile(
     from skills.builtin.tables import reconciling
 
     return reconciling.reconcile(ctx, left, right, (key, right_key), (measure, right_measure))
+
+
+@skill("data.daily", effect="none")
+def daily(
+    ctx: Context, table: Table, by: Dimension | None = None, measure: Measure | None = None
+) -> list[dict[str, JsonValue]]:
+    """列出每天的数"""
+    from skills.builtin.tables import daily
+
+    return daily.daily(ctx, table, by, measure)

@@ -80,7 +80,7 @@ def trend(ctx: Context, table: Table, by: str | None, measure: str | None, rule:
 
     rows = with_earlier(ctx, table).with_columns(bucket(table.date, "day"), pl.col(table.dimensions).fill_null(BLANK))
     rows = rows.filter(pl.col(BUCKET).dt.date().is_between(first - rule.lag, last))
-    every, kind = _series(rows, table, by, name)
+    every, kind = daily_series(rows, table, by, name)
     if only is not None:
         # Picked out only now, since the other values tell a day without sales from a day without data.
         if not by or only not in every:
@@ -113,7 +113,7 @@ def trend(ctx: Context, table: Table, by: str | None, measure: str | None, rule:
     return finished(ctx, table, frame, body, notes, fields | drawn, whole=len(found) <= _MOST_FINDINGS)
 
 
-def _series(rows: pl.LazyFrame, table: Table, by: str | None, name: str) -> tuple[dict[str, Series], pl.DataType]:
+def daily_series(rows: pl.LazyFrame, table: Table, by: str | None, name: str) -> tuple[dict[str, Series], pl.DataType]:
     """A value without rows on a day when others have some sold nothing. A day without any rows is unknown."""
     daily = figures(rows, table, [BUCKET, *filter(None, [by])], [name]).with_columns(pl.col(BUCKET).dt.date())
     additive = name not in table.formulas and name not in table.levels
@@ -145,7 +145,7 @@ def _causes(rows: pl.LazyFrame, table: Table, by: str | None, name: str, run: li
             value: sum(
                 (Decimal(series.get(day) or 0) - Decimal(series.get(day - rule.lag) or 0) for day in run), Decimal(0)
             )
-            for value, series in _series(rows, table, dimension, name)[0].items()
+            for value, series in daily_series(rows, table, dimension, name)[0].items()
         }
         largest = sorted(moves, key=lambda value: (-moves[value] * rule.sign, value))[:2]
         if len(moves) > 1 and (whole := sum(moves.values())):
