@@ -61,7 +61,8 @@ def label_of(text: str, labels: list[str], keywords: dict[str, list[str]]) -> Fi
 
 def _found(text: str, words: list[str]) -> tuple[list[str], list[str]]:
     """The words that are said, and those that follow a denial. 退款 within 申请退款 is not a second word."""
-    said, denied = {}, {}
+    said: dict[str, bool] = {}
+    denied: dict[str, bool] = {}
     for word in sorted({word.strip() for word in words} - {""}, key=lambda word: (-len(word), word)):
         # AI is not in "email".
         pattern = re.sub(r"^(?=[a-z])", "(?<![a-z])", re.sub(r"(?<=[a-z])$", "(?![a-z])", re.escape(_plain(word))))

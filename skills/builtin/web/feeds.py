@@ -45,7 +45,7 @@ def read(
     found.sort(key=lambda each: each[0] or datetime.min, reverse=True)
     if period is None:
         return _document(f"{name}：最新的 {len(found[:LATEST])} 篇", found[:LATEST], "")
-    kept = [(moment, entry) for moment, entry in found if moment and moment in period]
+    kept: list[_Dated] = [(moment, entry) for moment, entry in found if moment and moment in period]
     if len(kept) > MAX_ENTRIES:
         raise Failure(f"{name}在这段时间里超过了 {MAX_ENTRIES} 篇。", code="too_large", hint="请缩短时间段。")
     undated = sum(moment is None for moment, _ in found)

@@ -105,6 +105,7 @@ async def test_an_earlier_request_for_limited_data_is_not_shown(desk, llm):
     [
         (plan(FETCH, step("b", "shell.run", command="ls")), "没有叫 shell.run 的技能"),
         (plan(FETCH, step("b", "plan.rest", "a", goal="随便")), "没有叫 plan.rest 的技能"),
+        (plan(FETCH, step("b", "web.read")), "缺少参数 url"),
         (plan(step("a", "data.fetch", dataset="工资", period="上周")), "权限限制"),
         (plan(step("a", "file.archive", period="上周")), "权限限制"),
         (plan(FETCH, step("c", "mail.send", "a", to=["路人"])), "没有叫「路人」的联系人"),
