@@ -11,6 +11,7 @@ from bot.channels.wecom.settings import WeComSettings
 from skills.builtin.browser.settings import BrowserSettings
 from skills.builtin.mail import MailSettings
 from skills.builtin.speech.settings import SpeechSettings
+from skills.builtin.web.addresses import places
 from skills.builtin.web.settings import WebSettings
 from skills.faults import suggestion
 from skills.llm import LlmSettings
@@ -87,6 +88,13 @@ def _check_secrets(folder: Path, value: object, key: tuple[str, ...]) -> None:
             raise StartError(wrong(folder, key, unset(error.name))) from None
 
 
+def _with_feeds(web: WebSettings, workspace: Workspace) -> WebSettings:
+    """A host that a feed names may be read, although it is private."""
+    named = sorted({place for feed in workspace.feeds.values() for place in places(feed.url)})
+    hosts = [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in named]
+    return web.model_copy(update={"allow": [*web.allow, *hosts]})
+
+
 def load_settings(folder: Path, *, has_workers: bool) -> Settings:
     """A secret that only nodes use need not be set on a coordinator without any."""
     raw = read_file(folder)
@@ -99,8 +107,10 @@ def load_settings(folder: Path, *, has_workers: bool) -> Settings:
         name: load_section(folder, name, model, is_used_here=has_workers and name in ("mail", "speech"))
         for name, model in _FOR_SKILLS.items()
     }
+    workspace = load_workspace(folder)
+    sections["web"] = _with_feeds(load_section(folder, "web", WebSettings) or WebSettings(), workspace)
     return Settings(
-        load_workspace(folder),
+        workspace,
         load_section(folder, "llm", LlmSettings),
         load_section(folder, "dingtalk", DingTalkSettings),
         load_section(folder, "wecom", WeComSettings),
