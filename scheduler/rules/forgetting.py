@@ -18,7 +18,7 @@ _QUEUED = sa.select(_actions.c.event).where(_actions.c.state.in_(OPEN))
 _UNDECIDED = _QUEUED.join(_verdicts, _verdicts.c.event == _actions.c.event).filter_by(outcome="undecided")
 _MATCH = sa.select(_verdicts.c.event).filter_by(event=_events.c.id, outcome="matched")
 # A file that grows is read again whole, and only the stored events keep its old rows from counting as new.
-_IS_A_ROW = (_events.c.collector == "folder") & ~_events.c.payload.contains('"sha256"')
+_IS_A_ROW = (_events.c.collector == "folder") & ~_events.c.payload.contains('"file":{"sha256":')
 
 
 def spent(sql: sa.Connection, rules: RuleSet, before: float, now: float) -> sa.Select[Any]:

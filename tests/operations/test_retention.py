@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -15,11 +16,14 @@ from engine import events
 from engine.plan import Origin, Plan
 from engine.records import read_audit
 from engine.tables import runs
+from scheduler.rules.book import Book
+from scheduler.rules.tables import actions, verdicts
 from scheduler.rules.tables import events as event_rows
 from scheduler.tables import schedules
 from tests.bot.rig import OPS, Rig
 from tests.harness import step
-from zhaoban.operations import needs
+from tests.rules.rig import Rig as RulesRig
+from zhaoban.operations import needs, retention
 from zhaoban.operations.retention import DAY, Retention, RetentionSettings
 
 AT_ONCE = 1e-12
@@ -34,7 +38,7 @@ async def any_rig(request, tmp_path):
 
 
 def sweep(rig, **settings):
-    rules = SimpleNamespace(forget=lambda *_: 0)
+    rules = SimpleNamespace(pipeline=SimpleNamespace(book=Book(rig.engine, rig.folder / "rules", {})))
     bot = SimpleNamespace(engine=rig.engine, files=rig.files, service=lambda _: rules)
     return Retention(bot, rig.folder, RetentionSettings(**settings)).sweep()
 
@@ -75,8 +79,8 @@ def borrowing(run_id):
 
 
 async def test_old_files_go_unless_something_needs_them(any_rig):
-    rig, needed = any_rig, ["open", "borrowed", "scheduled", "trashed", "event"]
-    files = {name: stored(rig, name) for name in [*needed, "spent", "unscheduled"]}
+    rig, needed = any_rig, ["open", "borrowed", "scheduled", "unscheduled", "trashed", "event"]
+    files = {name: stored(rig, name) for name in [*needed, "spent"]}
     files |= {name: stored(rig, name, days) for name, days in (("recent", 8), ("memo", 8), ("new memo", 6))}
     await start(rig, step("a", "data.read", file=files["open"].model_dump()))
     lender = await ended(rig, files["borrowed"])
@@ -91,9 +95,27 @@ async def test_old_files_go_unless_something_needs_them(any_rig):
         await insert(
             rig, tables.inbox, message=name, is_done=True, received_at=time.time(), body=said.model_dump_json()
         )
-    assert (await sweep(rig))["files"] == 3
-    assert {name for name, file in files.items() if not rig.files.has(file)} == {"spent", "unscheduled", "memo"}
+    assert (await sweep(rig))["files"] == 2
+    assert {name for name, file in files.items() if not rig.files.has(file)} == {"spent", "memo"}
     assert not list((rig.folder / "files").glob("*-*"))
+
+
+async def test_old_events_go_with_their_files_and_a_growing_sheet_fires_no_row_twice(any_rig, monkeypatch):
+    monkeypatch.setattr(retention, "ROWS", 2)
+    rules, file = RulesRig(any_rig.store, any_rig.folder / "rules"), stored(any_rig, "dropped")
+    await rules.publish("r", "has(payload.act)")
+    row = replace(rules.event("row"), collector="folder")
+    dropped = replace(rules.event("dropped", file=file.model_dump()), collector="folder")
+    done, still_open = rules.event("done", "a", act=1), rules.event("open", "b", act=1)
+    await rules.send(row, done, still_open, dropped, rules.event("idle"), at=time.time() - 100 * DAY)
+    await rules.finish("done")
+    await rules.send(rules.event("new"))
+    bot = SimpleNamespace(engine=rules.engine, files=any_rig.files, service=lambda _: rules)
+    removed = await Retention(bot, any_rig.folder, RetentionSettings()).sweep()
+    assert (removed["events"], any_rig.files.has(file)) == (3, False)
+    assert await column(rules, event_rows.c.key) == {"row", "open", "new"}
+    assert await column(rules, verdicts.c.object) - {"o"} == await column(rules, actions.c.object) == {"b"}
+    assert await rules.record(row) == [False]
 
 
 async def test_what_is_stored_or_referred_to_during_a_sweep_stays(rig, monkeypatch):

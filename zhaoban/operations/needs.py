@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from bot.tables import inbox, outbox, reports
 from engine.engine import Engine
+from engine.records import first_id_at
 from engine.states import ENDED, RUN
 from engine.store import Tx
 from engine.tables import runs, steps
@@ -17,11 +18,6 @@ from scheduler.tables import schedules
 _RUN_ID = 16
 _NAME = re.compile(r"(?<![0-9a-f])(?:[0-9a-f]{64}|[0-9a-f]{16})(?![0-9a-f])")
 _WRITE = "before_cursor_execute"
-
-
-def id_at(moment: float) -> str:
-    """Sorts after the ids of the runs that began before this moment."""
-    return f"{max(0, int(moment * 1e6)):013x}"
 
 
 def _names(connection: sa.Connection, *queries: sa.Select[Any]) -> set[str]:
@@ -48,7 +44,7 @@ def _stored(connection: sa.Connection) -> set[str]:
     needed = _names(
         connection,
         sa.select(runs.c.id).where(runs.c.state.in_(RUN.keys() - ENDED)),
-        sa.select(schedules.c.body).where(schedules.c.state != "deleted"),
+        sa.select(schedules.c.body),  # A deleted one can be brought back.
         sa.select(inbox.c.body).filter_by(is_done=False),
         *(sa.select(column).where(outbox.c.state.in_(("pending", "sending"))) for column in outbox.c["body", "run"]),
         sa.select(reports.c.moves).filter_by(place="trash"),  # Only the run that moved a report can bring it back.
@@ -76,7 +72,7 @@ class Needs:
 
     async def __aenter__(self) -> "Needs":
         def watch(tx: Tx) -> None:
-            self._watched, self._first_new = tx.sql, id_at(tx.now)
+            self._watched, self._first_new = tx.sql, first_id_at(tx.now)
             if not sa.event.contains(tx.sql, _WRITE, self._note):
                 sa.event.listen(tx.sql, _WRITE, self._note)
 

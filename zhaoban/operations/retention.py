@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,11 @@ from bot.rules.service import Rules
 from bot.service import Service
 from engine import journal
 from engine.checkpoints import checkpoints
+from engine.records import first_id_at
 from engine.states import ENDED
 from engine.store import Tx
 from engine.tables import audit, runs, steps
+from scheduler.rules import forgetting
 from skills.settings import Section
 from zhaoban.operations import needs
 from zhaoban.operations.backup import keeping_backups_off
@@ -113,33 +115,37 @@ class Retention(Service):
             )
         return removed
 
+    async def _pages(self, query: sa.Select[Any], size: int) -> AsyncIterator[list[sa.Row[Any]]]:
+        """In the order of the first column."""
+        key = query.selected_columns[0]
+        rest = query = query.order_by(key).limit(size)
+        while rows := await self._store.read(partial(_all, rest)):
+            yield rows
+            rest = query.where(key > rows[-1][0])
+
     async def _forget_events(self, before: float) -> int:
-        total, rules = 0, self._bot.service(Rules)
-        while count := await self._store.write(lambda tx: rules.forget(tx, before, ROWS)):
-            total += count
-        return total
+        def remove(rows: list[sa.Row[Any]], tx: Tx) -> int:
+            return forgetting.remove(tx, book.rules, before, [row.id for row in rows])
+
+        book = self._bot.service(Rules).pipeline.book
+        query = await self._store.read(lambda sql: forgetting.spent(sql, book.rules, before, time.time()))
+        return sum([await self._store.write(partial(remove, rows)) async for rows in self._pages(query, ROWS)])
 
     async def _delete(self, key: sa.Column[Any], is_old: sa.ColumnElement[bool]) -> int:
-        def delete(keys: list[Any], tx: Tx) -> int:
-            return tx.sql.execute(sa.delete(key.table).where(key.in_(keys), is_old)).rowcount
+        def delete(rows: list[sa.Row[Any]], tx: Tx) -> int:
+            return tx.sql.execute(sa.delete(key.table).where(key.in_([row[0] for row in rows]), is_old)).rowcount
 
-        total, query = 0, sa.select(key).where(is_old).order_by(key).limit(ROWS)
-        rest = query
-        while keys := await self._store.read(partial(_all, rest)):
-            total += await self._store.write(partial(delete, [row[0] for row in keys]))
-            rest = query.where(key > keys[-1][0])
-        return total
+        pages = self._pages(sa.select(key).where(is_old), ROWS)
+        return sum([await self._store.write(partial(delete, rows)) async for rows in pages])
 
     async def _forget_runs(self, before: float) -> int:
-        is_old = (runs.c.id < needs.id_at(before)) & runs.c.state.in_(ENDED)
-        total, query = 0, sa.select(runs.c.id, runs.c.body).where(is_old).order_by(runs.c.id).limit(RUNS)
-        if await self._store.read(partial(_all, query)):
+        is_old = (runs.c.id < first_id_at(max(0, before))) & runs.c.state.in_(ENDED)
+        total, query = 0, sa.select(runs.c.id, runs.c.body).where(is_old)
+        if await self._store.read(partial(_all, query.limit(1))):
             async with Needs(self._bot.engine) as needed:
-                rest = query
-                while rows := await self._store.read(partial(_all, rest)):
+                async for rows in self._pages(query, RUNS):
                     old = {row.id: run for row in rows if (run := json.loads(row.body)).get("ended_at", 0) < before}
                     total += await self._store.write(partial(self._forget, needed, old))
-                    rest = query.where(runs.c.id > rows[-1].id)
         return total
 
     def _forget(self, needed: Needs, old: dict[str, Any], tx: Tx) -> int:
