@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import tarfile
 
 import pytest
@@ -15,12 +16,19 @@ from scheduler.rules.tables import progress
 from zhaoban.environment import database_url
 from zhaoban.errors import StartError
 from zhaoban.operations import archive, copying
-from zhaoban.operations.backup import back_up
+from zhaoban.operations.backup import back_up, outside
 from zhaoban.operations.copying import connected
 from zhaoban.operations.restore import restore
 
 URL = "ZHAOBAN_DATABASE_URL"
-KEPT = ["zhaoban.toml", "rules/退款.yaml", "data/\udcb1\udced.csv", "state/token", "state/trash/2027-01-02/1/周报.xlsx"]
+KEPT = [
+    "zhaoban.toml",
+    "data/state/address",
+    "rules/退款.yaml",
+    "data/\udcb1\udced.csv",
+    "state/token",
+    "state/trash/2027-01-02/1/周报.xlsx",
+]
 LEFT_OUT = ["state/nodes/a/ledger.db", "state/address", ".venv/pyvenv.cfg", "plugins/__pycache__/a.pyc"]
 ENTRY = {"at": 1798902063.8307326, "event": "x", "subject": "甲", "detail": ""}
 REPORT = {
@@ -32,11 +40,6 @@ REPORT = {
     "place": "trash",
     "moves": [],
 }
-
-
-@pytest.fixture(autouse=True)
-def own_environment(monkeypatch):
-    monkeypatch.setattr(os, "environ", {name: value for name, value in os.environ.items() if name != URL})
 
 
 def make(folder):
@@ -53,15 +56,24 @@ def make(folder):
     return folder
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return make(tmp_path / "old")
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    root = tmp_path_factory.mktemp("model")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv(URL, raising=False)
+        make(root / "old").chmod(0o700)
+        back_up(root / "old", root / "backup")
+    return root
 
 
 @pytest.fixture
-def file(folder, tmp_path):
-    back_up(folder, tmp_path / "backup")
-    return tmp_path / "backup"
+def folder(model, tmp_path):
+    return shutil.copytree(model / "old", tmp_path / "old")
+
+
+@pytest.fixture
+def file(model, folder, tmp_path):
+    return shutil.copy(model / "backup", tmp_path / "backup")
 
 
 def beside(file):
@@ -83,7 +95,7 @@ def test_everything_comes_back_but_ledgers_and_caches(folder, file, tmp_path):
         assert (new / name).read_bytes() == (folder / name).read_bytes()
         assert (new / name).stat().st_mtime == pytest.approx((folder / name).stat().st_mtime, abs=0.001)
     assert [name for name in LEFT_OUT if (new / name).exists()] == []
-    assert [path.stat().st_mode & 0o077 for path in (file, new / "state", new / "state/token")] == [0, 0, 0]
+    assert [path.stat().st_mode & 0o077 for path in (file, new, new / "state", new / "state/token")] == [0] * 4
     assert_whole(new)
 
 
@@ -110,6 +122,31 @@ def test_a_backup_that_fails_leaves_the_earlier_one(folder, file, monkeypatch):
     with pytest.raises(StartError, match="No space"):
         back_up(folder, file)
     assert (file.read_bytes(), beside(file)) == (earlier, ["backup", "old"])
+
+
+def test_what_a_killed_backup_has_left_goes_with_a_later_one(folder, file):
+    for name in ("killed", "running"):
+        file.with_name(f".zhaoban-backup-{name}").mkdir()
+    os.utime(file.with_name(".zhaoban-backup-killed"), (1, 1))
+    back_up(folder, file)
+    assert beside(file) == [".zhaoban-backup-running", "backup", "old"]
+
+
+def test_the_database_in_use_is_saved_although_the_variable_names_the_next(folder, file, tmp_path):
+    os.environ[URL] = f"sqlite:///{tmp_path}/next.db"
+    back_up(folder, file)
+    restore(tmp_path / "new", file)
+    assert_whole(tmp_path / "new")
+    os.environ[URL] = f"sqlite:///{tmp_path}/wrong.db"
+    with pytest.raises(StartError, match="数据库在别处"):
+        back_up(tmp_path / "new", file)
+
+
+def test_data_that_no_backup_holds_is_named(tmp_path):
+    sources = {"甲": "data/a.csv", "乙": "../b.csv", "丙": "/srv/c/*.csv", "丁": "https://example.com/d"}
+    text = "".join(f'[datasets."{name}"]\nsource = "{source}"\n' for name, source in sources.items())
+    (tmp_path / "zhaoban.toml").write_text(text, "utf-8")
+    assert outside(tmp_path) == ["乙（../b.csv）", "丙（/srv/c/*.csv）"]
 
 
 def test_nothing_is_overwritten(folder, file):

@@ -21,10 +21,12 @@ class _Switch(StrEnum):
 @app.command()
 def backup(file: _File, workspace: Folder = HERE) -> None:
     """把整个工作区备份成一个文件，不用停机。"""
-    from zhaoban.operations.backup import back_up
+    from zhaoban.operations.backup import back_up, outside
 
     back_up(workspace, file)
     print(f"已备份到 {file}（{file.stat().st_size / 2**20:.1f} MB）。里面有密码和令牌，请妥善保管。")
+    if datasets := outside(workspace):
+        print(f"这些数据在工作区外面，不在备份里，请另外备份：{'、'.join(datasets)}")
 
 
 @app.command()
@@ -33,11 +35,16 @@ def restore(file: _File, workspace: Folder = HERE) -> None:
     from datetime import datetime
 
     from zhaoban.environment import database_file
+    from zhaoban.operations.backup import outside
     from zhaoban.operations.restore import restore
 
     taken_at = datetime.fromtimestamp(restore(workspace, file)).astimezone()
     where = "SQLite，在工作区里" if database_file(workspace).exists() else "ZHAOBAN_DATABASE_URL 指向的那一个"
     print(f"已把 {taken_at:%Y-%m-%d %H:%M %Z} 的备份恢复到 {workspace}（数据库：{where}）。")
+    if datasets := outside(workspace):
+        print(f"这些数据读的是工作区外面的文件，请核对 zhaoban.toml 里的路径：{'、'.join(datasets)}")
+    print("备份之后移除的人和节点、取消的定时任务和规则都回来了，启动后管理员会收到一份清单。")
+    print("两台同时开着，定时任务和规则会办两遍。")
     print(f"请先停掉原来的那一台，再运行 zhaoban up --workspace {workspace}")
     print("备份时没办完的事，之后可能已经办过了，所以再办之前都会先问人。")
 
@@ -57,7 +64,7 @@ def debug(
     workspace: Folder = HERE,
     coordinator: Address = None,
 ) -> None:
-    """打开或关闭主机的调试日志，不用重启。"""
+    """打开或关闭主机和节点的调试日志，不用重启。"""
     from zhaoban.operations.admin import OperationsAdmin
 
     OperationsAdmin(workspace, coordinator).debug(None if switch is None else switch is _Switch.on, minutes)

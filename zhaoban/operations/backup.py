@@ -2,37 +2,39 @@
 
 import fcntl
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from engine.files import UNFINISHED
-from zhaoban.environment import Environment, database_file, database_url, external_mark
+from zhaoban.environment import Environment, database_file, external_mark
 from zhaoban.errors import StartError
 from zhaoban.operations import archive
 from zhaoban.operations.copying import snapshot
-from zhaoban.settings import FILE, read_file
+from zhaoban.settings import FILE, load_workspace, read_file
 
 _RECORD = "last-backup"
 _DRAFTS = ".zhaoban-backup-"
+_ABANDONED_SECONDS = 86400
 # A node's ledger stays out: an old copy would say "never started" of effects that have happened since.
 _LEFT_OUT = (
     "state/nodes",
     "state/environments",
     "state/address",
+    "state/listening",
     "state/external-database",
     "state/reserve",
     "state/zhaoban.db*",
     f"state/files/{UNFINISHED}*",
-    f"{_DRAFTS}*",
-    "__pycache__",
-    "lost+found",
 )
+_LEFT_OUT_ANYWHERE = (_DRAFTS, "__pycache__", "lost+found")
 _REBUILDABLE = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
@@ -66,16 +68,28 @@ def last_backup(state: Path) -> Made | None:
     return None
 
 
+def outside(folder: Path) -> list[str]:
+    """The data sets that are read from files beyond the workspace, each with its path."""
+    try:
+        datasets = load_workspace(folder).datasets
+    except StartError:
+        return []
+    return [
+        f"{name}（{each.source}）"
+        for name, each in datasets.items()
+        if each.kind == "files" and not Path(os.path.normpath(folder / each.source)).is_relative_to(folder)
+    ]
+
+
 def back_up(folder: Path, target: Path) -> None:
     """The file appears whole or not at all, and only its owner can read it."""
     if not (folder / FILE).is_file():
         read_file(folder)  # It says what is missing. Settings that are merely wrong are worth backing up too.
-    if external_mark(folder).exists() and not Environment().database_url:
-        raise StartError("这个工作区的数据库在别处。请像启动主机时那样设置环境变量 ZHAOBAN_DATABASE_URL，再备份。")
     if not target.parent.is_dir():
         raise StartError(f"找不到文件夹 {target.parent}。")
     if target.exists() and not (target.is_file() and (not target.stat().st_size or archive.is_backup(target))):
         raise StartError(f"{target} 已经存在，而且不是照办的备份，不能覆盖。请换一个文件名。")
+    _remove_abandoned(target.parent)
     try:
         with _locked(folder, fcntl.LOCK_SH), tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=target.parent) as drafts:
             taken_at = time.time()
@@ -87,15 +101,33 @@ def back_up(folder: Path, target: Path) -> None:
         (folder / "state" / _RECORD).write_text(made.model_dump_json(), "utf-8")
 
 
+def _remove_abandoned(folder: Path) -> None:
+    """A backup that was killed leaves a whole copy of the database."""
+    for drafts in folder.glob(_DRAFTS + "*"):
+        with suppress(OSError):
+            if drafts.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                shutil.rmtree(drafts)
+
+
+def _copy_database(folder: Path, into: Path) -> None:
+    """The one that the coordinator last had. The variable may already name the next, or another workspace's."""
+    url, is_external = Environment().database_url, external_mark(folder).exists()
+    if not is_external and database_file(folder).exists():
+        snapshot(database_file(folder), into)
+    elif url:
+        snapshot(url, into)
+    if is_external and not into.exists():
+        raise StartError("这个工作区的数据库在别处。请像启动主机时那样设置环境变量 ZHAOBAN_DATABASE_URL，再备份。")
+
+
 def _write(folder: Path, drafts: Path, taken_at: float) -> Path:
     """The database first: a file is stored before anything refers to it, so the later listing holds all it needs."""
     database, draft = drafts / archive.DATABASE, drafts / "archive"
-    if Environment().database_url or database_file(folder).exists():
-        snapshot(database_url(folder), database)
+    _copy_database(folder, database)
     files = ((f"{archive.WORKSPACE}/{path.relative_to(folder)}", path) for path in _walk(folder, folder, set()))
     draft.touch(0o600)
     with draft.open("wb") as output:
-        archive.pack(output, taken_at, chain([(archive.DATABASE, database)], files))
+        archive.pack(output, taken_at, chain([(archive.DATABASE, database), (archive.WORKSPACE, folder)], files))
         output.flush()
         os.fsync(output.fileno())
     return draft
@@ -106,12 +138,13 @@ def _walk(root: Path, folder: Path, above: set[Path]) -> Iterator[Path]:
     above = above | {folder.resolve(), *folder.resolve().parents}
     with suppress(FileNotFoundError):
         for path in sorted(folder.iterdir()):
-            if any(map(path.relative_to(root).match, _LEFT_OUT)):
+            name = path.relative_to(root).as_posix()
+            if path.name.startswith(_LEFT_OUT_ANYWHERE) or any(fnmatchcase(name, each) for each in _LEFT_OUT):
                 continue
             if not path.is_dir():
                 with suppress(FileNotFoundError):
                     if path.is_file() and not archive.is_backup(path):
                         yield path
-            elif path.resolve() not in above and not any((path / name).exists() for name in _REBUILDABLE):
+            elif path.resolve() not in above and not any((path / sign).exists() for sign in _REBUILDABLE):
                 yield path
                 yield from _walk(root, path, above)

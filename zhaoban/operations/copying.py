@@ -29,9 +29,9 @@ def connected(where: str | Path) -> Iterator[sa.Connection]:
         raise StartError(f"数据库读写不了：{scrubbed(str(error.orig))}") from None
 
 
-def snapshot(url: str, file: Path) -> None:
+def snapshot(where: str | Path, file: Path) -> None:
     """The database as it is at one moment, without holding up its writer. There is no file if it was never set up."""
-    with connected(url) as source:
+    with connected(where) as source:
         is_server = source.dialect.name == "postgresql"
         if is_server:
             source.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)

@@ -34,7 +34,7 @@ def restore(folder: Path, source: Path) -> float:
         for abandoned in folder.glob(_DRAFTS + "*"):
             shutil.rmtree(abandoned)
         with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=folder) as drafts:
-            return _restore(folder, source, Path(drafts))
+            return _restore(folder, source, Path(drafts), is_new)
     except OSError as error:
         raise StartError(f"恢复没有做成：{error.filename or folder}：{error.strerror}") from None
     finally:
@@ -48,7 +48,7 @@ def _is_empty(folder: Path, source: Path) -> bool:
     return all(path.name.startswith((_DRAFTS, "lost+found")) for path in others)
 
 
-def _restore(folder: Path, source: Path, drafts: Path) -> float:
+def _restore(folder: Path, source: Path, drafts: Path, is_new: bool) -> float:
     taken_at = archive.unpack(source, drafts).taken_at
     workspace, database = drafts / archive.WORKSPACE, drafts / archive.DATABASE
     if not (workspace / FILE).is_file():
@@ -66,6 +66,8 @@ def _restore(folder: Path, source: Path, drafts: Path) -> float:
         _fill(url, database)
     else:
         database.replace(database_file(workspace))
+    if is_new:
+        shutil.copymode(workspace, folder)  # The original's may have been all that kept its data private.
     # Without its settings a folder is no workspace, so a crash here leaves nothing that could be started.
     for path in sorted(workspace.iterdir(), key=lambda path: path.name == FILE):
         if path.name == FILE:
