@@ -62,6 +62,9 @@ class Clearing:
     def is_admin(self, person: str | None) -> bool:
         return self._access.is_admin(person)
 
+    def era(self, run: Run) -> str:
+        return self.restore.era(run) if self.restore else ""
+
     def clear(self, run: Run, step: StepRun) -> Clearance:
         try:
             clearance = self._clear(run, step)

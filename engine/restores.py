@@ -31,6 +31,10 @@ class Restore:
     def doubts(self, run: Run) -> bool:
         return self.covers(run.confirmed_at) and (self.covers(run.created_at) or self.covers(run.origin.due_at))
 
+    def era(self, run: Run) -> str:
+        """Ends the ids of a restored run's new actions. The original's may be in a ledger, for quite other actions."""
+        return f"-{int(self.resumed_at or 0):x}" if self.covers(run.created_at) else ""
+
     def headline(self, workspace: Workspace) -> str:
         return f"照办是从 {workspace.local_time(self.taken_at):%m-%d %H:%M} 的备份恢复的"
 

@@ -18,7 +18,7 @@ class Action:
     """One try at running, verifying or undoing a step."""
 
     id: str
-    """`RUN.STEP.TRY`, by the step's position and the action's."""
+    """`RUN.STEP.TRY`, by the step's position and the action's. After a restore, `-ERA` follows."""
     kind: ActionKind
     queued_at: float
     state: ActionState = "queued"
@@ -189,7 +189,7 @@ class Run:
         try:
             _, position, number = action_id.split(".")
             step = self.steps[int(position)]
-            action = step.actions[int(number)]
+            action = step.actions[int(number.partition("-")[0])]
         except (ValueError, IndexError):
             return None
         return (step, action) if action.id == action_id else None

@@ -85,6 +85,18 @@ class RunAdmin(Admin):
             run_id, self._call("POST", f"{path}/decisions", {"choice": choice, "step": step, "params": params})["state"]
         )
 
+    def answer(self, run_id: str, choice: str) -> None:
+        """The run's first open question. The coordinator refuses an approval, which only an approver can give."""
+        path = f"/runs/{quote(run_id, safe='')}"
+        holds = [hold for hold in self._call("GET", path)["holds"] if hold["kind"] not in ("replan", "takeover")]
+        if not holds:
+            raise StartError(f"这个任务没有等着确认的事。请看：zhaoban runs show {run_id}")
+        hold = min(holds, key=lambda each: each["kind"] == "approval")
+        state = self._call("POST", f"{path}/decisions", {"choice": choice, "hold": hold["id"]})["state"]
+        for line in hold["lines"]:
+            row(line)
+        row(run_id, state)
+
     def _changed(self, path: str, step: str | None, changes: list[str]) -> dict[str, Any]:
         failed = {
             each["skill"]

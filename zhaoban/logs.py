@@ -2,16 +2,19 @@
 
 import logging
 import sys
+import time
 from contextlib import suppress
 from typing import Any
 
 import structlog
+from structlog.processors import NAME_TO_LEVEL
 from structlog.typing import EventDict
 
 from skills.settings import scrubbed
 
 _OWN_WORDS = {"event", "level", "timestamp", "run", "action", "subject", "skill", "state"}
 _usual_level = logging.INFO
+_debug_until = 0.0
 
 
 class _Output:
@@ -37,6 +40,13 @@ class _Libraries(logging.Handler):
             self.handleError(record)
 
 
+def _if_wanted(_logger: Any, level: str, event: EventDict) -> EventDict:
+    if NAME_TO_LEVEL[level] < _usual_level and time.monotonic() >= _debug_until:
+        _filter_below(_usual_level)
+        raise structlog.DropEvent
+    return event
+
+
 def _with_run(_logger: Any, _level: str, event: EventDict) -> EventDict:
     if "action" in event:
         event.setdefault("run", str(event["action"]).partition(".")[0])
@@ -58,6 +68,7 @@ def set_up_logs(level: int = logging.INFO) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[_Libraries(logging.WARNING)])
     structlog.configure(
         processors=[
+            _if_wanted,
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper("%Y-%m-%d %H:%M:%S" if is_terminal else "iso", utc=not is_terminal),
             structlog.processors.format_exc_info,
@@ -69,8 +80,15 @@ def set_up_logs(level: int = logging.INFO) -> None:
         ],
         logger_factory=lambda *_: _Output(),
     )
-    show_debug(False)
+    show_debug(0)
 
 
-def show_debug(is_on: bool) -> None:
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.DEBUG if is_on else _usual_level))
+def show_debug(seconds: float) -> None:
+    """It ends by itself, also on a node that has lost its coordinator."""
+    global _debug_until
+    _debug_until = time.monotonic() + seconds
+    _filter_below(logging.DEBUG if seconds else _usual_level)
+
+
+def _filter_below(level: int) -> None:
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(level))

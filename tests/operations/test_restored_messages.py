@@ -6,13 +6,16 @@ from types import SimpleNamespace
 import pytest
 import sqlalchemy as sa
 
+from bot import tables
 from bot.channels.base import Incoming, Undelivered
+from bot.doorman.admissions import Entry
 from bot.inbox import Handled
 from engine import database, store
 from engine.events import Decided
 from engine.plan import Origin, Plan, Refused
 from engine.restores import note_restore
-from tests.bot.rig import OPS, eventually
+from engine.tables import nodes
+from tests.bot.rig import ADMIN, OPS, eventually
 from tests.harness import step
 from zhaoban.operations.aftermath import RESEND, Aftermath
 
@@ -41,6 +44,20 @@ async def test_an_unsent_message_waits_until_its_chat_asks_for_it(rig):
     await rig.store.write(command(said(RESEND), Origin(person="王芳")))
     await rig.settle("delivered", "delivered")
     assert rig.texts()[1:] == ["销售额 100"]
+
+
+async def test_the_admin_is_told_who_is_back(rig):
+    def admit(tx):
+        tx.put(nodes, name="仓库", body="{}")
+        for name, state in (("小刘", "admitted"), ("路人", "ignored")):
+            entry = Entry(chat=f"dingtalk:@{state}", state=state, name=name)
+            tx.put(tables.admissions, chat=entry.chat, body=entry.model_dump_json())
+
+    await rig.store.write(admit)
+    await restore(rig)
+    await rig.skip(60)
+    (told,) = await eventually(lambda: rig.texts(ADMIN))
+    assert [name in told for name in ("张总", "小刘", "仓库", "路人")] == [True, True, True, False]
 
 
 async def test_a_waiting_message_has_no_effect_and_decides_nothing_unasked(rig):
@@ -79,7 +96,6 @@ async def test_a_restart_during_a_rate_limit_does_not_mark_the_message(rig):
 
 
 async def test_a_keep_alive_does_not_pass_for_the_first_load(tmp_path, monkeypatch):
-
     beats, loads = [], []
     monkeypatch.setattr(store, "SESSION_SECONDS", 0)
     monkeypatch.setattr(database.Leadership, "keep_alive", lambda _: beats.append(1))

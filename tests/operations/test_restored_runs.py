@@ -78,6 +78,19 @@ def test_a_ledger_that_is_older_than_reality_cannot_start_it_again():
     assert (desk.hold.kind, live(desk)) == ("caution", [])
 
 
+def test_new_actions_take_no_id_that_the_original_may_have_used():
+    def paid(desk):
+        desk.finish("a")
+        desk.tell(events.Decided("undo", "me"))
+        return {action.id for action in desk.run.steps[0].actions[1:]}
+
+    original, restored = Desk(step("a", "pay")), Desk(step("a", "pay"))
+    restore(restored)
+    restored.approve("me")
+    theirs, ours = paid(original), paid(restored)
+    assert (len(theirs), len(ours), theirs & ours) == (1, 2, set())
+
+
 def test_an_undo_does_not_go_on_by_itself():
     desk = Desk(step("a", "pay"))
     desk.finish("a")

@@ -59,13 +59,21 @@ def log(monkeypatch):
 def test_debug_logs_hold_no_secret_and_nothing_of_a_library_s_chatter(log, capsys, monkeypatch):
     monkeypatch.setenv("CRM_SECRET", secret := 'hunter"2\\secret')
     ours, library = log(), logging.getLogger("library")
-    logs.show_debug(True)
+    logs.show_debug(60)
     library.setLevel(logging.DEBUG)
     library.debug("a whole message")
     library.warning("refused %s", secret)
     ours.debug("tried", action="abc.0.1", error=ValueError(secret))
     warned, tried = map(json.loads, capsys.readouterr().err.splitlines())
     assert (warned["message"], tried["error"], tried["run"]) == ("refused ***", "***", "abc")
+
+
+def test_debug_logs_end_by_themselves(log, capsys):
+    ours = log()
+    logs.show_debug(1e-9)
+    ours.debug("late")
+    ours.info("usual")
+    assert [json.loads(line)["event"] for line in capsys.readouterr().err.splitlines()] == ["usual"]
 
 
 def test_a_log_that_cannot_be_written_stops_nobody(log, monkeypatch, tmp_path):

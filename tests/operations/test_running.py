@@ -13,6 +13,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.harness import step, until
 
+RULE = """
+name: 退款
+source: refunds
+when: "true"
+steps: [{skill: office.pay, params: {name: "${id}"}}]
+"""
+
 
 def query(office, statement):
     with closing(sqlite3.connect(office.folder / "state/zhaoban.db")) as database:
@@ -55,13 +62,16 @@ def check_metrics(office):
 
 def test_a_restored_backup_continues_an_approval_and_repeats_nothing_unasked(offices, tmp_path):
     old, new, file = offices("old").furnish('[server]\nmetrics_token = "scrape-only"'), offices("new"), tmp_path / "b"
+    old.write("rules/refund.yaml", RULE)
     old.start("up", "--workers", 1)
     assert "自动关闭" in old.command("debug", "on").stdout
+    until(lambda: logged(old, "alive"))
     card = old.chat().ask("wang", "给老陈打上重点标签")
     written = old.run(step("a", "office.write", text="便条"))
     check_metrics(old)
     assert [line["run"] for line in logged(old, "run_completed")] == [written["id"]]
     assert logged(old, "step_succeeded")
+    assert [line["run"] for line in logged(old, "action_taken")] == [written["id"]]
     assert "老陈" not in old.coordinator.log.read_text()
     old.post("/api/logs", {"debug": True, "minutes": 0.001})
     until(lambda: logged(old, "debug_logs_off"))
@@ -69,14 +79,18 @@ def test_a_restored_backup_continues_an_approval_and_repeats_nothing_unasked(off
     in_flight = old.submit(step("a", "office.pay", name="定金", gate="go"))
     until(old.effects)
     queued = old.submit(step("a", "office.pay", name="尾款"))
-    assert old.command("backup", file).returncode == 0
+    for name in ("退款一", "退款二"):  # The second waits for the first, and has no run yet.
+        old.post("/api/events/refunds", {"id": name, "object": "订单", "payload": {}})
+    until(lambda: len(old.get("/api/runs")["runs"]) == 5)
+    old.command("backup", file)
     (tmp_path / "go").touch()
     assert old.look(queued)["state"] == "completed"
+    until(lambda: len(old.effects()) == 4)
     assert metrics(old)["zhaoban_last_backup_timestamp_seconds"] > 0
     until(lambda: {"logs.debug_on", "backup.made"} <= set(query(old, "SELECT event FROM journal")))
     old.kill_all()
 
-    assert new.command("restore", file).returncode == 0
+    new.command("restore", file)
     new.start("up", "--workers", 1)
     chat = new.chat()
     until(lambda: any("备份" in each["text"] for each in chat.replies()))
@@ -85,8 +99,13 @@ def test_a_restored_backup_continues_an_approval_and_repeats_nothing_unasked(off
     until(lambda: any("已给老陈打上重点标签" in each["text"] for each in chat.replies()), what=chat.replies)
     holds = [new.look(each)["holds"][0] for each in (in_flight, queued)]
     assert [hold["kind"] for hold in holds] == ["takeover", "caution"]
-    assert new.effects() == ["定金", "尾款", "老陈=重点"]
-    new.decide(queued, "approve", hold=holds[1]["id"])
+    for _ in range(2):
+        newest = until(lambda: (run := new.get("/api/runs")["runs"][0])["state"] == "waiting" and run)["id"]
+        new.decide(newest, "reject", hold=new.look(newest)["holds"][0]["id"])
+    new.post("/api/events/refunds", {"id": "退款三", "object": "订单", "payload": {}})
+    until(lambda: len(new.effects()) == 6)
+    assert new.effects() == ["定金", "尾款", "退款一", "退款二", "老陈=重点", "退款三"]
+    assert "尾款" in new.command("runs", "approve", queued).stdout
     new.await_state(queued, "completed")
     assert new.chat().download({"url": f"/api/files/{written['steps'][0]['output']['sha256']}/a"}) == "便条".encode()
     assert "0 个文件" in new.command("clean").stdout

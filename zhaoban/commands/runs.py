@@ -55,6 +55,18 @@ def retry(
     _admin(workspace, coordinator).decide(run, "retry", step, changes)
 
 
+@runs.command()
+def approve(run: RunId, workspace: Folder = HERE, coordinator: Address = None) -> None:
+    """让等确认的任务继续，比如从备份恢复之后。审批只能由审批人来做。"""
+    _admin(workspace, coordinator).answer(run, "approve")
+
+
+@runs.command()
+def reject(run: RunId, workspace: Folder = HERE, coordinator: Address = None) -> None:
+    """不让等确认的任务继续。"""
+    _admin(workspace, coordinator).answer(run, "reject")
+
+
 def _add_decision(choice: str, description: str) -> None:
     @runs.command(choice.replace("_", "-"), help=description)
     def decide(run: RunId, step: StepId = None, workspace: Folder = HERE, coordinator: Address = None) -> None:

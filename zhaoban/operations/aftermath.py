@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from bot import tables
 from bot.bot import Bot
 from bot.channels.base import Incoming, Outgoing
+from bot.doorman.admissions import stored_entries
 from bot.inbox import Response
 from bot.outbox import ACK
 from engine import journal
@@ -17,9 +18,13 @@ from engine.plan import Origin
 from engine.restores import Restore, restores
 from engine.run import Hold, Run
 from engine.store import Tx
+from engine.tables import nodes
+from scheduler.rules.tables import rules
+from scheduler.tables import schedules
 from skills.addresses import channel_of
 
 RESEND = "补发"
+MAX_NAMED = 30
 
 _HELD_BACK = "从备份恢复，可能已经发过"
 _rows = tables.outbox
@@ -50,7 +55,30 @@ class Aftermath:
         self._engine.take_up_restored(tx, resumed_at - restore.taken_at)
         text = f"{self._headline(restore)}，那之后的记录不在里面。当时有 {len(runs)} 个任务没办完，再办之前都会先问人。"
         journal.record(tx, None, "backup.restored", "workspace", text)
-        self._engine.alert(tx, text)
+        self._engine.alert(tx, "\n".join([text, *self._to_check(tx)]))
+
+    def _to_check(self, tx: Tx) -> list[str]:
+        """Nothing here knows what has been taken away since the backup, so the admins get all that is in force."""
+        access = self._engine.access
+        in_force = {
+            "管理员和审批人": [name for name, each in access.workspace.contacts.items() if each.role != "member"],
+            "在聊天里加入的人和群": [
+                each.name or each.label for each in stored_entries(tx.sql).values() if each.state == "admitted"
+            ],
+            "节点": list(tx.sql.scalars(sa.select(nodes.c.name))),
+            "麦克风": list(tx.sql.scalars(sa.select(tables.listeners.c.node))),
+            "定时任务的编号": list(map(str, tx.sql.scalars(sa.select(schedules.c.id).filter_by(state="active")))),
+            "规则": list(tx.sql.scalars(sa.select(rules.c.name))),
+        }
+        return [
+            "原来的那一台如果还开着，请马上停掉，否则定时任务和规则会办两遍。",
+            "备份之后移除、停用或者取消的，现在又回来了，请核对：",
+            *(
+                f"· {kind}：{'、'.join(names[:MAX_NAMED])}" + (f" 等 {len(names)} 个" if names[MAX_NAMED:] else "")
+                for kind, names in in_force.items()
+                if names
+            ),
+        ]
 
     def alert(self, tx: Tx, text: str) -> None:
         pass
@@ -82,7 +110,8 @@ class Aftermath:
         held: Counter[str] = Counter()
         for row in tx.sql.execute(sa.select(_rows).where(_rows.c.state.in_(("pending", "sending")))).all():
             this = _rows.c.id == row.id
-            if row.tag == ACK:
+            # A web chat knows a message by its id, which SQLite would give out again after a delete.
+            if row.tag == ACK and channel_of(row.chat) != "web":
                 tx.sql.execute(sa.delete(_rows).where(this))
             elif row.tag and row.tag.startswith("post:"):
                 tx.sql.execute(sa.update(_rows).where(this).values(state="dead", error=_HELD_BACK + "，等发起人确认"))

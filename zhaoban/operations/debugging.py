@@ -1,8 +1,7 @@
 """Debug logs, switched on for a while. They hold ids and states, and never what anyone said."""
 
 import asyncio
-import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import structlog
@@ -14,11 +13,13 @@ from bot.api.common import Body, as_json
 from bot.api.routing import CALLER, route
 from bot.service import Service
 from engine import journal
+from engine.cluster import Cluster
 from engine.core import Turn
 from engine.engine import Engine
 from zhaoban.logs import show_debug
 
 MAX_MINUTES = 1440
+REPEAT_SECONDS = 5
 
 log = structlog.get_logger()
 
@@ -34,8 +35,9 @@ class LogState(BaseModel):
 
 
 class Logs(Service):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, cluster: Cluster) -> None:
         self._store = engine.store
+        self._cluster = cluster
         self._timer: asyncio.TimerHandle | None = None
         self._until: datetime | None = None
         engine.observers.append(self._observe)
@@ -63,18 +65,27 @@ class Logs(Service):
 
     @route("POST", "/api/logs", body=LogSwitch, answer=LogState)
     async def _switch(self, request: web.Request) -> web.Response:
-        """Switches debug logs on for some minutes, or off."""
+        """Switches the debug logs of the coordinator and its nodes on for some minutes, or off."""
         wish = LogSwitch.model_validate_json(await request.read())
         detail = f"{wish.minutes:g} 分钟" if wish.debug else ""
         event = "logs.debug_on" if wish.debug else "logs.debug_off"
-        await self._store.write(lambda tx: journal.record(tx, request[CALLER].person, event, "coordinator", detail))
-        self._set(wish.minutes * 60 if wish.debug else 0)
+        await self._store.write(lambda tx: journal.record(tx, request[CALLER].person, event, "workspace", detail))
+        self._until = datetime.now(UTC) + timedelta(minutes=wish.minutes) if wish.debug else None
+        if wish.debug:
+            log.warning("debug_logs_on")
+        self._spread()
         return await self._look(request)
 
-    def _set(self, seconds: float) -> None:
+    def _spread(self) -> None:
+        """Again and again while it is on, for nodes that join meanwhile."""
         if self._timer:
             self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(seconds, self._set, 0) if seconds else None
-        self._until = datetime.fromtimestamp(time.time() + seconds, UTC) if seconds else None
-        show_debug(bool(seconds))
-        log.warning("debug_logs_on" if seconds else "debug_logs_off")
+        left = max(0, (self._until - datetime.now(UTC)).total_seconds()) if self._until else 0
+        show_debug(left)
+        for node in self._cluster.roster.online:
+            self._cluster.link.show_debug(node.keys, min(left, 3 * REPEAT_SECONDS))
+        if left:
+            self._timer = asyncio.get_running_loop().call_later(min(left, REPEAT_SECONDS), self._spread)
+        else:
+            self._until = None
+            log.warning("debug_logs_off")

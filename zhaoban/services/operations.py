@@ -16,7 +16,7 @@ def build(site: Site) -> list[Service]:
     retention = load_section(site.folder, "retention", RetentionSettings) or RetentionSettings()
     return [
         Room(bot.engine, store.disk),
-        Logs(bot.engine),
+        Logs(bot.engine, bot.cluster),
         Metrics(bot, site.state, store.disk, scrape_token.reveal() if scrape_token else None),
         Retention(bot, site.folder, retention),
         BackupLog(store, site.state),
