@@ -47,6 +47,8 @@ _EVENTS = {
     "active": "恢复",
     "fired": "触发",
     "approved": "获批",
+    "approving": "待批",
+    "ended": "结束",
     "orphaned": "没有负责人",
     "invited": "邀请",
     "forgotten": "过期清理",
@@ -66,6 +68,12 @@ _WHOLE = {
     "session.ended": "退出登录",
     "lesson.taught": "教了一个说法",
     "lesson.removed": "删了一个说法",
+    "backup.restored": "从备份恢复",
+    "messages.resent": "重发消息",
+    "retention.applied": "清理过期数据",
+    "retention.asked": "要求清理",
+    "rule.judged": "处理规则的判定",
+    "rule.replayed": "重放事件",
     "audit.exported": "导出审计日志",
 }
 

@@ -43,6 +43,14 @@ _Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONG
 _Message = sa.Row[Any, Any, Any, Any, Any]
 
 _rows = tables.lessons
+_ROW = sa.bindparam("row", type_=sa.BigInteger)
+_LATER = (
+    sa.select(inbox.c.reading, inbox.c.received_at)
+    .filter_by(chat=sa.bindparam("chat"), sender=sa.bindparam("sender"))
+    .where(inbox.c.id > _ROW, inbox.c.id < _ROW + 50)
+    .order_by(inbox.c.id)
+    .limit(3)
+)
 
 
 class _Teaching(Body):
@@ -95,8 +103,7 @@ def _is_verdict(text: str) -> bool:
 
 def _rephrased(connection: sa.Connection, row: _Message) -> list[str]:
     """What the same person said next, if that was understood."""
-    later = sa.select(inbox.c.reading, inbox.c.received_at).filter_by(chat=row.chat, sender=row.sender)
-    found = connection.execute(later.where(inbox.c.id.between(row.id + 1, row.id + 50)).order_by(inbox.c.id).limit(3))
+    found = connection.execute(_LATER, {"chat": row.chat, "sender": row.sender, "row": row.id})
     readings = (
         json.loads(each.reading or "{}") for each in found if each.received_at - row.received_at < REPHRASE_SECONDS
     )
@@ -138,7 +145,7 @@ class Teaching(Service):
         settled = {folded(row.said) for row in lessons}
         aliases = [(folded(row.said), row.at) for row in lessons if row.kind == "alias"]
         found: dict[str, _Sentence] = {}
-        for row in connection.execute(query.limit(20 * MOST_SENTENCES)).all():
+        for row in connection.execute(query.limit(10 * MOST_SENTENCES)).all():
             text = json.loads(row.reading)["text"]
             if len(text) > LONGEST_SENTENCE or (key := folded(text)) in settled or _is_verdict(text):
                 continue

@@ -93,3 +93,14 @@ def test_words_about_limited_data_are_not_shown_to_an_admin_who_may_not_see_it(o
     office.chat("@li").ask("li", "小周的工资真是叽里咕噜")
     assert "小周的工资真是叽里咕噜" in missed(office)
     assert "小周的工资真是叽里咕噜" not in missed(admin)
+
+
+def test_lessons_and_sessions_outlast_a_restart(site):
+    site.write("zhaoban.toml", '[contacts."张总"]\naccounts = ["web:zhang"]\nrole = "admin"\n')
+    site.start("serve")
+    admin = Visitor.by_chat(site, "zhang")
+    assert teach(admin, "example", "老规矩", "进度").status == 200
+    site.kill_all()
+    site.start("serve")
+    assert [each["said"] for each in admin.get("/api/lessons")["lessons"]] == ["老规矩"]
+    assert "还没有交给我任何事" in site.chat("@zhang").ask("zhang", "老规矩")["text"]

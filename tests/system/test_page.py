@@ -106,7 +106,7 @@ def test_a_newcomer_is_led_through_the_main_job(visit, demo):
     expect(page.get_by_text("你现在是王芳（成员）")).to_be_visible()
     assert "token" not in page.url
 
-    page.get_by_role("button", name="试试").dblclick()
+    page.locator("#suggestion").get_by_role("button", name="试试").dblclick()
     report = from_bot(page, "邮件已发给：财务")
     saved = download(page, report)
     with saved.path().open("rb") as file:
@@ -123,14 +123,14 @@ def test_a_newcomer_is_led_through_the_main_job(visit, demo):
         assert mailed.suggested_filename == saved.suggested_filename
         assert mailed.path().read_bytes() == saved.path().read_bytes()
 
-    press(page, "试试")
+    press(page.locator("#suggestion"), "试试")
     question = from_bot(page, "哪份数据")
     press(question, "订单")
     expect(question).to_contain_text("已选择：订单")
     expect(question.locator(".bubble").get_by_role("button")).to_have_count(0)
     from_bot(page, re.compile(r"订单.*\.xlsx"))
 
-    press(page, "试试")
+    press(page.locator("#suggestion"), "试试")
     doubt = from_bot(page, re.compile("你是想.*财务.*吗？"))
     press(doubt, "不是")
     expect(doubt).to_contain_text("已选择：不是")
@@ -238,7 +238,7 @@ def test_outside_the_demo_it_outlasts_a_lost_answer_and_a_restart(visit, site):
     write_sample(site.folder, date.today(), free_port())
     site.start("serve")
     page = visit(link(site))
-    press(page, "试试")
+    press(page.locator("#suggestion"), "试试")
     expect(box(page)).to_have_value(site.get("/api/directory")["examples"][0])
     expect(page.get_by_text("已发邮件")).to_be_hidden()
     page.context.grant_permissions(["microphone"])
