@@ -2,8 +2,10 @@
 
 import asyncio
 import socket
+import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -14,7 +16,15 @@ from bot.channels.wecom import doctor as wecom
 from bot.doorman.door import has_admin_on
 from bot.doorman.pairing import PLATFORMS
 from engine.access import Access
+from engine.documents import Document, DocumentError, documents_in
+from engine.worker.client import Client, Denied, Unreachable
+from scheduler.rules.rule import rule_in
+from scheduler.rules.settings import RulesSettings, Sources
+from scheduler.schedules.files import read_files
+from scheduler.schedules.timing import Almanac
+from scheduler.signs import Credentials
 from skills.builtin import smtp
+from skills.builtin.browser.settings import BrowserSettings
 from skills.builtin.mail import MailSettings
 from skills.builtin.speech import endpoint, local
 from skills.builtin.speech.audio import BYTES_PER_SECOND
@@ -27,11 +37,13 @@ from skills.llm import Llm, LlmDown, LlmSettings, json_in
 from skills.period import Period
 from skills.settings import scrubbed
 from skills.workspace import Workspace
+from zhaoban.address import EVERYWHERE, http_url, is_loopback, mismatch
 from zhaoban.catalog import load_catalog
 from zhaoban.contacts.stored import with_admitted
 from zhaoban.environment import Environment, address_file
 from zhaoban.errors import StartError
-from zhaoban.sections import Settings, load_section, load_settings
+from zhaoban.operations.retention import RetentionSettings
+from zhaoban.sections import ServerSettings, Settings, load_section, load_settings
 from zhaoban.settings import FILE
 
 _LLM_FIXES = {
@@ -67,8 +79,12 @@ def _findings(folder: Path) -> Iterator[Finding]:
     except StartError as error:
         yield Finding(FILE, f"{error}\n改好这里才能检查别的。")
         return
-    yield Finding(FILE)
+    yield Finding(FILE, "\n".join(_other_sections(folder)) or None)
+    yield _address(folder, settings.server)
     yield _skills(folder, settings)
+    yield from _rules(folder)
+    yield from _schedules(folder, settings.workspace)
+    yield from _browser(folder)
     for name, dataset in settings.workspace.datasets.items():
         yield _dataset(folder, name, dataset, settings.workspace.timezone)
     yield _mail(folder)
@@ -87,8 +103,73 @@ def _findings(folder: Path) -> Iterator[Finding]:
         yield from _people(workspace, [name for name in ("dingtalk", "wecom") if getattr(settings, name)])
 
 
+def _other_sections(folder: Path) -> Iterator[str]:
+    models = {"rules": RulesSettings, "sources": Sources, "retention": RetentionSettings, "credentials": Credentials}
+    for name, model in models.items():
+        try:
+            load_section(folder, name, model, is_used_here=model is not Credentials)
+        except StartError as error:
+            yield str(error)
+
+
+def _address(folder: Path, server: ServerSettings) -> Finding:
+    url = server.url or http_url(server.host, server.port)
+    what, host = f"访问地址 {url}", urlsplit(url).hostname
+    if is_loopback(host) or host in EVERYWHERE:
+        fix = "手机打不开这个地址的登录链接。" if server.host in EVERYWHERE else "只有本机能访问。"
+        return Caution(what, fix + "要让手机和别的机器访问，请填上 [server] 的 url 和 host。")
+    problem = None
+    if _may_be_running(folder):
+        try:
+            Client([url]).request("GET", "/healthz", "", timeout=5)
+            return Finding(what)
+        except (Unreachable, Denied) as error:
+            problem = f"从这台机器访问不通（{error}）。如果照办正在运行，请检查域名、证书、反向代理和防火墙。"
+    if fault := mismatch(url, server.host, server.port):
+        return Finding(what, fault)
+    return Caution(what, problem) if problem else Finding(f"{what} 的设置（启动后再检查一遍，会实际连一次）")
+
+
+def _rules(folder: Path) -> Iterator[Finding]:
+    for path in documents_in(folder / "rules"):
+        try:
+            rule_in(Document.read(path))
+            yield Finding(f"规则 {path.name} 的写法")
+        except (DocumentError, OSError) as error:
+            yield Finding(f"规则 {path.name}", str(error))
+
+
+def _schedules(folder: Path, workspace: Workspace) -> Iterator[Finding]:
+    for name, written in read_files(folder / "schedules").items():
+        what = f"定时任务 {name}"
+        if isinstance(written, DocumentError):
+            yield Finding(what, str(written))
+            continue
+        try:
+            Almanac(workspace).timing(written.file.when, time.time())
+            yield Finding(f"{what} 的写法")
+        except ValueError as error:
+            yield Finding(what, str(written.document.fault(["when"], str(error))))
+
+
+def _browser(folder: Path) -> Iterator[Finding]:
+    what, elsewhere = "浏览器", "如果由别的节点来做，可以不管。"
+    try:
+        settings = load_section(folder, "browser", BrowserSettings)
+    except StartError as error:
+        yield Caution(what, f"{error}\n{elsewhere}")
+        return
+    if settings and not find_spec("playwright"):
+        yield Caution(what, f'这台机器没有装 browser 组件，请运行 pip install ".[browser]"。{elsewhere}')
+    elif settings:
+        from skills.builtin.browser.chromium import find_program
+
+        fix = f"找不到 Chromium、Chrome 或 Edge，请装一个，或者在 [browser] 里写上 path。{elsewhere}"
+        yield Caution(what, None if find_program(settings.path) else fix)
+
+
 def _skills(folder: Path, settings: Settings) -> Finding:
-    what = "插件和工作流"
+    what = "插件、接口和工作流"
     try:
         catalog = load_catalog(folder)
     except StartError as error:

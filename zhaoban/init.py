@@ -6,11 +6,14 @@ import sys
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import tomlkit
 import typer
 
 from skills.addresses import is_email
+from zhaoban.address import URL_FIX, is_loopback, own_address, public_url, server_section
+from zhaoban.bundle_installer import MODEL
 from zhaoban.environment import keep_secrets
 from zhaoban.errors import StartError
 from zhaoban.settings import FILE, SECRETS
@@ -69,21 +72,25 @@ class _Answers:
         return None
 
 
-def init(folder: Path) -> None:
+def init(folder: Path, url: str | None = None, host: str | None = None, port: int | None = None) -> None:
     settings = folder / FILE
     if settings.exists():
         raise StartError(f"{settings} 已经存在，我没有改动它。要检查它，请运行 zhaoban doctor。")
-    for name in ("data", "plugins", "workflows", "rules"):
+    server = server_section(url, host, port)
+    for name in ("data", "plugins", "workflows", "rules", "schedules"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     answers = _Answers()
     if sys.stdin.isatty() and sys.stdout.isatty():
         typer.echo("有几个问题。直接回车就是跳过，以后可以在 zhaoban.toml 里补上。")
         answers.ask_platform()
         answers.ask_mail()
+        server = server_section(url or _ask_url(), host, port)
     _ignore_in_git(folder / ".gitignore")
     if answers.secrets:
         keep_secrets(folder, answers.secrets)
-    settings.write_bytes(_filled_in(answers.sections).encode())
+    bundled = Path(sys.prefix) / MODEL
+    speech: dict[str, str | int] = {"local_model": str(bundled)} if bundled.is_dir() else {}
+    settings.write_bytes(_filled_in(answers.sections | {"server": server, "speech": speech}).encode())
 
     where = f"--workspace {shlex.quote(str(folder))}"
     if answers.sections:
@@ -92,6 +99,23 @@ def init(folder: Path) -> None:
     else:
         print(f"工作区建好了。请在 {settings} 里写上联系人、数据和邮箱，然后运行：\n")
     print(f"    zhaoban up {where}")
+    if server:
+        print(f"\n{_reach(server)}")
+
+
+def _ask_url() -> str:
+    example = own_address() or "192.168.1.5"
+    typer.echo(f"要在手机上打开控制台或者加别的机器，就填这台机器的地址（比如 {example}），或者反向代理的 https 地址。")
+    return _ask("访问地址（跳过就只有本机能访问）", lambda text: public_url(text) is not None, URL_FIX)
+
+
+def _reach(server: dict[str, str | int]) -> str:
+    listens = f"它会监听 {server['host']} 的 {server['port']} 端口"
+    if not is_loopback(str(server["host"])):
+        return f"{listens}，同一个网络里的设备都连得到。连接不加密，请只在公司内网这样用。"
+    if server.get("url") and not is_loopback(urlsplit(str(server["url"])).hostname):
+        return f"{listens}。请让反向代理把 {server['url']} 转到这里，样例在源代码的 deploy/nginx.conf。"
+    return f"{listens}，只有本机能访问。"
 
 
 def _ask(question: str, is_valid: Callable[[str], bool], fix: str, default: str = "", is_hidden: bool = False) -> str:
@@ -122,5 +146,6 @@ def _filled_in(sections: dict[str, dict[str, str | int]]) -> str:
     for name, values in sections.items():
         example = re.search(rf"^# \[{name}\]\n(# .*\n)*", text, re.MULTILINE)
         assert example
-        text = text.replace(example[0], tomlkit.dumps({name: values}))
+        if values:
+            text = text.replace(example[0], tomlkit.dumps({name: values}))
     return text

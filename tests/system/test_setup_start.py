@@ -41,18 +41,20 @@ def test_init_asks_on_a_terminal_and_keeps_secrets_apart(tmp_path):
         tmp_path,
         *[("平台", "3"), ("请输入 1 或 2", "2"), ("Bot ID", "aib-1"), ("不显示", "wecom-secret")],
         *[("哪个邮箱", "bot@example.com"), ("SMTP", "127.0.0.1"), ("端口", "587"), ("不显示", "mail-secret")],
+        *[("访问地址", "http://a/b"), ("不带路径", "192.168.1.5")],
     )
     text = (tmp_path / "zhaoban.toml").read_text("utf-8")
     settings, secrets = tomllib.loads(text), tmp_path / "secrets.env"
     assert settings["wecom"] == {"bot_id": "aib-1", "secret": "${WECOM_SECRET}"}
     assert (settings["mail"]["security"], settings["mail"]["password"]) == ("starttls", "${MAIL_PASSWORD}")
+    assert settings["server"] == {"url": "http://192.168.1.5:8700", "host": "0.0.0.0", "port": 8700}
     assert "-secret" not in text + screen
     assert "WECOM_SECRET='wecom-secret'\nMAIL_PASSWORD='mail-secret'" in secrets.read_text("utf-8")
     assert (secrets.stat().st_mode & 0o777, "secrets.env" in (tmp_path / ".gitignore").read_text()) == (0o600, True)
 
 
 def test_skipping_every_question_is_like_having_no_terminal_and_init_never_overwrites(tmp_path):
-    init_on_a_terminal(tmp_path / "asked", ("平台", ""), ("哪个邮箱", ""))
+    init_on_a_terminal(tmp_path / "asked", ("平台", ""), ("哪个邮箱", ""), ("访问地址", ""))
     assert zhaoban("init", tmp_path / "plain", stdin="1\n").returncode == 0
     settings = tmp_path / "plain" / "zhaoban.toml"
     assert settings.read_bytes() == (tmp_path / "asked" / "zhaoban.toml").read_bytes()

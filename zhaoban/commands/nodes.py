@@ -1,5 +1,8 @@
 """The nodes and their join tokens."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 from zhaoban.commands.options import HERE, Address, Folder
@@ -18,11 +21,20 @@ def nodes(workspace: Folder = HERE, coordinator: Address = None) -> None:
 
 
 @node.command("add")
-def node_add(name: str, workspace: Folder = HERE, coordinator: Address = None) -> None:
-    """给一个节点发加入令牌；它原来的令牌随即作废。"""
+def node_add(
+    name: str,
+    workspace: Folder = HERE,
+    coordinator: Address = None,
+    save: Annotated[Path | None, typer.Option(help="不显示令牌，把它写进这个文件，比如节点的 state/token")] = None,
+) -> None:
+    """给出让一台机器加入的命令；这个名字原来的令牌随即作废。"""
     from zhaoban.node_admin import NodeAdmin
 
-    NodeAdmin(workspace, coordinator).add_node(name)
+    admin = NodeAdmin(workspace, coordinator)
+    if save:
+        admin.save_token(name, save)
+    else:
+        admin.add_node(name)
 
 
 @node.command("remove")

@@ -15,11 +15,16 @@ app.add_typer(contacts, name="contacts")
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="不写就是当前文件夹")] = HERE) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="不写就是当前文件夹")] = HERE,
+    url: Annotated[str | None, typer.Option(help="手机和别的机器用哪个地址访问，不写就只有本机能访问")] = None,
+    host: Annotated[str | None, typer.Option(help="监听的地址，不写就按 --url 来定")] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="监听的端口，不写就按 --url 来定")] = None,
+) -> None:
     """新建一个工作区。"""
     from zhaoban.init import init
 
-    init(folder)
+    init(folder, url, host, port)
 
 
 @app.command()

@@ -55,10 +55,10 @@ def _load(folder: Path, hub: str | None, name: str) -> Any:
     hint = "请管理员检查 zhaoban.toml 的 [speech]，用 zhaoban runs 可以看到详情。"
     try:
         if hub:
-            _download(hub, name, folder)
+            download(hub, name, folder)
         # FunASR takes anything but a folder for a name, and asks ModelScope for it.
         if not is_model(folder):
-            raise Failure(f"{name} 不是语音模型，或者不完整：要有 config.yaml 和 model.pt。", code="model", hint=hint)
+            raise Failure(not_a_model(name), code="model", hint=hint)
         from funasr import AutoModel
 
         return AutoModel(model=str(folder), ncpu=min(4, os.cpu_count() or 1), disable_update=True, disable_pbar=True)
@@ -70,7 +70,7 @@ def _load(folder: Path, hub: str | None, name: str) -> Any:
         raise Failure(f"语音模型 {name} {what}不了（{type(error).__name__}）。", code="model", hint=hint) from None
 
 
-def _download(hub: str, name: str, folder: Path) -> None:
+def download(hub: str, name: str, folder: Path) -> None:
     """The folder appears only when it is whole, and from then on no hub is asked."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
@@ -87,6 +87,10 @@ def _download(hub: str, name: str, folder: Path) -> None:
 
 def is_model(folder: Path) -> bool:
     return all((folder / name).is_file() for name in ("config.yaml", "model.pt"))
+
+
+def not_a_model(name: str) -> str:
+    return f"{name} 不是语音模型，或者不完整：要有 config.yaml 和 model.pt。"
 
 
 def recognise(settings: SpeechSettings, workspace: Path, pcm: bytes, hotwords: list[str]) -> str:
