@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 VOICE_VENV ?= $(HOME)/.cache/zhaoban/voice-venv
 
-.PHONY: demo test test-voice lint chaos bench
+.PHONY: demo test test-voice lint chaos bench soak
 
 demo: $(VENV)/.with-product
 	@exec $(BIN)/zhaoban demo
@@ -31,7 +31,11 @@ chaos: $(VENV)/.with-dev
 	$(BIN)/python -m benchmarks.chaos --runs 360 --break claim
 	$(BIN)/python -m benchmarks.chaos --runs 360 --break ledger
 
+soak: $(VENV)/.with-dev
+	$(BIN)/python -m benchmarks.soak
+
 bench: $(VENV)/.with-dev $(VENV)/.with-bench
+	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.engine
 	$(BIN)/python -m benchmarks.recovery
 	$(BIN)/python -m benchmarks.understanding
