@@ -10,6 +10,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
+from pydantic import BaseModel
+
 from bot.channels.base import Finding
 from bot.channels.dingtalk import doctor as dingtalk
 from bot.channels.wecom import doctor as wecom
@@ -46,6 +48,12 @@ from zhaoban.operations.retention import RetentionSettings
 from zhaoban.sections import ServerSettings, Settings, load_section, load_settings
 from zhaoban.settings import FILE
 
+_OTHER_SECTIONS: dict[str, type[BaseModel]] = {
+    "rules": RulesSettings,
+    "sources": Sources,
+    "retention": RetentionSettings,
+    "credentials": Credentials,
+}
 _LLM_FIXES = {
     "401": "密钥不对，请检查 [llm] 的 api_key。",
     "403": "这个密钥没有权限，请检查 [llm] 的 api_key 和 model。",
@@ -104,8 +112,7 @@ def _findings(folder: Path) -> Iterator[Finding]:
 
 
 def _other_sections(folder: Path) -> Iterator[str]:
-    models = {"rules": RulesSettings, "sources": Sources, "retention": RetentionSettings, "credentials": Credentials}
-    for name, model in models.items():
+    for name, model in _OTHER_SECTIONS.items():
         try:
             load_section(folder, name, model, is_used_here=model is not Credentials)
         except StartError as error:

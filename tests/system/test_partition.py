@@ -34,6 +34,12 @@ class Machines(Site):
         for name in NODES:
             (root / name).mkdir()
 
+    def serve(self):
+        """With no host and no port but those in the settings."""
+        coordinator = self.spawn("serve", "--workspace", self.folder, log="coordinator")
+        until(self.is_healthy, 60)
+        return coordinator
+
     def cable(self, name, state):
         ip(f"-n {self.prefix}-hub link set to-{name} {state}")
 
@@ -89,8 +95,7 @@ def pass_a_file(site, writer, reader):
 def test_nodes_that_share_nothing_outlast_a_partition_and_repeat_no_effect(machines):
     site = machines
     assert zhaoban("init", site.folder, "--url", f"{HUB}:{site.port}", stdin="").returncode == 0
-    site.spawn("serve", "--workspace", site.folder, log="coordinator")
-    until(site.is_healthy, 60)
+    coordinator = site.serve()
     for name in NODES:
         said = site.join(name)
         assert f"--coordinator http://{HUB}:{site.port}\n" in said
@@ -123,5 +128,10 @@ def test_nodes_that_share_nothing_outlast_a_partition_and_repeat_no_effect(machi
     site.cable(reader, "up")
     site.await_node(reader, "online")
     pass_a_file(site, "b", "a")
+
+    coordinator.kill()
+    site.serve()
+    pass_a_file(site, "a", "b")
+    assert f" {site.port + 1} 端口" in site.command("node", "add", "c").stdout
     assert site.effects("paid") == site.effects("paid-started") == {payer: 1}
     assert site.look(reading)["steps"][0]["node"] == payer
