@@ -41,9 +41,8 @@ def main() -> None:
                 for words in (["runs"], ["schedules"], ["nodes"], ["parse", "上周的销售额"])
             }
             for name, command in commands.items():
-                print(
-                    f"{'zhaoban ' + name:28} {statistics.median(seconds(command) for _ in range(ROUNDS)) * 1000:6.0f} ms"
-                )
+                median = statistics.median(seconds(command) for _ in range(ROUNDS))
+                print(f"{'zhaoban ' + name:28} {median * 1000:6.0f} ms")
         finally:
             site.kill_all()
 
