@@ -48,3 +48,28 @@ def test_daily_balances_of_accounts_are_levels(desk):
     rows = "日期,账户,收入,余额\n2026-03-01,甲,5,105\n2026-03-02,甲,1,106\n2026-03-01,乙,7,907\n2026-03-02,乙,2,909\n"
     table = desk.fetch(rows, dimensions=["账户"], measures=["收入", "余额"])
     assert desk.run(data.summarize, table).headline == ["收入：15", "余额：1,015"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings", "total"),
+    [
+        ("单号,客户,金额,未收余额 A1,甲,1000,700 A2,甲,500,400", {"key": "单号"}, "1,100"),
+        ("单号,客户,金额,未收余额 A1,甲,1000,700 A2,甲,500,400", {}, "1,100"),
+        ("合同,客户,合同金额,累计回款 1,甲,900,0 2,乙,900,900 3,丙,500,0", {}, "900"),
+        ("仓库,商品,入库,出库,库存 东,A,1,0,3 东,B,0,1,2 东,C,1,1,3 东,D,0,0,3", {}, "11"),
+        ("会员,门店,充值金额,余额 甲,东,500,120 乙,东,300,260", {}, "380"),
+        ("盘点单号,商品,库存 P1,A,30 P1,B,50", {"key": ["盘点单号", "商品"]}, "80"),
+        ("订单号,渠道,金额,使用余额 1,甲,100,30 2,甲,170,50", {}, "80"),
+    ],
+)
+def test_an_ordinary_measure_with_a_balances_name_is_added_up(desk, rows, settings, total):
+    header, *lines = rows.split()
+    columns = header.split(",")
+    content = "\n".join([f"日期,{header}", *(f"2026-03-02,{line}" for line in lines)])
+    table = desk.fetch(content, measures=columns[-1:], dimensions=columns[1:2], **settings)
+    assert desk.run(data.summarize, table).headline == [f"{columns[-1]}：{total}"]
+
+
+def test_each_channels_own_running_total_is_not_added_up(desk):
+    rows = "日期,渠道,金额,累计金额\n2026-03-01,甲,9,9\n2026-03-01,乙,7,7\n2026-03-02,甲,30,39\n2026-03-02,乙,4,11\n"
+    assert desk.fetch(rows, measures=["金额", "累计金额"]).measures == ["金额"]

@@ -1,7 +1,8 @@
 """Tells levels, such as stock, from running balances, which no sum over a statement's rows gets right."""
 
 import re
-from itertools import combinations, pairwise
+from decimal import Decimal
+from itertools import combinations, pairwise, product
 
 import polars as pl
 
@@ -11,11 +12,13 @@ from skills.dataset import DatasetConfig
 from skills.errors import Failure
 
 _LEVEL = re.compile(r"(?i)库存|结存|余额|在库|存量|结余|现存|balance")
-_FLOW = re.compile(r"(?i)(?:变动|变化|增|减|调整|支付(?!宝)|消费|充值|抵扣|change)(?!.?[前后])")
+_FLOW = re.compile(r"(?i)(?:变动|变化|增|减|调整|支付(?!宝)|消费|充值|抵扣|(?<!可)使用|收益|change)(?!.?[前后])")
 _MONEY = re.compile(r"(?i)余额|结余|balance")
 _CARRIED = re.compile(r"(?i)累计|剩余|滚存|cumulative|running")
 _AMOUNT = re.compile(r"(?i)收入|支出|[发金]生?额|借方|贷方|[存转]入|[转取]出|[入出]库|数量|amount|debit|credit")
-_ENTRY_NUMBER = re.compile(r"(?i)流水|单号|交易|凭证|单据|transaction")
+_OUTSTANDING = re.compile(r"[未待][收付还结回核]|尾款")
+_HOLDER = re.compile(r"^(?:会员|客户|供应商|员工|账户|户名|卡号|姓名)")
+_ENTRY_NUMBER = re.compile(r"(?i)流水|(?<!盘点)单号|交易|凭证|单据|transaction")
 _ENTRY_KIND = re.compile(r"(?i)收.?支|借.?贷|摘要|对方|用途|方向|^(?:交易|业务|账务|单据)?类型$")
 _SAMPLE_ROWS = 200
 _CHAINED_SHARE = 0.8
@@ -55,38 +58,51 @@ def _item(config: DatasetConfig) -> list[str]:
 
 def _is_statement(frame: pl.DataFrame, config: DatasetConfig, name: str) -> bool:
     """What would be taken for an account is an entry or a kind of entry, or has several entries in a day."""
-    if any(_ENTRY_NUMBER.search(column) for column in config.key or []):
-        return True
-    others = [column for column in visible(frame) if column not in (name, config.date)]
-    signs = (_AMOUNT, _ENTRY_NUMBER, _ENTRY_KIND)
-    has_entries = any(sign.search(column) for sign in signs for column in others if column not in _item(config))
-    if not _MONEY.search(name) or not config.date or config.key:
+    if _OUTSTANDING.search(name):
+        return False  # What is left of each bill adds up.
+    if config.key:
+        return any(map(_ENTRY_NUMBER.search, config.key))
+    if not _MONEY.search(name) or not config.date:
         return False
-    if has_entries:
-        day = pl.col(config.date).dt.date()
-        is_by_kind = any(map(_ENTRY_KIND.search, config.dimensions))
-        return is_by_kind or frame.select(PART, day, *config.dimensions).is_duplicated().any()
-    return frame.select(PART, pl.exclude("^__.*$", *config.measures)).is_duplicated().any()
+    others = [column for column in visible(frame) if column not in (name, config.date, *config.dimensions)]
+    if not any(sign.search(column) for sign in (_AMOUNT, _ENTRY_NUMBER, _ENTRY_KIND) for column in others):
+        return frame.select(PART, pl.exclude("^__.*$", *config.measures)).is_duplicated().any()
+    is_list = not any(sign.search(column) for sign in (_ENTRY_NUMBER, _ENTRY_KIND) for column in others)
+    holders = filter(_HOLDER.search, others) if is_list else ()
+    accounts = frame.select(PART, pl.col(config.date).dt.date(), *config.dimensions, *holders)
+    return any(map(_ENTRY_KIND.search, config.dimensions)) or accounts.is_duplicated().any()
 
 
 def _is_chained(frame: pl.DataFrame, config: DatasetConfig, name: str) -> bool:
     """Of two neighbouring rows that would both be counted, one is the other plus or minus its own amounts."""
     sample = frame.filter(pl.col(name).is_not_null()).head(_SAMPLE_ROWS)
+    values, items = sample[name].to_list(), sample.select(PART, *_item(config)).rows()
+    # A step from or to nothing equals an amount in many a list that is no ledger.
+    rows = [at for at, value in enumerate(values) if value]
+    is_level = bool(config.date) and name in levels(config)
+    days = sample[config.date].dt.date().to_list() if config.date and not config.key else range(sample.height)
+    moves = _moves(sample, config, name)
+
+    def holds(pairs: list[tuple[int, int]], least: int) -> bool:
+        changed = [(above, below) for above, below in pairs if values[above] != values[below]]
+        # One item's level on two days is counted once.
+        counted = {(a, b) for a, b in changed if not is_level or items[a] != items[b] or days[a] == days[b]}
+        for move, side in product(moves, (0, 1)):
+            linked = {pair for pair in changed if abs(values[pair[0]] - values[pair[1]]) == move[pair[side]]}
+            if counted and len(linked) >= least and len(linked & counted) >= _CHAINED_SHARE * len(counted):
+                return True
+        return False
+
+    within = [pair for item in set(items) for pair in pairwise(at for at in rows if items[at] == item)]
+    # Across items, small numbers agree by chance.
+    return holds(within, 1 if len(set(items)) == 1 else 2) or holds(list(pairwise(rows)), 3 if is_level else 2)
+
+
+def _moves(sample: pl.DataFrame, config: DatasetConfig, name: str) -> list[list[Decimal]]:
+    """By how much each row might move a balance: by one of its amounts, or by the difference of two."""
     amounts = [
         (sample[column] if column in config.measures else cells.numbers(sample[column])).fill_null(0).abs().to_list()
         for column in visible(sample)
         if column not in (name, config.date) and (column in config.measures or _AMOUNT.search(column))
     ]
-    moves = [{*row, *(abs(one - other) for one, other in combinations(row, 2))} for row in zip(*amounts, strict=True)]
-    if not moves:
-        return False
-    is_level = config.date and name in levels(config)
-    items = sample.select(pl.col(PART), *_item(config)).rows() if is_level else list(range(sample.height))
-    days = sample[config.date].dt.date().to_list() if config.date and not config.key else list(range(sample.height))
-    values = sample[name].to_list()
-    linked = [
-        abs(values[below] - values[above]) in moves[above] | moves[below]
-        for above, below in pairwise(range(sample.height))
-        if values[above] != values[below] and (items[above] != items[below] or days[above] == days[below])
-    ]
-    return bool(linked) and sum(linked) >= _CHAINED_SHARE * len(linked)
+    return amounts + [[abs(a - b) for a, b in zip(*two, strict=True)] for two in combinations(amounts, 2)]
