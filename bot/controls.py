@@ -17,7 +17,7 @@ from engine.plan import Origin, Refused
 from engine.records import list_runs
 from engine.run import Run
 from engine.store import Tx
-from nlu.reading import Control, Reading
+from nlu.reading import Control, Reading, Shown
 from skills.addresses import channel_of
 
 RECENT_SECONDS = 3600
@@ -32,8 +32,7 @@ class Reply:
     options: list[Option] = field(default_factory=list)
     can_be_typed: bool = False
     """The card is given a code."""
-    offer: str | None = None
-    """The sentence that a yes would stand for."""
+    shown: Shown | None = None
 
     @classmethod
     def of(cls, reading: Reading) -> "Reply":

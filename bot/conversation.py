@@ -28,7 +28,7 @@ from engine.engine import Engine
 from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.run import Run
 from engine.store import Tx
-from nlu.dialogue.context import offering, resumed
+from nlu.dialogue.context import resumed, showing
 from nlu.reading import Memory, Steering
 from skills.addresses import is_direct, local_id
 
@@ -119,6 +119,12 @@ class Conversation:
         if (memory := resumed(taken.reading.memory, now, stored)) is None:
             return taken
         reading = await self._ears.read(origin.model_copy(update={"text": steering.rest}), now, memory, (), None)
+        if reading.control == "unschedule":  # Its last recipient was taken away.
+            stop = replace(steering, verb="delete", is_doubtful=True)
+            return replace(taken, reading=replace(taken.reading, steering=stop))
+        if reading.control or reading.memory.context.get("standing") != stored["standing"]:
+            # Read as a request of its own, it would be carried out now.
+            raise Refused("没听懂要怎么改，它还是原来的样子。可以改时间、收件人或内容，也可以删掉重新设一个。")
         return replace(taken, reading=reading, thread=Thread(context=reading.memory.context))
 
     def _look(self, message: Incoming, quoted: Quoted | None, tx: Tx) -> _Scene:
@@ -204,8 +210,8 @@ class Conversation:
             if reading.decision != "run" and not reading.control:
                 thread = scene.thread  # The question was never put, so nothing can answer it.
                 memories.keep_thread(tx, origin, thread)
-        if reply and reply.offer:
-            context = offering(reading.memory, self._people.local_time(tx.now), reply.offer).context
+        if reply and reply.shown:
+            context = showing(reading.memory, self._people.local_time(tx.now), reply.shown).context
             memories.keep_thread(tx, origin, thread := thread.model_copy(update={"context": context}))
         if reply:
             self._reply(origin, replace(reply, text=taken.heard + reply.text), tx, thread.digest)

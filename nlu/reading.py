@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import JsonValue
 
@@ -93,6 +93,19 @@ class Steering:
     """The change, or the new owner."""
     key: str = ""
     """Of the one that the talk is about."""
+    is_doubtful: bool = False
+    """It needs a yes, however well the words fit."""
+
+
+class Shown(NamedTuple):
+    """The schedules in the bot's last reply, at which the next message may point."""
+
+    listed: tuple[int, ...] = ()
+    question: str = ""
+    """What an answer stands for, with {} for the numbers."""
+    offered: tuple[int, ...] = ()
+    """Those that a yes would pick."""
+    steered: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,9 @@ def quiet_sources(
 
 
 def quiet_schedules(sql: sa.Connection, workspace: Workspace, now: float) -> Iterator[Trouble]:
-    for schedule in schedules_where(sql, tables.schedules.c.quiet_at <= now, limit=MAX_QUIET_SCHEDULES):
+    """The oldest first: one that a newer pushed out would be told as over."""
+    is_quiet = tables.schedules.c.quiet_at <= now
+    for schedule in schedules_where(sql, is_quiet, limit=MAX_QUIET_SCHEDULES, by="quiet_at"):
         since = f"{workspace.local_time(schedule.behind_since or now):%m-%d %H:%M}"
         alert = f"{schedule.name} 从 {since} 起一直没有办成。详情：zhaoban schedules show {schedule.id}"
         yield Trouble(schedule.cause, alert, f"{schedule.name} 不再卡着了。")

@@ -159,7 +159,8 @@ class ScheduleApi:
             schedule = self._chosen(tx.sql, request)
             if change.when is not None or change.owner is not None:
                 schedule.check_not_in_file()
-                job = schedule.job if change.when is None else schedule.job.retimed(self._timing(tx, change.when))
+                job, when = schedule.job, change.when
+                job = job if when is None else job.retimed(self._timing(tx, when), when)
                 job = job if change.owner is None else self._rights.handed(job, caller, change.owner)
                 self._timetable.change(tx, schedule, job, caller.person)
             if change.paused is not None:

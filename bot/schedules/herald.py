@@ -15,9 +15,10 @@ from engine.plan import Ref, Refused, Step
 from engine.run import Run
 from engine.store import Tx
 from scheduler.schedules.calls import limits_of
-from scheduler.schedules.firing import lateness
+from scheduler.schedules.firing import cautions_of, lateness
 from scheduler.schedules.queries import events_of
 from scheduler.schedules.schedule import Recording, Schedule
+from skills.addresses import direct_chat
 from skills.builtin.signatures import CHAT_POST, CHAT_REMIND
 
 
@@ -33,10 +34,13 @@ class Herald:
 
     def tell(self, tx: Tx, schedule: Schedule, text: str) -> None:
         owner, people = schedule.job.owner, self._people
-        chat = people.access.reply_chat(owner, limits_of(self._engine.gate, schedule.job.steps))
+        limits = limits_of(self._engine.gate, schedule.job.steps)
+        chat, own = people.access.reply_chat(owner, limits), owner.account and direct_chat(owner.account)
         if chat and (owner.account is None or people.is_served(owner.account, chat)):
             text = f"{schedule.name}（{schedule.job.description}）：{text}"
-            self._outbox.post(tx, Outgoing(chat=chat, text=text, mentions=[owner.account] if owner.account else []))
+            message = Outgoing(chat=chat, text=text, mentions=[owner.account] if owner.account else [])
+            fallback = own if own and own != chat and people.access.may_show(own, limits) else None
+            self._outbox.post(tx, message, fallback=fallback)
         elif schedule.state != "orphaned":
             self._engine.alert(tx, f"{schedule.name}：{text}")
 
@@ -71,15 +75,13 @@ class Herald:
         if run.origin.chat or run.origin.account:
             self._replies.ended(tx, run)
         elif run.state != "completed":
-            self._engine.alert(tx, f"{schedule.name} 没有办成。详情：zhaoban runs show {run.id}")
+            raise Refused(f"没有办成。详情：zhaoban runs show {run.id}")
 
     def _record(self, tx: Tx, schedule: Schedule, recording: Recording, run: Run) -> None:
         last = next(step for step in reversed(run.steps) if not step.parent)
-        try:
-            at, zone = run.origin.due_at or tx.now, self._people.workspace.timezone
-            are_new = self._rules().record(tx, events_of(recording, last.output, at, zone, run.limits))
-        except Refused as refusal:
-            self.tell(tx, schedule, str(refusal))
-        else:
-            if not run.unattended:
-                self.tell(tx, schedule, f"看过了，有 {sum(are_new)} 条新的。到了条件的会另外通知。")
+        at, zone = run.origin.due_at or tx.now, self._people.workspace.timezone
+        are_new = self._rules().record(tx, events_of(recording, last.output, at, zone, run.limits))
+        if not run.unattended:
+            self.tell(tx, schedule, f"看过了，有 {sum(are_new)} 条新的。到了条件的会另外通知。")
+        elif schedule.job.wait_minutes and not any(are_new) and (cautions := cautions_of(run)):
+            raise Refused(f"一直没等到新的数据。{cautions[0]}")  # Or its rules would be silent for ever.

@@ -44,13 +44,19 @@ class Rights:
             is_open = origin.person is None or self._access.may_receive(origin.person, limits)
         return job.description if is_open else HIDDEN
 
+    def heir(self, origin: Origin, said: str) -> str:
+        """Oneself, or for an admin anyone: it will run with the new owner's rights."""
+        contacts = self._people.workspace.contacts
+        names = [said] if said in contacts else [name for name, each in contacts.items() if said in each.aliases]
+        if len(names) != 1:
+            raise Refused(f"叫{said}的不止一位，请说全名。" if names else f"联系人里没有{said}。", "unknown_name")
+        if names[0] != origin.person and not self._access.is_admin(origin.person):
+            raise Refused(f"只有管理员可以把它交给别人。请找管理员，或者请{names[0]}自己设一个。", "forbidden")
+        return names[0]
+
     def handed(self, job: Job, origin: Origin, name: str) -> Job:
-        """To oneself, or by an admin to anyone: it will run with the new owner's rights."""
         people, old = self._people, job.owner
-        if name not in people.workspace.contacts:
-            raise Refused(f"联系人里没有{name}。", "unknown_name")
-        if name != origin.person and not self._access.is_admin(origin.person):
-            raise Refused("只有管理员可以把它交给别人。", "forbidden")
+        name = self.heir(origin, name)
         own = next(iter(people.direct_chats([name], old.chat or origin.chat)), None)
         if own is None:
             raise Refused(f"{name}没有聊天账号，有事找不到人，请换一位。", "unknown_name")

@@ -1,7 +1,7 @@
 """Making, listing and steering schedules by talking. Each method may raise `Refused`."""
 
-import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,11 +11,13 @@ from bot.controls import Reply
 from bot.schedules.rights import HIDDEN, Rights
 from engine.plan import Origin, Refused, Step
 from engine.store import Tx
+from nlu.dialogue.context import time_in
 from nlu.dialogue.wiring import with_words
-from nlu.reading import Reading, Steering, Verb
+from nlu.grammar.steering import answered
+from nlu.reading import Reading, Shown, Steering, Verb
 from scheduler import tables
 from scheduler.schedules.firing import Firing
-from scheduler.schedules.matching import is_bare, matching
+from scheduler.schedules.matching import is_bare, matching, names_a_while, names_all, one_recipient_of_several
 from scheduler.schedules.schedule import LISTED, Job, Schedule, load, schedules_where
 from scheduler.schedules.timetable import Timetable
 from scheduler.schedules.timing import Timing
@@ -65,44 +67,54 @@ class ScheduleTalk:
             wait_minutes=reading.standing.wait_minutes,
             source=reading.memory.context,
         )
-        schedule, is_new = self.keep(tx, origin, job, reading.standing.key)
+        schedule, is_new, note = self._keep(tx, origin, job, reading.standing.key)
+        job = schedule.proposal or schedule.job
         what = f"{job.timing.spelled()} {job.description}"
         if schedule.proposal:
             meanwhile = "批准以后才生效。" if schedule.state == "approving" else "批准之前还按原来的办。"
             return Reply(f"{schedule.name}：{what}\n其中有需要审批的操作，{meanwhile}")
         lines = [f"{'已设好' if is_new else '已改好'}{schedule.name}：{what}", self._timetable.outlook(schedule)]
         if job.wait_minutes:
-            lines.append(f"数据没到会等，最多等 {job.wait_minutes} 分钟。")
+            hours, minutes = divmod(job.wait_minutes, 60)
+            lines.append(f"数据没到会等，最多等 {f'{job.wait_minutes} 分钟' if minutes else f'{hours} 小时'}。")
         if schedule.state == "paused":
             lines[1] = f"它现在是暂停的，要继续请说“恢复{schedule.name}”。"
-        lines += [reading.text, f"不要了可以说“删除{schedule.name}”。" if is_new else ""]
+        lines += [note, reading.text, f"不要了可以说“删除{schedule.name}”。" if is_new else ""]
         return Reply("\n".join(filter(None, lines)))
 
-    def keep(self, tx: Tx, origin: Origin, job: Job, key: str) -> tuple[Schedule, bool]:
-        """Changes the one that this talk has made, if there is one. Asked for twice, it is not made twice."""
-        if schedule := self.at_hand(tx.sql, origin, key):
-            self._rights.check(origin, schedule)
-            if self._rights.owns(origin, schedule):
-                job = job.model_copy(update={"owner": schedule.job.owner})
-            self._timetable.change(tx, schedule, job, origin.person)
-            return schedule, False
-        self.twin_check(tx, origin, job, None)
-        return self._timetable.add(tx, job), True
+    def _keep(self, tx: Tx, origin: Origin, job: Job, key: str) -> tuple[Schedule, bool, str]:
+        """Changes the one that this talk has made, if there is one. Gives whether it is new, and a note."""
+        schedule, note = self.at_hand(tx.sql, origin, key), ""
+        if schedule is None:
+            self.twin_check(tx, origin, job)
+            return self._timetable.add(tx, job), True, note
+        self._rights.check(origin, schedule)
+        old = schedule.proposal or schedule.job
+        if time_in(job.source) == time_in(old.source):
+            job = job.model_copy(update={"timing": old.timing})  # Read again today, 每两周 would start anew.
+        if self._rights.owns(origin, schedule):
+            job = job.model_copy(update={"owner": schedule.job.owner})
+        elif job.description == old.description and not job.rule:
+            job = job.model_copy(update={"owner": schedule.job.owner, "steps": old.steps})
+        else:
+            note = f"它原来是{old.owner.person}设的，改了内容，以后就以你的名义办。"
+        self._timetable.change(tx, schedule, job, origin.person)
+        return schedule, False, note
 
-    def twin_check(self, tx: Tx, origin: Origin, job: Job, known: Schedule | None) -> None:
-        for twin in self._own(tx.sql, origin) if known is None else ():
+    def twin_check(self, tx: Tx, origin: Origin, job: Job) -> None:
+        """Asked for twice, it is not made twice."""
+        for twin in self._own(tx.sql, origin):
             if _is_same(twin.proposal or twin.job, job):
                 state = f"（{STATES[twin.state]}）" if twin.state != "active" else ""
                 raise Refused(f"已经有一样的了：{twin.name}{state}，没有再设一个。")
 
     def watch(self, tx: Tx, origin: Origin, job: Job, key: str) -> Reply:
-        schedule, is_new = self.keep(tx, origin, job, key)
+        schedule, is_new, note = self._keep(tx, origin, job, key)
         lines = [f"{'已设好' if is_new else '已改好'}{schedule.name}：{job.description}。"]
         if schedule.state == "active":
-            lines.append(f"{job.timing.spelled()} 看一次，只看已经过完的日子。")
-        return Reply(
-            "\n".join([*lines, f"要调整可以直接说，不要了就说“删除{schedule.name}”。" if is_new else ""]).strip()
-        )
+            lines.append(f"{schedule.job.timing.spelled()} 看一次，只看已经过完的日子。")
+        lines.append(f"要调整可以直接说，不要了就说“删除{schedule.name}”。" if is_new else note)
+        return Reply("\n".join(lines).strip())
 
     def _own(self, sql: sa.Connection, origin: Origin) -> list[Schedule]:
         owners = _rows.c.owner.in_([origin.person, origin.account])
@@ -130,6 +142,8 @@ class ScheduleTalk:
             notes.append(f"下次 {self._almanac.local(schedule.next_at):%m-%d %H:%M}")
         if schedule.due_at:
             notes.append("有一次在等着")
+        elif schedule.behind_since:
+            notes.append(f"{self._almanac.local(schedule.behind_since):%m-%d %H:%M} 起还没办成")
         if not self._rights.owns(origin, schedule):
             notes.append(f"{job.owner.person or '管理员'}设的")
         when = "" if job.rule else f"{job.timing.spelled()} "
@@ -148,40 +162,45 @@ class ScheduleTalk:
         if here:
             name = here[0].name
             lines.append(f"可以说“暂停{name}”“删除{name}”“现在执行{name}”或“把{name} 改到十点”。")
-        return Reply("\n".join(lines) or "现在没有任何定时任务。比如可以说“明天下午三点提醒我开会”。")
+        text = "\n".join(lines) or "现在没有任何定时任务。比如可以说“明天下午三点提醒我开会”。"
+        return Reply(text, shown=Shown(listed=_numbers(here[:MAX_LISTED])))
 
     def choose(self, sql: sa.Connection, origin: Origin, steering: Steering, now: float) -> list[Schedule] | Reply:
         """The schedules that are meant, or else a question."""
-        if steering.numbers:
-            return [load(sql, number) for number in dict.fromkeys(steering.numbers)]
-        if is_bare(steering.which) and (schedule := self.at_hand(sql, origin, steering.key)):
-            return [schedule]
         known = self._known(sql, origin)
         if steering.verb == "resume":
             known = [each for each in known if each.state != "active"] or known
-        found, is_sure = matching(steering.which, known, self._almanac, now)
-        own = [each for each in found if self._rights.owns(origin, each)]
-        if is_sure and len(own) == 1:
+        at_hand = self.at_hand(sql, origin, steering.key)
+        at_hand = at_hand if at_hand and is_bare(steering.which, at_hand) else None
+        found, is_sure = ([at_hand], True) if at_hand else matching(steering.which, known, self._almanac, now)
+        own = [each for each in found if each is at_hand or self._rights.owns(origin, each)]
+        if steering.numbers:
+            found = own = [load(sql, number) for number in dict.fromkeys(steering.numbers)]
+            for schedule in found:
+                self._rights.check(origin, schedule)
+        preface = "" if found else "没找到你说的那个。"
+        if steering.verb == "delete" and own and all(names_a_while(steering.which, each) for each in own):
+            steering, preface = replace(steering, verb="pause"), "我不能只跳过几次，但可以先暂停，过后你再说“恢复”。"
+        elif steering.verb == "delete" and len(own) == 1 and (name := one_recipient_of_several(steering.which, own[0])):
+            preface = f"它还发给别人。只想去掉{name}，请说“{own[0].name} 不用发给{name}了”。"
+        elif (steering.numbers or (is_sure and len(own) == 1)) and not steering.is_doubtful:
             return own
         verb = _VERBS[steering.verb]
-        if not known:
+        if not known and not found:
             return Reply(f"你现在没有定时任务，没有可以{verb}的。")
         offered = (own or found or known)[:MAX_OFFERED]
         opening = f"要{verb}哪一个？" if len(offered) > 1 else f"要{verb}这一个吗？"
-        options = [Option(label=f"{verb} {each.id} 号", says=_sentence(steering, [each])) for each in offered]
-        if (
-            is_sure
-            and own
-            and steering.verb in ("delete", "pause", "resume")
-            and re.search("所有|全部|都", steering.which)
-        ):
+        question = _question(steering)
+        options = [Option(label=f"{verb} {each.id} 号", says=answered(question, [each.id])) for each in offered]
+        if is_sure and len(own) > 1 and steering.verb not in ("change", "fire") and names_all(steering.which):
             offered, opening = own[:MAX_LISTED], f"要{verb}这 {min(len(own), MAX_LISTED)} 个吗？"
-            options = [Option(label=f"全部{verb}", says=_sentence(steering, offered))]
+            options = [Option(label=f"全部{verb}", says=answered(question, _numbers(offered)))]
         lines = [
-            ("" if found else "没找到你说的那个。") + opening,
+            preface + opening,
             *(f"· {self._line(origin, each)}" for each in offered),
         ]
-        return Reply("\n".join(lines), options, offer=options[0].says if len(options) == 1 else None)
+        numbers = _numbers(offered)
+        return Reply("\n".join(lines), options, shown=Shown(numbers, question, numbers if len(options) == 1 else ()))
 
     def talk_behind(self, sql: sa.Connection, origin: Origin, steering: Steering, now: float) -> dict[str, Any]:
         """The stored talk of the one schedule that is meant, if it may be taken up here."""
@@ -197,6 +216,9 @@ class ScheduleTalk:
         return (schedule.proposal or schedule.job).source
 
     def steer(self, tx: Tx, origin: Origin, steering: Steering) -> Reply:
+        if steering.verb == "hand":
+            heir = steering.rest if steering.rest not in ("", "我") else origin.person or ""
+            steering = replace(steering, rest=self._rights.heir(origin, heir))
         chosen = self.choose(tx.sql, origin, steering, tx.now)
         if isinstance(chosen, Reply):
             return chosen
@@ -208,7 +230,7 @@ class ScheduleTalk:
                 answers.append(self._steer(tx, origin, steering, schedule))
             except Refused as refusal:
                 answers.append(str(refusal))
-        return Reply("\n".join(answers))
+        return Reply("\n".join(answers), shown=Shown(steered=_numbers(chosen)))
 
     def _steer(self, tx: Tx, origin: Origin, steering: Steering, schedule: Schedule) -> str:
         timetable, person, name = self._timetable, origin.person, schedule.name
@@ -221,23 +243,23 @@ class ScheduleTalk:
             case "pause" | "delete":
                 timetable.set_state(tx, schedule, "paused" if steering.verb == "pause" else "deleted", person)
                 running = "\n正在办的那一次不受影响。" if self._firing.is_running(schedule) else ""
-                line = self._line(origin, schedule.model_copy(update={"state": "active", "next_at": None}))
+                line = self._line(
+                    origin, schedule.model_copy(update={"state": "active", "next_at": None, "behind_since": None})
+                )
                 return f"已{_VERBS[steering.verb]}{line}{running}\n想再用就说“恢复{name}”。"
             case "resume":
                 timetable.set_state(tx, schedule, "active", person)
             case "hand":
-                job = self._rights.handed(
-                    schedule.job, origin, steering.rest if steering.rest not in ("", "我") else person or ""
-                )
-                timetable.change(tx, schedule, job, person)
+                timetable.change(tx, schedule, self._rights.handed(schedule.job, origin, steering.rest), person)
             case "change":
+                words = steering.rest.removeprefix("改成")
                 try:
-                    timing = self._almanac.timing(steering.rest.removeprefix("改成"), tx.now)
+                    timing = self._almanac.timing(words, tx.now)
                 except ValueError:
                     raise Refused(f"{name} 只能改时间，请说完整，比如“把{name} 改成每天早上九点”。") from None
                 if timing.once and not schedule.job.timing.once:
                     raise Refused(f"{name} 是重复执行的，请把时间说完整，比如“把{name} 改成每天早上九点”。")
-                timetable.change(tx, schedule, schedule.job.retimed(timing), person)
+                timetable.change(tx, schedule, schedule.job.retimed(timing, words), person)
         if schedule.proposal:
             return f"{name} 里有需要审批的操作，批准以后才生效。"
         done = {"resume": "已恢复", "hand": "已移交", "change": "已改好"}[steering.verb]
@@ -248,8 +270,12 @@ def _is_same(one: Job, other: Job) -> bool:
     return (one.timing, one.description, one.owner.chat) == (other.timing, other.description, other.owner.chat)
 
 
-def _sentence(steering: Steering, schedules: list[Schedule]) -> str:
-    which = "定时任务 " + "、".join(str(each.id) for each in schedules)
+def _numbers(schedules: list[Schedule]) -> tuple[int, ...]:
+    return tuple(each.id for each in schedules)
+
+
+def _question(steering: Steering) -> str:
+    which = "定时任务 {}"
     if steering.verb == "hand":
-        return f"把{which} 交给{steering.rest or '我'}"
+        return f"把{which} 交给{steering.rest}"
     return f"把{which} {steering.rest}" if steering.verb == "change" else _VERBS[steering.verb] + which

@@ -94,13 +94,13 @@ class Watches:
         assert reading.watch
         engine, watch = self._engine, self._addressed(reading.watch, origin)
         recording = Recording(
-            source=f"watch-{_digest(origin.chat, origin.person, watch.key, watch.fetch, watch.by, watch.measure)}",
+            source=f"watch-{_digest(watch.key, watch.fetch, watch.by, watch.measure)}",
             object="对象",
             id=["日期", "对象"],
             time="日期",
         )
         known = await engine.store.read(lambda sql: self._talk.at_hand(sql, origin, watch.key))
-        name = (known and known.job.rule) or f"盯{watch.measure}-{_digest(origin.chat, origin.person, watch.key)}"
+        name = (known and known.job.rule) or f"盯{watch.measure}-{_digest(watch.key)}"
         text = yaml.safe_dump(
             {
                 "name": name,
@@ -115,7 +115,8 @@ class Watches:
             width=1000,
         )
         if reading.decision != "run":
-            past = await self._try_on_the_past(origin, watch, recording, text, at)
+            is_live = known is not None and known.job.record == recording
+            past = await self._try_on_the_past(origin, watch, recording, text, at, is_live=is_live)
             question = f"{reading.text}\n{past}\n就这样{'改' if known else '设'}吗？"
             return lambda _: Reply.of(replace(reading, text=question))
         job = Job(
@@ -128,7 +129,8 @@ class Watches:
             rule=name,
             source=reading.memory.context,
         )
-        await engine.store.write(lambda tx: self._talk.twin_check(tx, origin, job, known))
+        if known is None:
+            await engine.store.write(lambda tx: self._talk.twin_check(tx, origin, job))
         # First the rule, which does nothing until there is a query for it.
         await self._rules().publish(text, origin.person)
         return partial(self._talk.watch, origin=origin, job=job, key=watch.key)
@@ -145,7 +147,9 @@ class Watches:
         mails = watch.mails + (people if watch.with_report else [])
         return replace(watch, groups=[*watch.groups, *here], mails=mails, people=[] if watch.with_report else people)
 
-    async def _try_on_the_past(self, origin: Origin, watch: Watch, recording: Recording, text: str, at: float) -> str:
+    async def _try_on_the_past(
+        self, origin: Origin, watch: Watch, recording: Recording, text: str, at: float, *, is_live: bool
+    ) -> str:
         engine, rules, access = self._engine, self._rules(), self._engine.access
         query, rule = _query(watch, LOOK_BACK_DAYS + watch.days + 1), rule_in(Document("规则", text))
         limits = [f"dataset:{watch.fetch['dataset']}"]
@@ -159,6 +163,8 @@ class Watches:
         await engine.store.write(check)
         rows = await run_silently(engine, query[-1], "看过去的数", 60, before=query[:-1])
         events = events_of(recording, rows, at, access.workspace.timezone, limits)
+        if is_live:  # A day that is stored as history here would never be judged by the rule that is in force.
+            events = [each for each in events if (each.time or at) < at - CATCH_UP_DAYS * 86400]
         await engine.store.write(lambda tx: rules.record(tx, events, evaluate=False))
         replayed = (await rules.backtest(rule, at - (LOOK_BACK_DAYS + 1) * 86400)).replayed
         hits = [each for each in replayed if each.would and each.would.outcome == "matched"]

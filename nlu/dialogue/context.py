@@ -6,8 +6,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from engine.plan import Step
-from nlu.facts import Fact, Slot
-from nlu.reading import Memory
+from nlu.facts import TIME, Fact, Slot, of
+from nlu.reading import Memory, Shown
 
 LIFETIME = timedelta(minutes=30)
 
@@ -45,8 +45,9 @@ class Context(BaseModel, frozen=True):
     """`steps` was planned elsewhere, so a yes runs it as it is."""
     standing: str = ""
     """The key of the schedule or rule that this request has become."""
-    offer: str = ""
-    """A sentence that a yes in the next message stands for."""
+    is_revised: bool = False
+    """That schedule has been changed since, so 算了 may mean only the change."""
+    shown: Shown = Shown()
 
     @classmethod
     def of(cls, memory: Memory, now: datetime) -> "Context":
@@ -67,15 +68,30 @@ class Context(BaseModel, frozen=True):
         return self.state in ("asked", "confirming", "interrupted", "declined")
 
 
-def offering(memory: Memory, now: datetime, sentence: str) -> Memory:
-    return _with(memory, Context.of(memory, now).but(expires=now + LIFETIME, offer=sentence))
+def showing(memory: Memory, now: datetime, shown: Shown) -> Memory:
+    context = Context.of(memory, now)
+    shown = shown if shown.listed else shown._replace(listed=context.shown.listed)
+    return _with(memory, context.but(expires=now + LIFETIME, shown=shown))
+
+
+def time_in(stored: dict[str, Any]) -> list[str]:
+    """What a schedule's talk says of its time."""
+    return [fact.words for fact in of(Context.of(Memory(stored), datetime.min).facts, TIME) if fact.words]
+
+
+def with_time(stored: dict[str, Any], words: str) -> dict[str, Any]:
+    """A schedule's talk, had it named this time. Of a time that has no words, only the key is left."""
+    context = Context.of(Memory(stored), datetime.min)
+    facts = [*(fact for fact in context.facts if fact.slot != TIME), Fact(slot=TIME, words=words)]
+    return _with(Memory(), context.but(facts=facts if words and context.facts else [])).context
 
 
 def resumed(memory: Memory, now: datetime, stored: dict[str, Any]) -> Memory | None:
     """The memory as if the talk that made a schedule had just ended, unless that talk can no longer be read."""
     context = Context.of(Memory(stored), datetime.min)
     last_id = max(context.last_id, Context.of(memory, now).last_id)
-    return _with(memory, context.but(expires=now + LIFETIME, last_id=last_id)) if context.standing else None
+    is_readable = context.standing and context.facts
+    return _with(memory, context.but(expires=now + LIFETIME, last_id=last_id)) if is_readable else None
 
 
 def _with(memory: Memory, context: Context) -> Memory:

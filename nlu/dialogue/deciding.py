@@ -8,8 +8,8 @@ from nlu.dialogue.context import LIFETIME, Context, Gap
 from nlu.dialogue.describing import describe, describe_watch
 from nlu.dialogue.draft import Draft
 from nlu.dialogue.drafting import drafted
-from nlu.dialogue.schedule import spoken
 from nlu.dialogue.preferences import Preferences
+from nlu.dialogue.schedule import spoken
 from nlu.dialogue.watching import is_watch, watch_of
 from nlu.dialogue.wiring import Chain, wire, with_words
 from nlu.facts import ASIDE, DELIVERIES, HOLD, INSTEAD, PERSON, ROOM, TIME, TODAY, UNCLEAR, Fact
@@ -76,9 +76,8 @@ class Decider:
         return self.reading("run", context, text=_sentences(notes), **common)
 
     def _standing(self, context: Context) -> Context:
-        return context.but(
-            started=[], standing=context.standing or f"{self.scene.now}/{self._ticketed(context).ticket}"
-        )
+        key = context.standing or f"{self.scene.now}/{self._ticketed(context).ticket}"
+        return context.but(started=[], standing=key, is_revised=bool(context.standing))
 
     def _watch(self, context: Context, *, is_agreed: bool) -> Reading:
         """A rule always waits for a yes."""

@@ -136,7 +136,9 @@ _SIGNS = {"<": "低于", "<=": "不超过", ">": "超过", ">=": "达到"}
 def spelled_test(watch: Watch) -> str:
     run = f"连续 {watch.days} 天" if watch.days > 1 else ""
     if watch.limit:
-        return f"{run}{_SIGNS[watch.limit[0]]} {f'{watch.limit[1]:,.4f}'.rstrip('0').rstrip('.')}"
+        sign, amount = watch.limit
+        shown = f"{amount * 100:g}%" if watch.measure.endswith("率") else f"{amount:,.4f}".rstrip("0").rstrip(".")
+        return f"{run}{_SIGNS[sign]} {shown}"
     against = "上周同一天" if watch.against == "week" else "前一天"
     size = f"超过 {watch.percent:g}%" if watch.percent else ""
     return f"{run}比{against}{'下降' if watch.direction == 'down' else '上涨'}{size}"

@@ -10,7 +10,7 @@ from nlu.dialogue.plugins import bound, plugin_call
 from nlu.dialogue.schedule import period_gap, settle_period, settle_schedule
 from nlu.dialogue.tables import calls_on_any_table, table_calls
 from nlu.facts import BUILD, DIGEST, MAIL, POST, REMIND, SUMMARIZE, Fact, Slot, about, of, plugins_in
-from nlu.grammar.delivery import ME
+from nlu.grammar.delivery import EVERYONE, ME
 from nlu.scene import Scene
 from skills.spec import SkillSpec
 
@@ -47,6 +47,10 @@ def _with_recipients(facts: list[Fact]) -> list[Fact]:
     """A name that has no other part in a request for data is most likely who is to get it."""
     addressed = [fact.options for fact in of(facts, *slots.RECIPIENTS)]
     facts = [fact for fact in facts if fact.slot not in (slots.PERSON, slots.ROOM) or fact.options not in addressed]
+    is_for_all = all(fact.options == (EVERYONE,) for fact in of(facts, slots.WHO))
+    if about(facts, REMIND) and of(facts, slots.ROOM) and of(facts, slots.TEXT) and is_for_all:
+        # 在运营群提醒大家 is a post there.
+        return [_as_post(fact) for fact in facts if fact.slot.skill != REMIND]
     if plugins_in(facts) or about(facts, REMIND, slots.ARCHIVE, slots.DELETE):
         return facts
     roles = {slots.PERSON: slots.TO, slots.ROOM: slots.GROUP}
@@ -56,6 +60,12 @@ def _with_recipients(facts: list[Fact]) -> list[Fact]:
         else fact
         for fact in facts
     ]
+
+
+def _as_post(fact: Fact) -> Fact:
+    if fact.slot == slots.TEXT:
+        return fact.but(options=(f"提醒：{fact.options[0]}",))
+    return fact.but(slot=slots.GROUP) if fact.slot == slots.ROOM else fact
 
 
 def _calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:

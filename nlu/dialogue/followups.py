@@ -42,6 +42,8 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
         return False
     if _starts_its_own(facts, context, scene):
         return heard.corrects and not about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND)
+    if context.standing and context.state == "started" and of(facts, PERIOD) and of(facts, *SOURCES, MEASURE):
+        return phrase.has("^ sorry/no/stop* instead")  # It is whole, so the schedule is no part of it.
     whole = of(facts, *SOURCES) and of(facts, PERIOD) and acts and context.state == "started"
     if (heard.corrects and not whole) or (context.gap and (not acts or _gives_only(context.gap, heard))):
         return True

@@ -10,14 +10,18 @@ from nlu.facts import FETCH, HABIT, MAIL, PERIOD, POST, REMIND, TIME, TODAY, WAI
 from nlu.scene import Scene
 from nlu.times import TimeSpan, find_times
 from skills.period import Period
-from skills.recurrence import Recurrence
+from skills.recurrence import MINUTES_A_DAY, Recurrence
 
 SHOWN_FIRES = 3
 USUAL_WAIT_MINUTES = 120
 
 _PARTS = re.compile(
-    r"(?P<day>.*?)(?P<part>[上中下]午|[早晚]上|早晨|凌晨|傍晚|夜里)?(?P<clock>(?:\d{1,2}|[一二两三四五六七八九十]{1,3})[点:时].*)?"
+    r"(?P<day>.*?)(?P<part>[上中下]午|[早晚]上|早晨|凌晨|傍晚|夜里)?"
+    r"(?!(?<=[周期拜])[一二三四五六][一二两三四五六七八九十])"  # The 三 of 周三九点 is the day's.
+    r"(?P<clock>(?:\d{1,2}|[一二两三四五六七八九十]{1,3})[点:时].*)?"
 )
+_BOUNDS = re.compile(",[^,]+(?:除外|为止).*")
+_DAY_OF_MONTH = re.compile(r"[\d一二三四五六七八九十]{1,3}[号日]|月[初底末]|最后.*|第.*")
 _CLOCKS = dict.fromkeys(("上午9点", "中午12点", "下午6点"))
 _PERIODS = dict.fromkeys(("今天", "昨天", "本周", "上周", "本月", "上个月"))
 
@@ -27,10 +31,12 @@ def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
     if all(TODAY in fact.options for fact in said) and not about(facts, REMIND):
         draft.objections += ["只有定时任务才会等数据"] if of(facts, WAIT) else []
         return  # A bare 今天 means now.
-    words = ""
+    words = before = ""
     for fact in (said := [fact for fact in said if fact.words and fact.mode != "drop"]):
-        words = _amended(words, fact.words, fact.mode == "add", scene)
-    span = _read(words, scene)
+        before, words = words, _amended(words, fact.words, fact.mode == "add", scene)
+    span, earlier = _read(words, scene), _read(before, scene)
+    if span and earlier and isinstance(span.value, datetime) and isinstance(earlier.value, Recurrence):
+        draft.guesses.append("这样就只办一次，不再重复")
     if span and isinstance(span.value, datetime) and any(HABIT in fact.options for fact in of(facts, TIME)):
         # 以后固定周一早上8点
         spans = (_read(every + words, scene) for every in ("每", "每月", "每天"))
@@ -39,6 +45,10 @@ def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
         )
         draft.guesses.append("我理解成了要重复执行")
     value = span.value if span else None
+    if isinstance(value, Recurrence) and MINUTES_A_DAY in value.minutes and of(facts, PERIOD):
+        # At 晚上12点, 今天 and 本月 are still those that are ending.
+        minutes = tuple(each - (each == MINUTES_A_DAY) for each in value.minutes)
+        value = value.model_copy(update={"minutes": minutes})
     if isinstance(value, Recurrence) and value.clock_known:
         draft.fires = value.next_fires(scene.now, SHOWN_FIRES, scene.calendar.is_workday)
         draft.schedule = value.spelled()
@@ -57,9 +67,12 @@ def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
 
 
 def spoken(moment: datetime) -> str:
-    hour = moment.hour
+    return f"{moment.year}年{moment.month}月{moment.day}日{spoken_clock(moment.hour, moment.minute)}"
+
+
+def spoken_clock(hour: int, minute: int) -> str:
     part = "凌晨" if hour < 6 else "上午" if hour < 12 else "中午" if hour == 12 else "下午" if hour < 18 else "晚上"
-    return f"{moment.year}年{moment.month}月{moment.day}日{part}{hour - 12 * (hour > 12)}点{moment.minute:02}分"
+    return f"{part}{hour - 12 * (hour > 12)}点{minute:02}分"
 
 
 def _settle_waiting(facts: list[Fact], draft: Draft, scene: Scene) -> None:
@@ -94,6 +107,10 @@ def _amended(old: str, new: str, beside: bool, scene: Scene) -> str:
     """明天上午九点 and 十点 give 明天上午十点; 每天 and 早上八点 give 每天早上八点."""
     if new in ("每周", "每星期", "每个星期", "每礼拜") and old.startswith(("周", "星期", "礼拜")):
         return "每" + old
+    if found := _BOUNDS.search(old):
+        amended = _amended(old[: found.start()], new, beside, scene)
+        span = _read(amended + found[0], scene)
+        return amended + found[0] if span and span.end == len(amended + found[0]) else amended
     before, after = _PARTS.fullmatch(old), _PARTS.fullmatch(new)
     if not before or not after or not _read(old, scene) or new.startswith(old):
         return new
@@ -102,6 +119,8 @@ def _amended(old: str, new: str, beside: bool, scene: Scene) -> str:
     day = after["day"] or before["day"]
     if before["day"].startswith("每") and after["day"].startswith(("周", "星期", "礼拜")):
         day = "每" + after["day"]
+    elif before["day"].startswith(("每月", "每个月")) and _DAY_OF_MONTH.fullmatch(after["day"]):
+        day = (before["day"] if beside else "每月") + after["day"]
     elif beside or before["day"] in ("每月", "每个月"):
         day = before["day"] + after["day"]
     part = after["part"] or ("" if after["day"] and after["clock"] else before["part"] or "")
@@ -153,8 +172,13 @@ def _as_of_firing(fact: Fact, draft: Draft, scene: Scene) -> Period:
         return meant_now
     if len(draft.fires) == 1 and spans[0].period != meant_now and not fact.words.startswith(("当", "前一")):
         draft.guesses.append(f"“{fact.words}”是按执行那天算的")
+    if spans[0].period.start == draft.fires[0]:
+        draft.guesses.append(f"那个时候“{fact.words}”才刚开始，还没有数据")
     # Words that would mean other days a year on are relative.
     later = find_times(fact.words, draft.fires[0] + timedelta(days=400), scene.calendar)
-    if isinstance(draft.when, Recurrence) and [span.period for span in later] != [spans[0].period]:
+    is_dated = re.match(r"[\d一二三四五六七八九十]+月", fact.words) and draft.fires[-1] - draft.fires[0] < timedelta(
+        365
+    )
+    if isinstance(draft.when, Recurrence) and not is_dated and [span.period for span in later] != [spans[0].period]:
         draft.periods[str(spans[0].period)] = fact.words
     return spans[0].period

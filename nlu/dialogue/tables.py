@@ -264,7 +264,8 @@ class _Columns:
             options = {"不筛选": Column(self._dataset, ""), **options}
             question = "要看哪一个？"
         else:
-            names = self._config.measures if slot == MEASURE else self._config.dimensions
+            config = self._config
+            names = [*config.measures, *config.formulas] if slot == MEASURE else config.dimensions
             options = {column.name: column for column in columns or [Column(self._dataset, name) for name in names]}
             question = "要看哪个指标？" if slot == MEASURE else "要按什么汇总？"
         self._draft.gaps.append(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from nlu import facts as slots
-from nlu.dialogue import answers, watching
+from nlu.dialogue import answers, revising, steering, watching
 from nlu.dialogue.context import LIFETIME, Context
 from nlu.dialogue.deciding import Decider
 from nlu.dialogue.followups import carried_on, follows, started_afresh
@@ -14,11 +14,11 @@ from nlu.facts import DELIVERIES, HOLD, SOURCES, TIME, Fact, about, of, plugins_
 from nlu.grammar.conditions import amendment_in, supposing_in
 from nlu.grammar.controls import control_in
 from nlu.grammar.hearing import Heard, hear
-from nlu.grammar.patience import without_waiting
 from nlu.grammar.patterns import Phrase, said
-from nlu.grammar.steering import asks_for_rules, steering_in, stopping_in
+from nlu.grammar.provisos import without_bounds, without_waiting
+from nlu.grammar.steering import asks_for_the_list, asks_if_done
 from nlu.grammar.templates import Templates
-from nlu.reading import Control, Reading, Steering
+from nlu.reading import Control, Reading, Shown
 from nlu.scene import Scene
 from nlu.words.tagging import Token
 
@@ -29,6 +29,7 @@ _NO_SUCH_RULE = (
     "逐笔判断或者要办别的事，请管理员在控制台的“规则”里设。"
 )
 _AMENDS = "instead/also/add/cc"
+_FIGURES = (slots.PERIOD, slots.WHERE, slots.BY, slots.MEASURE, *SOURCES)
 _MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
 
 
@@ -45,16 +46,23 @@ class Turn:
         text, ticket = answers.without_ticket(text)
         if ticket and ticket != self.context.ticket:
             return self._nothing("这个问题已经过期，或者不是问你的。请把要做的事再说一遍。")
-        if offer := self.context.offer:
-            turn, tokens = replace(self, context=self.context.but(offer="")), self.tag(text)
-            if answers.says_no(tokens):
-                return turn._nothing("好的，不动它。")
-            return turn.read(offer if answers.says_yes(tokens) else text)
-        if steering := steering_in(text, is_at_hand=bool(self.context.standing)):
-            return self._steered(steering)
+        turn = replace(self, context=self.context.but(shown=Shown()))
+        steered = steering.steered(text, self.context, self.decider, self.tag)
+        return steered or turn._revision(text) or turn._read(text, ticket)
+
+    def _revision(self, text: str) -> Reading | None:
+        context, (rest, waits), (before, bound) = self.context, without_waiting(text), without_bounds(text)
+        facts = revising.revision_in(text, context.facts, self.scene) if context.standing else None
+        if waits and not rest and of(context.facts, TIME):
+            facts = revised(context.facts, waits)
+        elif bound and not before and context.standing:
+            facts = revising.bounded(context.facts, bound, self.scene)
+            if facts is None:
+                return self._nothing("这个我没改成，它还是原来的样子。请把时间说完整，比如“改成每个工作日早上九点”。")
+        return self._decided(facts, context, set(DELIVERIES)) if facts else None
+
+    def _read(self, text: str, ticket: str) -> Reading:
         text, waits = without_waiting(text)
-        if waits and not text and of(self.context.facts, TIME):
-            return self._decided(revised(self.context.facts, waits), self.context, set(DELIVERIES))
         tokens = self.tag(text)
         if (ticket or self.context.state != "interrupted") and (reading := self._answer(tokens)):
             return replace(reading, answers=True)
@@ -62,24 +70,35 @@ class Turn:
             return self._nothing(reply)
         if reading := self._rule(text):
             return reading
-        heard = hear(tokens, self.templates, self.scene)
+        heard = self._bounded(text) or hear(tokens, self.templates, self.scene)
         if heard.sets_rule:
             return self._nothing(_NO_SUCH_RULE)
-        control = "schedules" if asks_for_rules(text) else self._control(tokens, heard)
+        if facts := steering.without_recipients(heard, self.context):
+            return self._decided(facts, self.context, set(DELIVERIES))
+        control = "schedules" if asks_for_the_list(text) else self._control(tokens, heard)
         if control == "unschedule":
-            if steering := stopping_in(text):
-                return self._steered(steering)
+            if reading := steering.stopped(text, self.context, self.decider):
+                return reading
             control = "schedules"
         if control:
             context = self.context.cleared() if control == "cancel" else self.context
             return self.decider.reading("control", context, control=control)
         heard.facts += waits
+        if self.context.standing and asks_if_done(text) and follows(heard, self.context, self.scene):
+            return self.decider.reading("control", self.context, control="schedules")
         return (
             self._value(tokens, heard) or self._request(heard) or self._aside(tokens) or self._no_request(tokens, heard)
         )
 
     def _hear(self, text: str) -> Heard:
         return hear(self.tag(text), self.templates, self.scene)
+
+    def _bounded(self, text: str) -> Heard | None:
+        """每天九点把……发给我，周末除外"""
+        before, bound = without_bounds(text)
+        heard = self._hear(before) if before and bound else None
+        facts = heard and revising.bounded(heard.facts, bound, self.scene)
+        return replace(heard, facts=facts) if heard and facts else None
 
     def _rule(self, text: str) -> Reading | None:
         context = self.context
@@ -94,12 +113,6 @@ class Turn:
         return self.decider.decide(
             context.cleared().but(facts=self.decider.preferences.applied(facts, self.scene)), set()
         )
-
-    def _steered(self, steering: Steering) -> Reading:
-        control: Control = "unschedule" if steering.verb in ("delete", "pause") else "schedules"
-        context = self.context.cleared() if steering.verb == "delete" else self.context
-        steering = replace(steering, key=self.context.standing)
-        return self.decider.reading("control", context, control=control, steering=steering)
 
     def _nothing(self, text: str, context: Context | None = None) -> Reading:
         return self.decider.reading("none", context or self.context, text=text)
@@ -177,9 +190,9 @@ class Turn:
         stops = heard.refuses and not is_request(heard, follows=True)
         stops = (stops or answers.says_no(tokens)) and Phrase(tokens).has("dont/nevermind | no&!sorry/not $")
         if not control and stops and context.state == "started" and not of(heard.facts, *SOURCES):
-            has_effect = any(self.scene.has_effect(step.skill) for step in context.steps) or of(context.facts, TIME)
+            has_effect = any(self.scene.has_effect(step.skill) for step in context.steps) or context.standing
             control = "cancel" if has_effect or Phrase(tokens).has("le $") else None
-        if control in ("cancel", "undo") and context.state == "started" and of(context.facts, TIME):
+        if control in ("cancel", "undo") and context.state == "started" and context.standing:
             return "unschedule"
         if not control and heard.phrase.has("^ then/again* redo $") and not context.facts:
             return "retry"
@@ -196,10 +209,12 @@ class Turn:
         if all(fact.slot == HOLD for fact in heard.facts) and heard.facts and not context.waiting:
             return None  # 我先看看, when nothing is about to be sent
         asked_for = {fact.slot.skill for fact in heard.facts if fact.slot != slots.CC and fact.mode != "drop"}
+        if carries_on and steering.adds_another(heard, context):
+            context = context.but(standing="", state="idle")
+            heard = replace(heard, facts=[fact.but(mode="set") if fact.slot == TIME else fact for fact in heard.facts])
         if not carries_on:
-            return self._decided(
-                preferences.applied(started_afresh(heard, context), self.scene), context.cleared(), asked_for
-            )
+            fresh = context.cleared().but(standing=context.standing if steering.restates(heard, context) else "")
+            return self._decided(preferences.applied(started_afresh(heard, context), self.scene), fresh, asked_for)
         facts = carried_on(replace(heard, facts=preferences.applied(heard.facts, self.scene)), context, self.scene)
         if heard.corrects:
             preferences.learn_correction(context.facts, facts, self.scene)
@@ -209,7 +224,10 @@ class Turn:
             asked_for |= set(DELIVERIES)  # 以后每周一都这样发
         elif not of(heard.facts, slots.TO, slots.GROUP):
             asked_for -= set(DELIVERIES)
-        if context.standing and context.state == "started" and not heard.corrects and not heard.phrase.has(_AMENDS):
+        if of(heard.facts, TIME) and not about(context.facts, *DELIVERIES) and not of(facts, *slots.RECIPIENTS):
+            repeats = heard.phrase.has("recurring") or context.standing  # To this chat, as before.
+            facts = [fact for fact in facts if fact.slot != slots.Slot(slots.MAIL) or not repeats]
+        if context.standing and context.state == "started" and not _plainly_amends(heard):
             facts = [*facts, Fact(slot=slots.ASIDE, doubt="这会改掉刚才定好的那件事", job=facts[-1].job)]
         if context.state == "holding" and about(heard.facts, *DELIVERIES):
             facts = [fact for fact in facts if fact.slot != HOLD or fact in heard.facts]
@@ -271,6 +289,14 @@ class Turn:
         return self._decided(
             [fact for fact in revised(self.context.facts, drops) if fact not in drops], self.context, set()
         )
+
+
+def _plainly_amends(heard: Heard) -> bool:
+    """也发给李总 does. 京东的也看下 may be wanted only now."""
+    if all(fact.slot == slots.PERIOD for fact in heard.facts):
+        return False  # 改成月底 may say when, or which rows.
+    adds = heard.phrase.has(_AMENDS) and not of(heard.facts, *_FIGURES)
+    return heard.corrects or adds or heard.phrase.has("instead")
 
 
 def _is_unconfirmed(facts: list[Fact], context: Context) -> bool:

@@ -1,17 +1,27 @@
 """Sentences that steer a schedule or a rule that exists: 暂停定时任务 3, 把每周一那个改到十点."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 
-from nlu.reading import Steering, Verb
+from nlu.grammar.provisos import EXCEPTION, LACKING, SHIFT
+from nlu.reading import Shown, Steering, Verb
 from nlu.words.cleaning import clean
+from nlu.words.tagging import number_of
 
 _NOUN = "定时(?:任务|提醒|发送|推送)?|计划任务|提醒|规则"
 _NUMBERS = re.compile(
     rf"(?:{_NOUN}|编号) ?#? ?(\d{{1,9}}(?: ?[、,和] ?\d{{1,9}})*)(?![\d点:.号日月天个小分%])|(\d{{1,9}}) ?号(?:{_NOUN})"
 )
 _NAMED = re.compile(
-    r"定时|计划任务|规则|(?:的|[这那][个条]|^)提醒(?![我一下大])|每.{1,16}(?:[这那][个条]|的(?:任务|[日周月]报))"
+    r"定时|计划任务|规则|(?:的|[这那][个条]|^)提醒(?![我一下大])|[^个设加定置]提醒$|每.{1,16}(?:[这那][个条]|的(?:任务|[日周月]报))"
 )
+_NTH = r"第(?P<nth>\d{1,2}|[一二两三四五六七八九十]{1,3})[个条项]|(?P<last>最后[一那][个条项])"
+_POINTER = re.compile(
+    rf"(?:{_NTH})(?:{_NOUN})?|(?<![改换挪调][到成为])(?<![月\d])(?P<id>\d{{1,9}}) ?号(?!.?[早上下晚])"
+)
+_ANSWER = re.compile(rf"[就是那选 ]*(?:{_NTH}|(?:{_NOUN})? ?(?P<id>\d{{1,9}}) ?号?)[吧啊 ,.!]*")
+_BARE = ("", "这个", "它")
 _POLITE = r"(?:请|麻烦|帮我|帮忙|你|给我|那|先|就|把|将|好的?|[ ,]){0,6}"
 _END = r"(?:一下|[掉了吧啊呀哈看 ,.!]|试试|谢谢|几天|一阵子?|一段时间){0,8}"
 _NOW = "(?:现在|马上|立即|立刻|手动)就?先?"
@@ -24,30 +34,45 @@ _VERBS: dict[Verb, str] = {
     "delete": "删[除掉了]?|取消|去掉|不要了|停[止掉]|关[闭掉]",
 }
 _CHANGE = re.compile(
-    rf"{_POLITE}(?P<which>.+?)(?:的?时间)?[ ,]*(?:给我)?"
-    "(?P<rest>(?:改|换|挪|调整?|提前|推迟|延后)[到成为在].+|也发[给到].+)"
+    rf"{_POLITE}(?P<which>.+?)(?:的?时间|的)?[ ,]*(?:给我|以后)?"
+    "(?P<rest>(?:内容)?(?:改|换|挪|调整?|提前|推迟|延后)[到成为在].+|(?:也|再|同时)(?:发[给到]|抄送).+|抄送.+|加上.+"
+    "|(?:不用|不要|别)再?(?:发[给到]|抄送).+"
+    f"|{SHIFT}.*|{EXCEPTION}.*|{LACKING}.+)"
 )
-_HAND = re.compile(rf"{_POLITE}(?P<which>.+?)[ ,]*(?:交|转交?|移交)给(?P<rest>[^ ,.!]{{1,20}}?)(?:负责)?{_END}")
+_HAND = re.compile(
+    rf"(?:[^,]*[^,\d],)?{_POLITE}(?P<which>.+?)[ ,]*(?:交|转交?|移交)给(?P<rest>[^ ,.!]{{1,20}}?)(?:负责)?{_END}"
+)
 _WITH_REST: dict[Verb, re.Pattern[str]] = {"change": _CHANGE, "hand": _HAND}
 _MOVED = re.compile("^(?:改[到为在]|换[到为在]|挪[到成为在]|调整?[到成为在]|(?:提前|推迟|延后)[到成为在])")
-_HEDGED = re.compile(r"[?吗么]|怎么|为什么|为啥|是不是|别(?!发)|不[要用](?![了发])|不能|没有?|已经")
+_HEDGED = re.compile(r"[?吗么]|谁|怎么|为什么|为啥|是不是|别(?!发)|不[要用](?![了发])|不能|没有?|已经")
+_ASKS_IF_DONE = "[了过没][吗么没]有?\\??$|了\\?$|是不是|有没有"
+_SPARES = re.compile("(?:别|不要|不用)(?:暂停|删|取消|停|关)")
+_LISTING = re.compile(
+    f"{_POLITE}(?:查看?|看看?|列出?|一下|我|现在|都|有|设了?|的|哪些|什么|所有)*规则(?:列表|有哪些)?[ ?.吗呢]*"
+    "|.{0,8}(?:哪些|什么).{0,4}自动(?:发|跑|推送|执行).{0,3}"
+    "|.{0,8}下一?次(?:是|在)?(?:什么时候|几点|哪天)(?:发|跑|执行|提醒)[ ?.啊呢]*"
+    "|.{0,16}(?:[日周月]报|定时任务 ?\\d* ?)(?:怎么|为什么|为啥)还?没有?(?:发|跑|来|执行).{0,4}"
+)
 
 
 def steering_in(text: str, *, is_at_hand: bool) -> Steering | None:
     """With one `is_at_hand`, as just after making it, the verb alone is enough."""
-    text = clean(text)
-    if len(text) > 100 or _HEDGED.search(text.partition("改")[0]):
+    written, text = text, clean(text)
+    if len(text) > 100 or asks_if_done(text) or re.search("会?怎么?样|怎么办", text):
         return None
     for verb, pattern in _WITH_REST.items():
-        if (found := pattern.fullmatch(text)) and _names_one(found["which"]):
-            return _steering(verb, found["which"], _MOVED.sub("改成", found["rest"]))
+        found = pattern.fullmatch(text)
+        if found and not _HEDGED.search(found["which"]) and (_names_one(found["which"]) or _names_a_report(found)):
+            return _steering(verb, found["which"], _MOVED.sub("改成", written[slice(*found.span("rest"))]))
+    if _HEDGED.search(text):
+        return None
     for verb, words in _VERBS.items():
         forms = [f"{_POLITE}(?:{words})(?:一下)?(?P<which>.*?){_END}", f"{_POLITE}(?P<which>.*?)(?:{words}){_END}"]
         if verb == "fire":
             forms.append(f"{_POLITE}{_NOW}[把将](?P<which>.+?){_DO}一[次遍回下]{_END}")
         for form in forms:
             found = re.fullmatch(form, text)
-            is_bare = found and is_at_hand and verb != "delete" and found["which"] in ("", "这个", "它")
+            is_bare = found and is_at_hand and verb != "delete" and found["which"] in _BARE
             is_report = found and verb in ("pause", "resume") and re.fullmatch(r"\w{0,10}[日周月]报", found["which"])
             if found and (is_bare or is_report or _names_one(found["which"], by_number=verb == "delete")):
                 return _steering(verb, found["which"])
@@ -57,27 +82,76 @@ def steering_in(text: str, *, is_at_hand: bool) -> Steering | None:
 def stopping_in(text: str) -> Steering | None:
     """For words that the grammar has taken to be about stopping one. A question about that stops nothing."""
     text = clean(text)
-    if re.search(r"(了|没)[吗么没]\??$|了\?$|是不是|有没有|怎么|为什么|为啥|(别|不要|不用)(暂停|删|取消|停|关)", text):
+    if asks_if_done(text) or _SPARES.search(text) or re.search("谁|怎么|怎样|为什么|为啥", text):
         return None
     return _steering("pause" if re.search(_VERBS["pause"], text) else "delete", text)
 
 
-def asks_for_rules(text: str) -> bool:
-    return bool(
-        re.fullmatch(
-            f"{_POLITE}(?:查看?|看看?|列出?|一下|我|现在|都|有|设了?|的|哪些|什么|所有)*规则(?:列表|有哪些)?[ ?.吗呢]*",
-            clean(text),
-        )
-    )
+def is_about_the_one_at_hand(steering: Steering) -> bool:
+    return steering.which in _BARE and not steering.numbers
+
+
+def pointing_in(text: str, shown: Shown) -> Steering | None:
+    """第二个 after a list or a question, and 恢复 just after a pause."""
+
+    def meant(found: re.Match[str]) -> int | None:
+        if found["id"] and (int(found["id"]) in shown.listed or found[0].rstrip().endswith("号")):
+            return int(found["id"]) if int(found["id"]) in shown.listed else None
+        place = len(shown.listed) if found["last"] else int(number_of(found["nth"] or found["id"]) or 0)
+        return shown.listed[place - 1] if 1 <= place <= len(shown.listed) else None
+
+    if shown.question and (found := _ANSWER.fullmatch(clean(text))) and (number := meant(found)):
+        return steering_in(answered(shown.question, [number]), is_at_hand=False)
+    named = _POINTER.sub(lambda found: f"定时任务 {number} " if (number := meant(found)) else found[0], text)
+    if named != text:
+        return steering_in(named, is_at_hand=False)
+    if not shown.steered:
+        return None
+    if (steering := steering_in(text, is_at_hand=True)) and is_about_the_one_at_hand(steering):
+        return replace(steering, numbers=shown.steered)
+    if re.match("也|再发|同时|抄送|加上", text):
+        return None  # It may be meant for the result that has just come.
+    steering = steering_in(answered("把定时任务 {} ", shown.steered) + text, is_at_hand=False)
+    is_change = steering and steering.verb == "change" and re.fullmatch(r"定时任务[ \d、]+", steering.which)
+    return steering if is_change else None
+
+
+def answered(question: str, numbers: Iterable[int]) -> str:
+    return question.replace("{}", "、".join(map(str, numbers)), 1)
+
+
+def asks_if_done(text: str) -> bool:
+    return bool(re.search(_ASKS_IF_DONE, clean(text)))
+
+
+def asks_for_the_list(text: str) -> bool:
+    return bool(_LISTING.fullmatch(clean(text)))
+
+
+def spares_one(text: str) -> bool:
+    """周报提醒不要暂停"""
+    text = clean(text)
+    found = _SPARES.search(text)
+    return bool(found and len(text) - found.end() <= 2 and _names_one(text[: found.start()]))
+
+
+def calls_off_a_report(text: str) -> bool:
+    """明天的销售日报不用发了"""
+    report = "[^,]{0,16}[日周月]报"
+    return bool(re.fullmatch(f"(?:{report}就?先?(?:不用|不要|别|不)再?发了|(?:取消|停掉){report}){_END}", clean(text)))
+
+
+def _names_a_report(found: re.Match[str]) -> bool:
+    """给财务的月报以后也抄送李总. Without 以后, it may be the one just sent."""
+    return bool(re.search("[日周月]报$", found["which"]) and "以后" in found.string[: found.start("rest")])
 
 
 def _names_one(words: str, *, by_number: bool = False) -> bool:
     if re.search("提醒(?:我|大家)(?!.*[的个条])", words):
         return False  # 提醒我把会议改到三点 sets a reminder.
-    return bool(_NUMBERS.search(words) or (not by_number and _NAMED.search(words)))
+    return bool(_NUMBERS.search(words) or words.endswith("规则") or (not by_number and _NAMED.search(words)))
 
 
 def _steering(verb: Verb, which: str, rest: str = "") -> Steering:
-    found = _NUMBERS.search(which)
-    numbers = tuple(map(int, re.findall(r"\d+", found[1] or found[2]))) if found else ()
+    numbers = tuple(int(each) for found in _NUMBERS.finditer(which) for each in re.findall(r"\d+", found[0]))
     return Steering(verb, which, numbers, rest)

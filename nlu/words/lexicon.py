@@ -102,7 +102,7 @@ def _names(workspace: Workspace) -> Iterator[tuple[str, str, Any]]:
             # A name of its own beats another's alias, so that whoever is meant can always be named.
             yield from ((alias, tag, name) for alias in config.aliases if alias not in section)
     for dataset, config in workspace.datasets.items():
-        columns = [(name, "measure", Column(dataset, name)) for name in config.measures]
+        columns = [(name, "measure", Column(dataset, name)) for name in (*config.measures, *config.formulas)]
         for dimension, values in config.dimensions.items():
             columns.append((dimension, "dimension", Column(dataset, dimension)))
             columns += [(value, "value", Column(dataset, dimension, value)) for value in values]

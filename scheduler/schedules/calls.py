@@ -1,5 +1,7 @@
 """What can be known of a schedule's calls before it fires: which need approval, and which read its data."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,6 +11,7 @@ from engine import expressions
 from engine.consents import approvals_needed, shown, standing_digest
 from engine.gate import Gate, named
 from engine.plan import Refused, Step
+from nlu.dialogue.describing import describe
 from skills.spec import SkillSpec
 
 
@@ -38,15 +41,33 @@ def _calls(gate: Gate, steps: list[Step], variables: dict[str, Any]) -> Iterator
                 yield from _calls(gate, workflow.steps, {"params": workflow.defaults | params})
 
 
+def _written(gate: Gate, steps: list[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        if workflow := gate.catalog.workflows.get(step.skill):
+            yield from _written(gate, workflow.steps)
+
+
+def spelled_out(gate: Gate, steps: list[Step]) -> str:
+    """For an approver, who must not have to rely on the name that its maker gave it."""
+    return "，".join(describe([step], gate.catalog.specs) for step in _written(gate, steps))
+
+
 def risks_of(gate: Gate, steps: list[Step]) -> Risks:
-    risks = Risks()
-    for spec, step in _calls(gate, steps, {}):
-        if needed := approvals_needed(gate, spec, step.params):
+    risks, calls, written = Risks(), list(_calls(gate, steps, {})), list(_written(gate, steps))
+    # An approved digest covers any number of equal calls, so a skill that is also called unseen always asks.
+    unseen = Counter(step.skill for step in written) - Counter(step.skill for _, step in calls)
+    for spec, step in calls:
+        if spec.name not in unseen and (needed := approvals_needed(gate, spec, step.params)):
             fixed = {param.name for param in spec.params if not param.flows}
             params = {name: value for name, value in step.params.items() if name in fixed}
             risks.digests.append(standing_digest(gate, spec, params))
             risks.lines += [f"{spec.title}（{spec.name} {spec.version}）", *shown(gate.access.workspace, spec, params)]
             risks.approvals = max(risks.approvals, needed)
+    if risks.digests and len(written) > len(steps):
+        # An edited workflow could hand other data to the same call.
+        text = "".join(step.model_dump_json(exclude_defaults=True) for step in written)
+        risks.digests.append(hashlib.sha256(text.encode()).hexdigest()[:24])
     return risks
 
 

@@ -44,7 +44,8 @@ class Herald(Protocol):
 
     def started(self, tx: Tx, schedule: Schedule, run: Run) -> None: ...
 
-    def ended(self, tx: Tx, schedule: Schedule, run: Run) -> None: ...
+    def ended(self, tx: Tx, schedule: Schedule, run: Run) -> None:
+        """Raises `Refused` if what it brought is of no use."""
 
 
 def lateness(workspace: Workspace, run: Run) -> str:
@@ -101,7 +102,7 @@ class Firing:
         if schedule.due_at:
             why = "数据一直没到" if schedule.probe or self._previous(schedule) is None else "上一次一直没办完"
             self._settle(tx, schedule, schedule.due_at, state="skipped", note=why)
-            self._complain(tx, schedule, f"{self._spelled(schedule.due_at)} 那一次跳过了：{why}。")
+            self._complain(tx, schedule, "behind", f"{self._spelled(schedule.due_at)} 那一次跳过了：{why}。")
         if skipped := due[:-1]:
             count = f"{MAX_COUNTED} 多" if len(skipped) >= MAX_COUNTED else str(len(skipped))
             times = "、".join(map(self._spelled, skipped[:3])) + ("等" if len(skipped) > 3 else "")
@@ -125,7 +126,8 @@ class Firing:
             schedule.look_at = tx.now + PATIENCE_SECONDS
             if previous.needs_person or tx.now - schedule.due_at >= PATIENCE_SECONDS:
                 why = "还在等人处理" if previous.needs_person else "还没办完"
-                self._complain(tx, schedule, f"上一次{why}，{self._spelled(schedule.due_at)} 这一次要等它结束再办。")
+                text = f"上一次{why}，{self._spelled(schedule.due_at)} 这一次要等它结束再办。"
+                self._complain(tx, schedule, "behind", text)
             return False
         deadline = schedule.due_at + job.wait_minutes * 60
         return tx.now >= deadline or self._has_data(tx, schedule, deadline)
@@ -142,7 +144,7 @@ class Firing:
         assert schedule.due_at
         probe = self._engine.records.get(tx, schedule.probe) if schedule.probe else None
         reads = reads_of(self._engine.gate, schedule.job.steps)
-        if not reads or (probe and probe.state == "completed" and not any(_doubts(s.output) for s in probe.steps)):
+        if not reads or (probe and probe.state == "completed" and not cautions_of(probe)):
             return True
         schedule.look_at = deadline
         # The longer it has waited, the less often it looks.
@@ -156,7 +158,7 @@ class Firing:
             self._settle(tx, schedule, schedule.due_at, note="在等数据")
             due, until = self._spelled(schedule.due_at), self._spelled(deadline)
             if not schedule.job.record:
-                self._complain(tx, schedule, f"{due} 这一次的数据还没到，到了就办，最晚等到 {until}。")
+                self._complain(tx, schedule, "waiting", f"{due} 这一次的数据还没到，到了就办，最晚等到 {until}。")
         elif probe is None or probe.ended:
             origin = Origin(
                 text=f"看看{schedule.name} 的数据到了没有", cause=f"probe:{schedule.id}", due_at=schedule.due_at
@@ -182,7 +184,9 @@ class Firing:
 
     def _start(self, tx: Tx, schedule: Schedule, due_at: float, *, is_planned: bool) -> Run:
         plan = Plan(steps=steps_of(schedule.job, self._engine.catalog), unattended=is_planned)
-        approved = schedule.approved if is_planned else ()
+        approved = (
+            schedule.approved if is_planned and schedule.approved and self._timetable.is_approved(schedule) else ()
+        )
         about = {"text": schedule.job.description, "cause": schedule.cause, "due_at": due_at, "approved": approved}
 
         def note(run: Run) -> None:
@@ -204,17 +208,18 @@ class Firing:
         if refusal.code == "forbidden":
             schedule.state = "orphaned"
             journal.record(tx, None, "schedule.orphaned", schedule.cause)
-            self._engine.alert(
-                tx,
-                f"{schedule.job.owner.person or '管理员'}设的{schedule.name} 已经停了：{refusal}\n"
-                f"要继续，请说“把{schedule.name} 交给某某”或“接手{schedule.name}”；不要了就说“删除{schedule.name}”。",
-            )
-        self._complain(tx, schedule, f"{self._spelled(due_at)} 这一次没有办：{refusal}")
+            name = schedule.name
+            advice = f"请说“把{name} 交给某某”或“接手{name}”；不要了就说“删除{name}”"
+            if schedule.file:
+                advice = f"请改 schedules/{schedule.file} 里的 owner"
+            owner = schedule.job.owner.person or "管理员"
+            self._engine.alert(tx, f"{owner}设的{name} 已经停了：{refusal}\n要继续，{advice}。")
+        self._complain(tx, schedule, refusal.code, f"{self._spelled(due_at)} 这一次没有办：{refusal}")
         self._timetable.save(tx, schedule)
 
-    def _complain(self, tx: Tx, schedule: Schedule, text: str) -> None:
-        if tx.now - schedule.told_at >= REST_SECONDS:
-            schedule.told_at = tx.now
+    def _complain(self, tx: Tx, schedule: Schedule, kind: str, text: str) -> None:
+        if tx.now - schedule.told.get(kind, 0) >= REST_SECONDS:
+            schedule.told[kind] = tx.now
             self._herald.tell(tx, schedule, text)
 
     def _spelled(self, at: float) -> str:
@@ -245,12 +250,24 @@ class Firing:
         schedule = load(tx.sql, int(number))
         schedule.look_at = tx.now
         if kind == "schedule":
-            self._settle(tx, schedule, run.origin.due_at or 0, state=run.state)
-            if run.state == "completed":
-                schedule.behind_since, schedule.told_at = schedule.due_at, 0
-            self._herald.ended(tx, schedule, run)
+            self._conclude(tx, schedule, run)
         self._timetable.save(tx, schedule)
 
+    def _conclude(self, tx: Tx, schedule: Schedule, run: Run) -> None:
+        due_at = run.origin.due_at or 0
+        try:
+            self._herald.ended(tx, schedule, run)
+        except Refused as refusal:
+            self._settle(tx, schedule, due_at, state="failed", note=str(refusal))
+            if not run.unattended:
+                schedule.told = {}  # Whoever asked for it is answered.
+            self._complain(tx, schedule, "result", str(refusal))
+        else:
+            self._settle(tx, schedule, due_at, state=run.state)
+            if run.state == "completed":
+                schedule.behind_since, schedule.told = schedule.due_at, {}
 
-def _doubts(output: Any) -> bool:
-    return isinstance(output, dict) and bool(output.get("caution"))
+
+def cautions_of(run: Run) -> list[str]:
+    outputs = (step.output for step in run.steps if isinstance(step.output, dict))
+    return [str(output["caution"]) for output in outputs if output.get("caution")]

@@ -6,12 +6,18 @@ from datetime import datetime
 from nlu.times import TimeSpan, find_times
 from scheduler.schedules.schedule import Schedule
 from scheduler.schedules.timing import Almanac, Timing
+from skills.builtin.signatures import CHAT_REMIND
 from skills.recurrence import Recurrence
 
 _REPORTS = {"日报": "day", "周报": "week", "月报": "month"}
 _IDLE = re.compile(
     "定时|任务|计划|规则|提醒|推送|报表|数据|取消|删除|停止|关闭|不要|不用|之前|以前|以后|刚才|刚刚|设置|麻烦|所有|全部|算了|撤销|谢谢"
-    "|[日周月]报|[这那][个条些]?|[把将的我你帮请给到发送设定删停关掉了吧啊呀哈再别都它先就也个一下]|[^\\w]"
+    "|暂停|暂时|一直|自动|今后|往后"
+    "|[日周月]报|[这那][个条些]?|[把将的我你帮请给到发送设定删停关掉了吧啊呀哈再别都全它先就也个一下]|[^\\w]"
+)
+_ALL = "所有|全|都"
+_A_WHILE = re.compile(
+    "[今明后][天日早晚]|[这本下]个?(?:周|星期|礼拜|月|一?[次回])|[这最]近?[几两]天|周末|假|过[年节]|春节|国庆"
 )
 _HALF_DAY = 12 * 60
 
@@ -23,12 +29,14 @@ def matching(words: str, schedules: list[Schedule], almanac: Almanac, now: float
     for span in reversed(spans):
         rest = f"{rest[: span.start]} {rest[span.end :]}"
     pairs = [each[at : at + 2] for each in _IDLE.split(rest) for at in range(max(len(each) - 1, bool(each)))]
-    cycles = [cycle for name, cycle in _REPORTS.items() if name in words]
+    reports = [name for name in _REPORTS if name in words]
 
     def fit(schedule: Schedule) -> float:
         job, repeats = schedule.job, schedule.job.timing.repeats
         checks = [pair in job.description for pair in pairs]
-        checks += [bool(repeats and repeats.every == cycle) for cycle in cycles]
+        is_report = repeats and not job.rule and job.steps[0].skill != CHAT_REMIND.name
+        cycle = repeats.every if repeats and is_report else None
+        checks += [name in job.description or _REPORTS[name] == cycle for name in reports]
         checks += ["提醒" in job.description] if "提醒" in words else []
         checks += [job.rule is not None] if "规则" in words else []
         for span in spans:
@@ -41,9 +49,28 @@ def matching(words: str, schedules: list[Schedule], almanac: Almanac, now: float
     return [schedule for score, schedule in fits if score == best > 0], best == 1
 
 
-def is_bare(words: str) -> bool:
+def is_bare(words: str, schedule: Schedule) -> bool:
     """They say no more than 这个定时任务."""
-    return not _IDLE.sub("", words) and not re.search("所有|全部|都|[日周月]报", words)
+    words = words if schedule.job.timing.once or "的" in words else _A_WHILE.sub("", words)
+    return not _IDLE.sub("", words) and not re.search(f"{_ALL}|[日周月]报", words)
+
+
+def names_all(words: str) -> bool:
+    return bool(re.search(_ALL, words))
+
+
+def names_a_while(words: str, schedule: Schedule) -> bool:
+    """明天的不用发了 does not end something that repeats."""
+    said = (each for each in _A_WHILE.findall(words) if each not in schedule.job.description)
+    return not schedule.job.timing.once and any(said)
+
+
+def one_recipient_of_several(words: str, schedule: Schedule) -> str | None:
+    """管理群别发了 says nothing of the other group."""
+    lists = (step.params.get(key) for step in schedule.job.steps for key in ("to", "cc", "who"))
+    names = [str(name) for each in lists if isinstance(each, list) for name in each if name != "我"]
+    named = [name for name in names if name in words]
+    return named[0] if 0 < len(named) < len(names) else None
 
 
 def _agrees(span: TimeSpan, said: str, timing: Timing) -> bool:

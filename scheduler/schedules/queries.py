@@ -41,7 +41,7 @@ def events_of(recording: Recording, output: Any, at: float, zone: str, limits: l
         return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone)).timestamp()
 
     def identity(row: dict[str, Any]) -> str:
-        told = [cell(row, column) for column in recording.id] or [at, row]
+        told: object = [cell(row, column) for column in recording.id] or [at, row]
         return hashlib.sha256(json.dumps(told, sort_keys=True).encode()).hexdigest()[:32]
 
     events = [

@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 
 from engine.plan import MAX_STEPS, Origin, Refused, Step
 from engine.store import Tx
+from nlu.dialogue.context import with_time
+from nlu.dialogue.schedule import spoken
 from scheduler import tables
 from scheduler.schedules.timing import Timing
 from skills.settings import Section
@@ -51,9 +53,10 @@ class Job(BaseModel, frozen=True):
     source: dict[str, Any] = {}
     """What its file says, or else the conversation that made it, from which a change in words carries on."""
 
-    def retimed(self, timing: Timing) -> "Job":
-        """The talk that made it would bring the old time back, so it is let go."""
-        return self.model_copy(update={"timing": timing, "source": self.source if self.rule else {}})
+    def retimed(self, timing: Timing, words: str) -> "Job":
+        """The talk that made it is given the new time too, or it would bring the old one back."""
+        words = spoken(timing.once) if timing.once else "" if timing.cron else words
+        return self.model_copy(update={"timing": timing, "source": with_time(self.source, words)})
 
 
 class Schedule(BaseModel):
@@ -77,8 +80,8 @@ class Schedule(BaseModel):
     """The latest firing's."""
     behind_since: float | None = None
     """The first firing after the last that completed."""
-    told_at: float = 0
-    """When the owner last heard of a firing that could not start."""
+    told: dict[str, float] = {}
+    """When the owner last heard of each kind of trouble, since the last firing that went well."""
 
     @property
     def cause(self) -> str:
@@ -100,7 +103,7 @@ class Schedule(BaseModel):
             )
 
 
-def _parsed(row: sa.Row[Any]) -> Schedule:
+def _parsed(row: sa.Row[Any, Any]) -> Schedule:
     schedule = Schedule.model_validate_json(row.body)
     schedule.id = row.id
     return schedule
@@ -109,7 +112,7 @@ def _parsed(row: sa.Row[Any]) -> Schedule:
 def schedules_where(
     connection: sa.Connection, *which: sa.ColumnElement[bool], limit: int | None = None, by: str = "id"
 ) -> Iterator[Schedule]:
-    query = sa.select(_rows.c.id, _rows.c.body).where(*which).order_by(_rows.c[by]).limit(limit)
+    query = sa.select(_rows.c.id, _rows.c.body).where(*which).order_by(_rows.c[by], _rows.c.id).limit(limit)
     return map(_parsed, connection.execute(query).all())
 
 

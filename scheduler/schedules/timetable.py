@@ -17,7 +17,7 @@ from engine.plan import Origin, Plan, Refused, Step
 from engine.run import Action, Run, StepRun
 from engine.store import Tx
 from scheduler import tables
-from scheduler.schedules.calls import limits_of, reads_of, risks_of
+from scheduler.schedules.calls import limits_of, reads_of, risks_of, spelled_out
 from scheduler.schedules.schedule import LISTED, Job, Schedule, State, load, save, schedules_where
 from scheduler.schedules.timing import Almanac
 from skills.addresses import is_direct
@@ -80,6 +80,10 @@ class Timetable:
             raise Refused(f"{owner.person}已经不在联系人里了。", "forbidden")
         return owner.model_copy(update={"person": person})
 
+    def is_approved(self, schedule: Schedule) -> bool:
+        """As its addresses, skills and workflows are now."""
+        return {*risks_of(self._engine.gate, schedule.job.steps).digests} <= {*schedule.approved}
+
     def _check(self, tx: Tx, job: Job) -> None:
         gate = self._engine.gate
         first = next(self.almanac.fires(job.timing, tx.now), None)
@@ -136,7 +140,7 @@ class Timetable:
     def _adopt(self, tx: Tx, schedule: Schedule, job: Job, approved: list[str]) -> None:
         is_retimed = job.timing != schedule.job.timing or schedule.state != "active"
         # An approval that comes after the one time that it was for still lets it run.
-        since = schedule.since if job.timing.once and schedule.state == "approving" else tx.now
+        since = schedule.since if job.timing.once else tx.now
         schedule.job, schedule.approved = job, tuple(approved)
         schedule.state = "paused" if schedule.state == "paused" else "active"
         if is_retimed:
@@ -158,13 +162,15 @@ class Timetable:
             if schedule.file and not schedule.job.source:
                 raise Refused(f"schedules/{schedule.file} 已经不在了，把它放回去就会恢复。", "conflict")
             self._check(tx, schedule.job)
-            if not {*risks_of(self._engine.gate, schedule.job.steps).digests} <= {*schedule.approved}:
+            if not self.is_approved(schedule):
                 schedule.state = "approving"
                 self._put(tx, schedule, schedule.job, person, "active")
                 return
             if schedule.state != "active":
                 self._count_from(schedule, tx.now)
         else:
+            waiting = sa.update(tables.firings).filter_by(schedule=schedule.id, state="waiting")
+            tx.sql.execute(waiting.values(state="skipped", note="暂停了" if state == "paused" else "删除了"))
             schedule.due_at = schedule.probe = schedule.behind_since = None
         if state == "deleted":
             self._withdraw(tx, schedule, "定时任务已经删除")
@@ -183,7 +189,7 @@ class Timetable:
     def _pin(self, run: Run, params: dict[str, Any], _: Any) -> Pin:
         (_, job), gate = self._proposed(run, params), self._engine.gate
         risks = risks_of(gate, job.steps)
-        lines = [f"时间：{job.timing.spelled()}", f"要办的事：{job.description}", *risks.lines]
+        lines = [f"时间：{job.timing.spelled()}", f"要办的事：{spelled_out(gate, job.steps)}", *risks.lines]
         lines.append("批准后，到时间就照这些内容办，不再逐次审批")
         return Pin(risks.digests, lines, limits_of(gate, job.steps), risks.approvals)
 
@@ -193,6 +199,7 @@ class Timetable:
         self._adopt(tx, schedule, job, step.pinned)
         self.save(tx, schedule)
         journal.record(tx, job.owner.person, "schedule.approved", schedule.cause, run.id)
+        self.on_changed(tx, schedule)
         text = f"已经批准，{schedule.name} 生效了。{self.outlook(schedule)}"
         self._engine.finish(tx, Outcome(action.id, "succeeded", Receipt(text=text).model_dump(mode="json")))
 

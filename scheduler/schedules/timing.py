@@ -71,12 +71,12 @@ class Almanac:
 
     def timing(self, text: str, now: float) -> Timing:
         """From a crontab line, an ISO time or Chinese words. Raises `ValueError`."""
-        text = unicodedata.normalize("NFKC", text).strip()
+        text = unicodedata.normalize("NFKC", text).strip().strip("“”‘’")
         with suppress(ValueError):
             if ":" in text:
                 moment = datetime.fromisoformat(text)
                 return Timing(once=self.local(moment.timestamp()) if moment.tzinfo else moment)
-        if text.isascii():
+        if text.isascii() and not re.match(r"\d{4}", text):
             _trigger(text, UTC)
             return Timing(cron=" ".join(text.split()))
         spans = find_times(text[:200], self.local(now), self.calendar, prefer="future")

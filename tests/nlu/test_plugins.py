@@ -80,7 +80,7 @@ def test_the_notation():
 
 def test_an_example_asks_for_what_it_leaves_open():
     examples = [each for each in understander().examples(Speaker()) if "某" in each]
-    assert [say(each).decision for each in examples] == ["ask"] * 6
+    assert {say(each).decision for each in examples} == {"ask"}
 
 
 def test_a_request_is_forgotten_when_its_plugin_is_gone():

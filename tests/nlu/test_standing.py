@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.nlu.company import Talk, plan, say
+from nlu.dialogue.context import showing
+from nlu.reading import Shown
+from tests.nlu.company import NOW, Talk, plan, say
 
 DAILY = "每天早上八点把昨天的出圃发给出纳"
 RULE = "要是哪个基地的货款连续三天下降超过20%就发分析报告给方总"
@@ -37,6 +39,75 @@ def test_one_time_is_changed_on_its_own_day_however_often():
     for text, clock in (("改到四点", "16:00"), ("改成四点半", "16:30"), ("改到上午十点", "10:00")):
         reading = talk.say(text)
         assert (reading.decision, f"{reading.fires[0]:%Y-%m-%d %H:%M}") == ("run", f"{day} {clock}")
+
+
+@pytest.mark.parametrize(
+    ("turns", "when"),
+    [
+        ([f"{DAILY}，节假日不用发"], "每个工作日 08:00"),
+        ([DAILY, "周末别发了", "改到九点"], "每周一至周五 09:00"),
+        ([DAILY, "提前一刻钟"], "每天 07:45"),
+        (["每周三九点把上周的出圃发给出纳", "那还是周四吧"], "每周四 09:00"),
+        (["每月5号九点把上个月的出圃发给出纳", "改到8号"], "每月8日 09:00"),
+        (["每天晚上12点把今天的出圃发给出纳"], "每天 23:59"),
+        (["看下昨天的货款", "以后每天八点都这样发"], "每天 08:00"),
+    ],
+)
+def test_the_time_is_narrowed_or_moved(turns, when):
+    reading = say(*turns)
+    assert (reading.decision, reading.standing.when.spelled()) == ("run", when)
+
+
+@pytest.mark.parametrize(
+    "text", ["改成九点了没", "月季的也看看", "上个月的也发一下", "改成后天", "改到晚上", "上周的货款"]
+)
+def test_what_may_not_be_a_change_does_not_change_it_unasked(text):
+    assert say(DAILY, text).standing is None
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(DAILY, "说错了，每周一九点把上周的出圃发给出纳"), ("后天八点提醒我浇水", "不对，后天九点提醒我浇水")],
+)
+def test_a_correction_that_says_it_all_again_makes_no_second(first, second):
+    talk = Talk()
+    assert talk.say(first).standing.key == talk.say(second).standing.key
+
+
+def test_one_recipient_is_taken_away_and_the_schedule_stays():
+    reading = say(f"{DAILY}和方总", "不用发给方总了")
+    assert (reading.decision, plan(reading)["mail.send"]["to"]) == ("run", ["出纳"])
+
+
+def test_taking_back_a_change_does_not_delete_unasked():
+    assert not say(DAILY, "算了").steering.is_doubtful
+    assert say(DAILY, "改成九点", "算了").steering.is_doubtful
+    assert say(DAILY, "暂停定时任务 7", "算了").steering is None
+
+
+def test_a_second_time_for_a_one_off_is_a_second_schedule():
+    talk = Talk()
+    first, second = talk.say("后天八点提醒我浇水"), talk.say("下午五点也提醒一下")
+    assert (second.standing.key != first.standing.key, second.fires) == (True, [first.fires[0].replace(hour=17)])
+
+
+@pytest.mark.parametrize(
+    ("shown", "text", "expected"),
+    [
+        (Shown((7, 9, 12)), "删掉第一个和最后一个", ("delete", (7, 12))),
+        (Shown((7, 9, 12)), "第二个改到9号", ("change", (9,))),
+        (Shown((7, 9, 12)), "暂停第四个", None),
+        (Shown((2, 9), "暂停定时任务 {}"), "2", ("pause", (2,))),
+        (Shown((7, 9), "暂停定时任务 {}"), "2", ("pause", (9,))),
+        (Shown(steered=(9,)), "继续吧", ("resume", (9,))),
+        (Shown(steered=(9,)), "推迟十分钟", ("change", (9,))),
+    ],
+)
+def test_pointing_at_what_was_just_shown(shown, text, expected):
+    talk = Talk()
+    talk.memory = showing(talk.memory, NOW, shown)
+    steering = talk.say(text).steering
+    assert (steering and (steering.verb, steering.numbers)) == expected
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from engine.catalog import Catalog
 from engine.database import open_database
 from engine.engine import Engine
 from engine.events import Decided, Outcome
-from engine.plan import Origin, Step
+from engine.plan import Origin, Refused, Step
 from engine.store import Store
 from scheduler import tables
 from scheduler.schedules.firing import Firing
@@ -50,7 +50,7 @@ class Office:
         self.now = 0
         self.done, self.told, self.alerts, self.unfinished = [], [], [], []
         self.is_slow = self.is_broken = False
-        self.caution = ""
+        self.caution = self.fault = ""
 
     def at(self, text):
         zone = ZoneInfo(self.settings.get("timezone", "Asia/Shanghai"))
@@ -100,7 +100,11 @@ class Office:
 
     def notice(self, *_): ...
 
-    started = ended = notice
+    started = notice
+
+    def ended(self, *_):
+        if self.fault:
+            raise Refused(self.fault)
 
     def write(self, work):
         def on_our_clock(tx):

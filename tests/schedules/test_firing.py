@@ -1,7 +1,9 @@
 import pytest
 
+from engine.documents import Document
 from engine.events import Outcome
 from engine.plan import Origin, Refused
+from engine.workflows import workflow_in
 from scheduler import signs
 from scheduler.schedules.files import follow_files, read_files
 from scheduler.schedules.schedule import schedules_where
@@ -110,6 +112,50 @@ async def test_a_risky_schedule_is_approved_once_for_those_parameters(office):
     await office.tick("2026-03-07 08:00")
     assert len(office.done) == 4
     assert [run.open_holds[0].kind for run in office.engine.records.open.values()] == ["approval"]
+
+
+async def test_the_card_shows_the_steps_and_an_edited_workflow_asks_again(office):
+    def offer(period):
+        text = f"name: w.pay\nsteps:\n  - {{skill: pay, params: {{to: 张总, amount: 100, period: {period}}}}}\n"
+        catalog = office.engine.catalog
+        own = [spec for name, spec in catalog.specs.items() if name != "w.pay"]
+        catalog.replace(own, [workflow_in(Document("w.yaml", text))])
+        catalog.learn([], [])
+
+    offer("昨天")
+    await office.add(DAILY, step("read", "export"), step("w", "w.pay"))
+    (run,) = office.engine.records.open.values()
+    assert any(line.startswith("要办的事：export") for line in run.open_holds[0].lines)
+    await office.decide("approve")
+    await office.tick("2026-03-02 08:00")
+    offer("去年")
+    await office.tick("2026-03-03 08:00")
+    assert len(office.done) == 1
+    assert [run.open_holds[0].kind for run in office.engine.records.open.values()] == ["approval"]
+
+
+async def test_an_approved_call_does_not_cover_a_loop_of_equal_ones(office):
+    await office.add(DAILY, PAY, PAY | {"id": "more", "for_each": "[1, 2, 3]"})
+    await office.tick("2026-03-02 08:00")
+    assert not office.done
+    assert {hold.kind for run in office.engine.records.open.values() for hold in run.open_holds} == {"approval"}
+
+
+async def test_a_useless_result_is_a_failure_that_is_told_once(office):
+    office.fault = "缺一列"
+    schedule = await office.add("* * * * *")
+    for minute in (1, 2, 3):
+        await office.tick(f"2026-03-02 07:0{minute}")
+    assert (office.told, await office.firings()) == ([(schedule.cause, "缺一列")], ["failed"] * 3)
+    assert (await office.look(schedule)).behind_since == office.at("2026-03-02 07:01")
+
+
+async def test_a_pause_settles_the_firing_that_waits(office):
+    office.caution = "数据只到前天"
+    schedule = await office.add(DAILY, step("read", "export"), wait_minutes=90)
+    await office.tick("2026-03-02 08:00")
+    await office.change(schedule, lambda tx, each: office.timetable.set_state(tx, each, "paused", None))
+    assert await office.firings() == ["skipped"]
 
 
 async def test_a_rejected_schedule_cannot_be_resumed_past_its_approval(office):

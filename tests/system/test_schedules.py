@@ -85,6 +85,21 @@ def test_a_schedule_is_made_changed_run_and_deleted_by_talking(site):
     assert "没有定时任务" in site.command("schedules").stdout
 
 
+def test_a_change_keeps_what_it_does_not_name(site):
+    chat = site.chat("@zhao")
+    number = number_in(chat.ask("zhao", "每周二上午十点把上周的件单价发给财务"))
+    path = f"/api/schedules/{number}"
+    site.request("PATCH", path, {"when": "每周三下午两点"})
+    assert "先暂停" in chat.ask("zhao", "下周不用发了")["text"]
+    chat.ask("zhao", f"定时任务 {number} 也发给李总")
+    site.chat("@zhang").ask("zhang", f"定时任务 {number} 推迟半小时")
+    assert "还发给别人" in chat.ask("zhao", "取消给李总的定时任务")["text"]
+    stored = site.get(path)
+    assert (stored["when"], stored["owner"]) == ("每周三 14:30", "赵晓东")
+    assert "汇总件单价，发邮件给财务、李总" in stored["description"]
+    site.request("DELETE", path)
+
+
 def test_a_private_reminder_is_not_shown_in_a_group(site):
     made = site.chat("@chen").ask("chen", "明天下午三点提醒我去面试")
     for text in (

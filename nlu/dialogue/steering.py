@@ -1,0 +1,70 @@
+"""A message that pauses, deletes or otherwise steers a schedule, in its conversation."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from nlu.dialogue import answers
+from nlu.dialogue.context import Context
+from nlu.dialogue.deciding import Decider
+from nlu.facts import RECIPIENTS, REMIND, TIME, TODAY, Fact, about, of, revised
+from nlu.grammar import steering as grammar
+from nlu.grammar.hearing import Heard
+from nlu.reading import Control, Reading, Shown, Steering
+from nlu.words.tagging import Token
+
+
+def steered(text: str, context: Context, decider: Decider, tag: Callable[[str], list[Token]]) -> Reading | None:
+    shown = context.shown
+    if grammar.spares_one(text) or (shown.question and answers.says_no(tag(text))):
+        return decider.reading("none", context.but(shown=Shown()), text="好的，不动它。")
+    if shown.offered and answers.says_yes(tag(text)):
+        text = grammar.answered(shown.question, shown.offered)
+    steering = grammar.pointing_in(text, shown) or grammar.steering_in(text, is_at_hand=bool(context.standing))
+    if not steering and not context.facts and grammar.calls_off_a_report(text):
+        steering = Steering("delete", text, is_doubtful=True)
+    # After a list, 暂停定时任务 need not mean the one that was made last.
+    key = context.standing if len(shown.listed) < 2 else ""
+    return _reading(replace(steering, key=key), context, decider) if steering else None
+
+
+def stopped(text: str, context: Context, decider: Decider) -> Reading | None:
+    """For 算了 and the like, which after a change may take back only that."""
+    if (steering := grammar.stopping_in(text)) is None:
+        return None
+    is_doubtful = context.is_revised and not re.search("删|停|定时|提醒", text)
+    return _reading(replace(steering, key=context.standing, is_doubtful=is_doubtful), context, decider)
+
+
+def adds_another(heard: Heard, context: Context) -> bool:
+    """下午三点也提醒一下, said of one that happens once, whose time is pinned with its year."""
+    is_once = any(re.match(r"\d{4}年", fact.words) for fact in of(context.facts, TIME))
+    adds = heard.phrase.has("also") and not heard.phrase.has("instead")
+    return bool(context.standing and is_once and adds and of(heard.facts, TIME))
+
+
+def restates(heard: Heard, context: Context) -> bool:
+    """不对，明天十点提醒我开会 takes the place of the one just made."""
+    corrects = heard.corrects or heard.phrase.has("^ instead")
+    is_timed = any(fact.words and TODAY not in fact.options for fact in of(heard.facts, TIME))
+    is_alike = bool(about(heard.facts, REMIND)) == bool(about(context.facts, REMIND))
+    return bool(context.standing) and corrects and is_timed and is_alike
+
+
+def without_recipients(heard: Heard, context: Context) -> list[Fact] | None:
+    """不用发给李总了 ends nothing while someone else still gets it."""
+    named = of(heard.facts, *RECIPIENTS)
+    if not context.standing or not named or any(fact.mode != "drop" for fact in named):
+        return None
+    facts = revised(context.facts, named)
+    left = [fact for fact in of(facts, *RECIPIENTS) if fact.mode != "drop"]
+    return facts if left and len(left) < len(of(context.facts, *RECIPIENTS)) else None
+
+
+def _reading(steering: Steering, context: Context, decider: Decider) -> Reading:
+    control: Control = "unschedule" if steering.verb in ("delete", "pause") else "schedules"
+    # Once the talk has turned to another, 算了 and 改成十点 must not reach the one before.
+    has_turned = context.standing and not grammar.is_about_the_one_at_hand(steering)
+    kept = context.cleared() if steering.verb == "delete" or has_turned else context
+    kept = kept.but(shown=Shown(context.shown.listed), expires=context.expires)
+    return decider.reading("control", kept, control=control, steering=steering)

@@ -1,0 +1,42 @@
+"""Clauses that qualify a schedule: 数据没到就等到十点, 节假日不发, 推迟半小时."""
+
+import re
+
+from nlu.facts import WAIT, Fact
+from nlu.words.cleaning import clean
+
+EXCEPTION = (
+    "(?:逢|遇到?)?(?P<days>(?:法定)?节?假日|休息日|周末|双休日?|周六日|(?:周|星期|礼拜)[一二三四五六日天])就?"
+    "(?:除外|跳过|(?:不用?|不要|别)再?(?:发|提醒我?|跑)|不用)了?"
+)
+SHIFT = (
+    "(?:(?P<earlier>提前|提早|往前[提挪调]|早)|推迟|延后|延迟|推后|往后[推挪延调]|晚)了?"
+    r"(?P<length>[\d一二两三四五六七八九十半]+个?半?(?:小时|钟头|分钟|刻钟|天))"
+)
+LACKING = (
+    "(?:如果|要是|若)?(?:数据|文件|表格?|导出)(?:要是|如果)?还?"
+    "(?:没有?(?:到|来|出来?|导出来?|更新|准备好|好)|晚了|不全)(?:的话)?[，, ]*"
+)
+_WAITING = re.compile(
+    rf"[，,；; ]*(?:{LACKING}(?:就|可以|先|最多|最晚|再)*|最多|最晚)(?:一直)?等(?:数据)?(?P<until>到)?"
+    r"(?P<words>[\d零一二两三四五六七八九十半个小时分钟头天点:：上中下午早晚 ]*)(?:为止|再发|一[下等会]儿?|着|等)?"
+)
+
+
+def without_waiting(text: str) -> tuple[str, list[Fact]]:
+    found = _WAITING.search(text)
+    if not found or "提醒" in text[: found.start()]:
+        return text, []
+    words = found["words"].strip().removesuffix("一下")
+    fact = Fact(slot=WAIT, options=("until" if found["until"] else "for",), words=words if len(words) > 1 else "")
+    return (text[: found.start()] + text[found.end() :]).strip("，,。 "), [fact]
+
+
+def without_bounds(text: str) -> tuple[str, str]:
+    """The last clause, if it takes days away from a schedule, in the words that may follow a time."""
+    found = re.search(
+        f"(?:^|[,; (])[但那]?是?(?:{EXCEPTION}|(?:一直)?发?(?P<end>到[^,]{{2,10}}为止))[吧啊哈). ]*$", clean(text)
+    )
+    if not found:
+        return text, ""
+    return text[: found.start()], found["end"] or f"{found['days'].replace('周六日', '周末')}除外"
