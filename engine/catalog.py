@@ -8,7 +8,7 @@ import jsonschema_rs
 from engine.documents import DocumentError
 from engine.plan import Refused, storable
 from engine.workflows import Workflow
-from skills.schemas import validator_of
+from skills.schemas import validator_of, worded
 from skills.spec import SkillSpec
 
 
@@ -66,4 +66,5 @@ class Catalog:
                 names = "、".join(param.name for param in spec.params if not param.flows) or "无"
                 unknown = "、".join(name for name in params if name not in spec.json_schema.get("properties", ()))
                 raise Refused(f"{spec.name} 没有参数 {unknown}。可以写的有：{names}。", "invalid_params")
-            raise Refused(f"{spec.name} 的参数 {error.instance_path[0]} 不对：{error.message[:200]}", "invalid_params")
+            why = f"{worded(error)[:200]}（现在是 {str(error.instance)[:80]}）"
+            raise Refused(f"{spec.name} 的参数 {error.instance_path[0]} 不对：{why}", "invalid_params")

@@ -9,6 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from skills.decoding import decoded
+from skills.faults import worded
 
 MAX_BYTES = 1_000_000
 
@@ -17,17 +18,22 @@ Key = Sequence[int | str]
 
 _FIXES = {
     "missing": "缺少这一项",
-    "extra_forbidden": "没有这一项，请检查拼写",
     "model_type": "要写成“名字: 值”这样的几行",
     "dict_type": "要写成“名字: 值”这样的几行",
     "list_type": "要写成列表，每项以“- ”开头",
     "string_type": "要写一段文字",
-    "string_pattern_mismatch": "太长了，或者有不能用的字符",
-    "int_parsing": "要写一个整数",
-    "int_from_float": "要写一个整数",
-    "float_parsing": "要写一个数字",
-    "bool_parsing": "要写 true 或 false",
-    "too_short": "不能是空的",
+}
+# By what PyYAML says of it.
+_SYNTAX = {
+    "mapping values are not": "缩进没有对齐，或者文字里有冒号却没有加引号",
+    r"character '\\t'": "缩进要用空格，不能用 Tab",
+    "cannot start any token": "以符号开头的文字要加引号",
+    "escape": "双引号里的反斜杠要写两个，或者改用单引号",
+    "end of stream": "引号没有成对",
+    "<stream end>|expected ','": "括号没有成对，或者少了逗号",
+    "<block end>": "缩进没有对齐，或者引号后面还有别的字",
+    "expected ':'": "少了英文的冒号，或者冒号后面少了空格",
+    "another document": "一个文件里只能写一份，请去掉 ---",
 }
 
 
@@ -67,6 +73,13 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _syntax_fault(error: yaml.MarkedYAMLError) -> str:
+    problem = error.problem or ""
+    if type(error) is yaml.MarkedYAMLError:  # The loader's own.
+        return problem
+    return next((fix for sign, fix in _SYNTAX.items() if re.search(sign, problem)), "请检查缩进、引号和括号")
+
+
 def documents_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!._~]*") if path.suffix.lower() in (".yaml", ".yml"))
 
@@ -81,9 +94,9 @@ class Document:
             self.data = loader.construct_document(self._root) if self._root else None
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise DocumentError(f"{name} 第 {line} 行：不是有效的 YAML：{error.problem}") from None
-        except (yaml.YAMLError, RecursionError, ValueError) as error:
-            raise DocumentError(f"{name}：不是有效的 YAML：{error}") from None
+            raise DocumentError(f"{name} 第 {line} 行：不是有效的 YAML：{_syntax_fault(error)}") from None
+        except (yaml.YAMLError, RecursionError, ValueError):
+            raise DocumentError(f"{name}：不是有效的 YAML：有不能用的字符或数字，或者嵌套得太深") from None
 
     @classmethod
     def read(cls, path: Path) -> "Document":
@@ -103,8 +116,8 @@ class Document:
             return model.model_validate(data)
         except ValidationError as error:
             problem = error.errors()[0]
-            key, why = (*at, *problem["loc"]), problem["msg"].removeprefix("Value error, ")
-            raise self.fault(key, f"{'.'.join(map(str, key)) or '内容'}：{_FIXES.get(problem['type'], why)}") from None
+            key = (*at, *problem["loc"])
+            raise self.fault(key, f"{'.'.join(map(str, key)) or '内容'}：{worded(problem, **_FIXES)}") from None
 
     def fault(self, key: Key, why: str) -> DocumentError:
         """With the line of `key`, or of the nearest thing around it that is written."""

@@ -13,7 +13,7 @@ from skills.builtin.speech.text import tidied
 from skills.builtin.speech.transcribing import transcribe, transcribe_remotely
 from skills.context import Context
 from skills.errors import Failure
-from skills.registry import load_skills
+from skills.registry import builtin_skills
 from skills.values import File
 from tests.voice.sounds import CLIP, CLIP_SECONDS, encoded, hum, noise, silence, speech
 from tests.voice.transcriber import KEY, Transcriber
@@ -151,7 +151,7 @@ def test_the_sender_learns_what_is_missing(hear):
 @pytest.mark.parametrize("is_installed", [False, True])
 def test_only_a_node_with_funasr_offers_it(monkeypatch, is_installed):
     monkeypatch.setattr(local, "is_installed", lambda: is_installed)
-    assert ("speech.transcribe" in load_skills()) == is_installed
+    assert ("speech.transcribe" in builtin_skills()) == is_installed
 
 
 @pytest.mark.parametrize("section", [{}, {"model": "SenseVoiceSmall"}, {"base_url": "http://127.0.0.1:1/v1"}])
