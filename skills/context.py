@@ -1,7 +1,7 @@
 """What a skill gets besides its parameters."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,8 +12,9 @@ from pydantic import BaseModel, ValidationError
 
 from skills.checkpoint import Checkpoint
 from skills.errors import NotDone
+from skills.faults import fix
 from skills.settings import Secret, expand
-from skills.values import File
+from skills.values import File, Table
 from skills.workspace import Workspace
 
 Section = TypeVar("Section", bound=BaseModel)
@@ -66,6 +67,12 @@ class Context:
         """Hands a file to the coordinator. Return the reference in the output to pass the file on."""
         return self.files.keep(path, name or path.name)
 
+    def table(self, rows: Iterable[Mapping[str, Any]], name: str, **columns: Any) -> Table:
+        """The rows as a result that can be summed, charted and sent. `columns` are keys of a data set."""
+        from skills.builtin.tables.given import table_from
+
+        return table_from(self, rows, name, **columns)
+
     def progress(self, text: str) -> None:
         """Says how far the work is, for anyone who asks after the run."""
         self.report(text)
@@ -91,7 +98,7 @@ class Context:
             return model.model_validate(_filled_in(self.sections[section], model))
         except ValidationError as error:
             problem = error.errors()[0]
-            message = f"[{section}] 的 {'.'.join(map(str, problem['loc']))} 不对：{problem['msg']}"
+            message = f"[{section}] 的 {'.'.join(map(str, problem['loc']))} 不对：{fix(model, problem)}"
             raise NotDone(message, code="not_configured", hint=hint, passing=False) from None
 
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from skills.context import Context
 from skills.errors import NotDone
+from skills.faults import fix
 from skills.signature import read_signature
 from skills.spec import SKILL_NAME, Effect, Risk, SkillSpec
 
@@ -42,7 +43,7 @@ class Skill(Generic[P, R]):
             return self.signature.parse(params)
         except ValidationError as error:
             problem = error.errors()[0]
-            message = f"参数 {problem['loc'][0]} 不对：{problem['msg']}"
+            message = f"参数 {problem['loc'][0]} 不对：{fix(self.signature.arguments, problem)}"
             raise NotDone(message, code="invalid_params", passing=False) from None
 
     def verify(self, function: Hook) -> Hook:

@@ -1,5 +1,7 @@
 """The skills that a workspace has now, for a command or a test. What keeps running uses `plugins.library`."""
 
+import queue
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +11,13 @@ from skills.builtin.ranking import skills as ranking
 from skills.builtin.speech import transcribing
 from skills.builtin.web import skills as web
 from skills.contract import Skill
-from skills.plugins.importing import import_skills, line_of, modules_of, skills_in
-from skills.plugins.source import PluginError, Source, name_taken
+from skills.faults import suggestion
+from skills.plugins.environments import environment_of
+from skills.plugins.importing import enter, import_skills, skills_in
+from skills.plugins.source import Plugin, PluginError, Source, Verdict
 from skills.spec import SkillSpec
 
-__all__ = ["PluginError", "builtin_skills", "find_skills", "load_skills", "load_specs", "reserved_names"]
+__all__ = ["PluginError", "builtin_skills", "find_plugins", "load_skill", "load_specs", "reserved_names"]
 
 
 def builtin_skills() -> dict[str, Skill[..., Any]]:
@@ -26,42 +30,61 @@ def reserved_names() -> set[str]:
     return {*builtin_skills(), *(spec.name for spec in signatures.WITHOUT_CODE), *signatures.UNSPOKEN}
 
 
-def find_skills(workspace: Path) -> tuple[dict[str, Skill[..., Any]], list[str]]:
-    """The skills that load, and what is wrong with the others. Environments are built if need be."""
+def _sources(workspace: Path) -> list[Source]:
     from skills.plugins.finding import Finder
 
-    found, reserved, faults = builtin_skills(), reserved_names(), []
-    for source in Finder(workspace).sources().values():
-        try:
-            skills, fault = ([], source.fault) if source.fault else _loaded(source, workspace)
-            for each in skills:
-                if each.spec.name in reserved or each.spec.name in found:
-                    raise name_taken(source, each.spec.name, line_of(each, source))
-        except PluginError as error:
-            skills, fault = [], str(error)
-        found |= {each.spec.name: each for each in skills}
-        faults += [fault] if fault else []
+    return list(Finder(workspace).sources().values())
+
+
+def find_plugins(workspace: Path) -> tuple[dict[str, Plugin], list[str]]:
+    """By the name of each skill that loads, and what is wrong with the others. None of them runs in this process."""
+    from skills.plugins.inspecting import inspect_sources
+
+    sources, news = _sources(workspace), queue.SimpleQueue[tuple[str, Verdict]]()
+    inspect_sources(sources, workspace, lambda source, verdict: news.put((source.where, verdict)))
+    verdicts, reserved = dict(news.get() for _ in sources), reserved_names()
+    found: dict[str, Plugin] = {}
+    faults = []
+    for verdict in (verdicts[source.where] for source in sources):
+        faults += [verdict.fault] if verdict.fault else []
+        if plugin := verdict.plugin:
+            if taken := plugin.names & {*reserved, *found}:
+                faults.append(str(plugin.clash(min(taken))))
+            else:
+                found |= dict.fromkeys((spec.name for spec in plugin.specs), plugin)
     return found, faults
 
 
-def _loaded(source: Source, workspace: Path) -> tuple[list[Skill[..., Any]], str]:
-    if not source.requirements:
-        return import_skills(source, workspace, modules_of(source))
-    from skills.plugins.inspecting import inspect_source
-    from skills.plugins.proxies import Proxy
+def load_skill(workspace: Path, name: str) -> Skill[..., Any]:
+    """Imports its plugin into this process, which enters that plugin's environment for good. Raises `PluginError`."""
+    if name in (builtin := builtin_skills()):
+        return builtin[name]
+    if name in reserved_names():
+        raise PluginError(f"{name} 要在照办里运行，不能单独试。")
+    # Usually its name leads to it, and then no other plugin is waited for.
+    for source in _sources(workspace):
+        if f'"{name}"' in source.text and not source.requirements:
+            with suppress(PluginError, KeyError):
+                return _imported(Plugin(source=source), workspace)[name]
+    plugins, faults = find_plugins(workspace)
+    if name not in plugins:
+        raise PluginError("\n".join([*faults, f"没有叫 {name} 的技能，{suggestion(name, [*builtin, *plugins])}"]))
+    return _imported(plugins[name], workspace)[name]
 
-    verdict = inspect_source(source, workspace)
-    return [Proxy(spec, source, workspace) for spec in (verdict.plugin.specs if verdict.plugin else ())], verdict.fault
 
-
-def load_skills(workspace: Path | None = None) -> dict[str, Skill[..., Any]]:
-    """The skills that a node with this workspace can run. Raises `PluginError` with every fault."""
-    found, faults = find_skills(workspace) if workspace else (builtin_skills(), [])
-    if faults:
-        raise PluginError("\n".join(faults))
-    return found
+def _imported(plugin: Plugin, workspace: Path) -> dict[str, Skill[..., Any]]:
+    if environment := environment_of(plugin.source, workspace):
+        enter(environment)
+    return {each.spec.name: each for each in import_skills(plugin.source, workspace, plugin.modules)[0]}
 
 
 def load_specs(workspace: Path | None = None) -> list[SkillSpec]:
-    """Every skill that can be named in this workspace, also those that no node runs."""
-    return [*(each.spec for each in load_skills(workspace).values()), *signatures.WITHOUT_CODE]
+    """Every skill that can be named in this workspace, also those that no node runs. Raises `PluginError`."""
+    plugins, faults = find_plugins(workspace) if workspace else ({}, [])
+    if faults:
+        raise PluginError("\n".join(faults))
+    own = {spec.name: spec for plugin in plugins.values() for spec in plugin.specs}
+    return [*(each.spec for each in builtin_skills().values()), *own.values(), *signatures.WITHOUT_CODE]
+
+
+load_skills = builtin_skills

@@ -16,7 +16,7 @@ def builtin_specs() -> list[SkillSpec]:
 
 
 def load_catalog(folder: Path) -> Catalog:
-    """For a command: it runs the plugins' code here, and any fault stops it. The coordinator has `Reloading`."""
+    """For a command: any fault stops it. The coordinator has `Reloading`."""
     try:
         return Catalog([*load_specs(folder), PLAN_REST, SCHEDULE_APPROVE], load_workflows(folder))
     except (PluginError, DocumentError) as error:

@@ -13,8 +13,9 @@ from urllib.parse import urlsplit
 from engine.protocol import NODE_NAME
 from engine.worker.node import LOOPBACK, NodeOptions, WorkerNode
 from engine.worker.process import CannotStart
+from skills.plugins.variables import PRIVATE_VARIABLES
 from skills.watching import stamp
-from zhaoban.environment import PRIVATE_VARIABLES, known_token, load_secrets
+from zhaoban.environment import known_token, load_secrets
 from zhaoban.errors import StartError
 from zhaoban.logs import show_debug
 from zhaoban.settings import SECRETS, read_file

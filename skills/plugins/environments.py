@@ -17,6 +17,7 @@ from pathlib import Path
 from pydantic import VERSION as PYDANTIC
 
 from skills.plugins.source import PluginError, Source, digest
+from skills.plugins.variables import for_plugins
 
 WHEELS = "wheels"
 BUILD_SECONDS = 900
@@ -145,7 +146,7 @@ def _install(requirements: tuple[str, ...], folder: Path, workspace: Path) -> No
         try:
             done = subprocess.run(
                 [*command, *options, "--", *requirements],
-                env=for_uv(pip, os.environ),
+                env=for_uv(pip, for_plugins()),
                 cwd=workspace,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,

@@ -7,17 +7,16 @@ import time
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from importlib import metadata
 from pathlib import Path
 
-from skills.decoding import decoded
-from skills.plugins.environments import WHEELS, requirements_in
+from skills.faults import toml_fault
+from skills.plugins.environments import WHEELS
+from skills.plugins.folder import PluginFolder, python_files, text_of
 from skills.plugins.source import PluginError, Source, digest
 from skills.watching import stamp
 
 GROUP = "zhaoban.skills"
-MAX_FILE_BYTES = 20_000_000
 INSTALL_SECONDS = 30
 """An installer fills a package's folder for a while after it has made it."""
 
@@ -40,11 +39,9 @@ class Finder:
             self._read[str(key)] = known = known if known and known[0] == mark else (mark, read())
             return known[1]
 
-        found = []
-        wheels = stamp(self._workspace / WHEELS)
-        for path in _listed(self._workspace / "plugins"):
-            if path.suffix.lower() == ".py" and not path.name.startswith((".", "_", "~")) and (mark := stamp(path)):
-                found += cached(path, (mark, wheels), partial(_file, path, wheels))
+        folder, wheels = self._workspace / "plugins", digest(stamp(self._workspace / WHEELS))
+        files = {path: mark for path in python_files(folder) if (mark := stamp(path))}
+        found = [*cached(folder, (files, wheels), lambda: PluginFolder(folder, list(files)).sources(wheels))]
         self._note_installs()
         found += cached(GROUP, self.installed, _packages)
         tool_lists = [stamp(path) for path in _listed(self._workspace / "state" / "mcp") if path.suffix == ".json"]
@@ -73,28 +70,6 @@ def _records(folder: str) -> list[str]:
         return []
 
 
-def _text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise PluginError.at(str(path), f"文件不能超过 {MAX_FILE_BYTES // 10**6} MB。")
-        text = decoded(path.read_bytes())
-    except OSError as error:
-        raise PluginError.at(str(path), f"读不了这个文件（{error.strerror}）。") from None
-    if text is None:
-        raise PluginError.at(str(path), "这不是文本文件，请用 UTF-8 保存。")
-    return text
-
-
-def _file(path: Path, wheels: object) -> list[Source]:
-    try:
-        text = _text(path)
-        needs = requirements_in(str(path), text)
-    except PluginError as error:
-        return [Source(kind="file", where=str(path), fault=str(error))]
-    surroundings = digest(wheels) if needs else ""
-    return [Source(kind="file", where=str(path), text=text, requirements=needs, surroundings=surroundings)]
-
-
 def _packages() -> list[Source]:
     found: dict[str, Source] = {}
     for package in metadata.distributions():
@@ -112,10 +87,10 @@ def _declared(path: Path, tool_lists: str) -> Iterator[Source]:
     from skills.declared import SECTIONS
 
     try:
-        settings = tomllib.loads(_text(path))
+        settings = tomllib.loads(text_of(path))
     except (PluginError, tomllib.TOMLDecodeError) as error:
-        fault = error if isinstance(error, PluginError) else PluginError.at(str(path), f"不是有效的 TOML：{error}")
-        yield Source(kind="declared", where=str(path), fault=str(fault))
+        fault = str(error) if isinstance(error, PluginError) else toml_fault(path, error)
+        yield Source(kind="declared", where=str(path), fault=fault)
         return
     for name in SECTIONS:
         section = settings.get(name, {})

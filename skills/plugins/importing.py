@@ -1,5 +1,6 @@
 """Runs a source's code in this process."""
 
+import builtins
 import importlib
 import importlib.util
 import json
@@ -7,7 +8,9 @@ import os
 import site
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
@@ -16,7 +19,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from skills.contract import Skill
-from skills.plugins.source import Modules, PluginError, Source, name_taken
+from skills.plugins.source import Modules, PluginError, Source, declares_skills, name_taken
 
 _PRODUCT = ("zhaoban", "skills", "engine")
 
@@ -24,26 +27,33 @@ _PRODUCT = ("zhaoban", "skills", "engine")
 class _KeptLoader(SourceFileLoader):
     """Runs the text that was kept, under the path that it came from."""
 
-    def __init__(self, name: str, path: str, text: str) -> None:
+    def __init__(self, name: str, path: str, text: str, given: dict[str, Any]) -> None:
         super().__init__(name, path)
         self._text = text
+        self._given = given
+
+    def is_package(self, fullname: str) -> bool:
+        return Path(self.path).name == "__init__.py"
 
     def get_code(self, fullname: str) -> CodeType:
         return compile(self._text, self.path, "exec", dont_inherit=True)
 
-
-def _kept(name: str, path: str, text: str) -> ModuleSpec:
-    spec = importlib.util.spec_from_file_location(name, path, loader=_KeptLoader(name, path, text))
-    assert spec
-    return spec
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).update(self._given)
+        super().exec_module(module)
 
 
 class _KeptFinder(MetaPathFinder):
-    def __init__(self, modules: Modules) -> None:
+    def __init__(self, modules: Modules, **given: Any) -> None:
         self._modules = modules
+        self._given = given
 
     def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
-        return _kept(fullname, *self._modules[fullname]) if fullname in self._modules else None
+        if fullname not in self._modules:
+            return None
+        path, text = self._modules[fullname]
+        loader = _KeptLoader(fullname, path, text, self._given)
+        return importlib.util.spec_from_file_location(fullname, path, loader=loader)
 
 
 def enter(environment: Path) -> None:
@@ -130,11 +140,43 @@ def _own(holder: object) -> list[Skill[..., Any]]:
 
 
 def _in_file(source: Source) -> list[Skill[..., Any]]:
-    spec = _kept(f"zhaoban_plugin_{Path(source.where).stem.replace('.', '_')}", source.where, source.text)
-    assert spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return _own(module)
+    """In a package of its own, so that each plugin has the version of a shared helper that it was tried with."""
+    path = Path(source.where)
+    entry = path.parent if path.name == "__init__.py" else path
+    root, own = f"zhaoban_plugin_{entry.name.replace('.', '_')}", entry.stem.replace(".", "_")
+    modules = source.helpers | {own: (source.where, source.text)}
+    for name in [name for name in sys.modules if name.partition(".")[0] == root]:
+        del sys.modules[name]
+    kept = {f"{root}.{name}": module for name, module in modules.items()}
+    kept[root] = str(entry.with_name("__init__.py")), ""
+    neighbours = modules if entry != path else source.helpers
+    importing = {"__import__": _with_neighbours(root, neighbours, entry.parent)}
+    sys.meta_path.insert(0, _KeptFinder(kept, __builtins__=vars(builtins) | importing))
+    inner = [name for name, (_, text) in modules.items() if name.startswith(f"{own}.") and declares_skills(text)]
+    found = [each for name in (own, *inner) for each in _own(importlib.import_module(f"{root}.{name}"))]
+    other_plugins = {f"{root}.{name}" for name in modules if name[0] != "_" and name.partition(".")[0] != own}
+    return [each for each in found if each.function.__module__ not in other_plugins]
+
+
+def _with_neighbours(root: str, modules: Modules, folder: Path) -> Callable[..., ModuleType]:
+    """Lets `import _util` find the file beside the plugin. No such file hides a library."""
+
+    @cache
+    def is_neighbour(name: str) -> bool:
+        if name not in modules:
+            return False
+        spec = importlib.util.find_spec(name)
+        return spec is None or spec.origin is None or Path(spec.origin).resolve().is_relative_to(folder.resolve())
+
+    def imported(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> ModuleType:
+        first, _, rest = name.partition(".")
+        if not level and is_neighbour(first):
+            globals, level = {"__package__": root}, 1
+        elif not level and first == folder.name and fromlist:
+            name, globals, level = rest, {"__package__": root}, 1
+        return builtins.__import__(name, globals, locals, fromlist, level)
+
+    return imported
 
 
 def _in_package(source: Source, modules: Modules) -> list[Skill[..., Any]]:
@@ -153,10 +195,14 @@ def _located(error: BaseException, source: Source, modules: Modules) -> PluginEr
     if isinstance(error, SyntaxError):
         places.append((error.filename or "", error.lineno or 1))
         why = f"{type(error).__name__}: {error.msg}"
+        if isinstance(error, IndentationError):
+            why += "。缩进要对齐，空格和 Tab 不要混用。"
+        elif error.msg.startswith("invalid character"):
+            why += "。代码里的括号、引号、逗号和冒号要用半角。"
     elif isinstance(error, SystemExit):
         why = f"加载时退出了（{why}）。"
     elif isinstance(error, ModuleNotFoundError) and source.kind == "file":
         why += "。要用别的库，请在文件开头用 “# /// script” 声明 dependencies。"
-    own = {source.where, *(path for path, _ in modules.values())}
+    own = {source.where, *(path for path, _ in (modules | source.helpers).values())}
     where, line = next((place for place in reversed(places) if place[0] in own), (source.where, None))
     return PluginError.at(where, why, line)

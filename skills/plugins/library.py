@@ -82,10 +82,11 @@ class Library:
         self._entries: dict[str, _Entry] = {}
         self._verdicts: queue.SimpleQueue[tuple[Source, Verdict]] = queue.SimpleQueue()
         self._found: dict[str, Source] = {}
+        self._stuck: set[str] = set()
         self._is_stopped = self._has_published = False
         self.offer = Offer()
         self.has_started = threading.Event()
-        """Set once all has loaded that is worth waiting for: not an environment, and not what was broken before."""
+        """Set once all has loaded that is worth waiting for: not an environment, nor what is stuck or was broken."""
 
     def start(self) -> None:
         threading.Thread(target=self._follow, name="plugins", daemon=True).start()
@@ -112,17 +113,19 @@ class Library:
                     log.exception("plugins_not_read")
                 problem = str(error)
                 time.sleep(POLL_SECONDS)
-            if problem or time.monotonic() > give_up_at or all(entry.verdict for entry in awaited or ()):
+            if problem or time.monotonic() > give_up_at or not any(map(self._is_loading, awaited or ())):
                 self.has_started.set()
 
-    def _recall(self) -> list[_Entry]:
-        """Gives the entries that a start should wait for."""
+    def _is_loading(self, where: str) -> bool:
+        return where in self._entries and not self._entries[where].verdict and where not in self._stuck
+
+    def _recall(self) -> list[str]:
+        """Gives the sources that a start should wait for."""
         memory = _Memory()
         with suppress(OSError, ValueError):
             memory = _Memory.model_validate_json(self._file.read_bytes())
         self._found = self._finder.sources()
         note_use([*self._found.values(), *(plugin.source for plugin in memory.plugins)], self._workspace)
-        remove_unused(self._workspace)
         for plugin in memory.plugins:
             if is_ready(plugin.source, self._workspace) and plugin.names.isdisjoint(self._reserved):
                 entry = self._entries[plugin.source.where] = _Entry(plugin)
@@ -130,7 +133,7 @@ class Library:
                     entry.asked, entry.verdict = plugin.source, Verdict(plugin=plugin)
                     entry.retry_at = time.monotonic() + RECHECK_SECONDS
         return [
-            self._entries.setdefault(where, _Entry())
+            where
             for where, source in self._found.items()
             if source.edition not in memory.broken and is_ready(source, self._workspace)
         ]
@@ -152,11 +155,10 @@ class Library:
             # What differs from a moment ago may be half written.
             if source == earlier.get(where) and (source != entry.asked or is_edited or now >= entry.retry_at):
                 entry.asked, entry.verdict, entry.files, entry.retry_at = source, None, {}, float("inf")
-                if source.fault:
-                    self._take((source, Verdict(fault=source.fault)))
-                else:
-                    due.append(source)
-        inspect_sources(due, self._workspace, lambda source, verdict: self._verdicts.put((source, verdict)))
+                due.append(source)
+        inspect_sources(
+            due, self._workspace, lambda *news: self._verdicts.put(news), lambda source: self._stuck.add(source.where)
+        )
         for where, entry in list(self._entries.items()):
             is_declared = entry.serving and entry.serving.source.kind == "declared"
             if is_declared and str(self._finder.settings_file) in found:
@@ -219,9 +221,11 @@ class Library:
         if self._has_published and (plugins, faults) == (self.offer.plugins, self.offer.faults):
             return
         self._has_published = True
-        note_use((plugin.source for plugin in self.offer.plugins.values()), self._workspace)
+        in_use = (plugin.source for plugin in (*self.offer.plugins.values(), *serving))
+        note_use([*in_use, *self._found.values()], self._workspace)
         self.offer = Offer(plugins, {spec.name: spec for plugin in serving for spec in plugin.specs}, faults)
         self._on_change()
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
         broken = [key.partition(":")[0] for key in faults]
         save_text(self._file, _Memory(plugins=serving, broken=broken).model_dump_json())
+        remove_unused(self._workspace)

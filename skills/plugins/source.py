@@ -1,6 +1,7 @@
 """Where skills come from, as data that can be kept and sent to another process."""
 
 import hashlib
+import re
 from functools import cached_property
 from typing import Literal, Self
 
@@ -25,6 +26,10 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
+def declares_skills(code: str) -> bool:
+    return bool(re.search(r"\bskill\(", code))
+
+
 class Source(BaseModel, frozen=True):
     """What was found on disk. It is loaded, kept and replaced as a whole."""
 
@@ -33,6 +38,8 @@ class Source(BaseModel, frozen=True):
     """Tells it from the others, also in messages: the path of a file, or the name of a package or of a section."""
     text: str = ""
     """A file's code, a package's entry points, or a section as JSON."""
+    helpers: Modules = {}
+    """The other files of a plugin's folder, and those in `plugins/` that it imports. Named as from there."""
     release: str = ""
     """Changes when a package is installed again."""
     requirements: tuple[str, ...] = ()
@@ -44,7 +51,7 @@ class Source(BaseModel, frozen=True):
 
     @cached_property
     def edition(self) -> str:
-        return digest(self.where, self.text, self.release, self.fault)
+        return digest(self.where, self.text, self.helpers, self.release, self.fault)
 
 
 class Plugin(BaseModel, frozen=True):

@@ -17,6 +17,9 @@ def export(ctx: Context, code: str, period: Period) -> Result:
     (ctx.folder / "ran").touch()
     (ctx.scratch / "表.txt").write_text(f"{code} {(period.end - period.start).days} {1 // len(code)}")
     return Result(text="导好了", files=[ctx.save(ctx.scratch / "表.txt")])
+
+@skill("desk.count")
+def count(ctx: Context, times: int): ...
 """
 
 
@@ -50,6 +53,7 @@ def test_an_effect_waits_for_a_yes(skill, tmp_path):
         ("run desk.export cod=1", "是不是想写 code"),
         ("run desk.export code=1", "还缺参数：period="),
         ("run desk.export code=1 period=随便", "看不懂“随便”"),
+        ("run desk.count times=几", "参数 times 不对：要写成整数"),
         ("run desk.export --undo", "没有 undo"),
         ("run desk.export code= period=昨天 --yes", "不能确定是否已经生效"),
         ("run chat.post", "不能单独试"),

@@ -3,7 +3,8 @@
 import pytest
 from pydantic import BaseModel
 
-from skills.registry import PluginError, load_skills
+from skills.plugins.importing import import_skills
+from skills.plugins.source import PluginError, Source
 from zhaoban import Context, NotDone, Secret
 
 GOOD = '@skill("a.b")\ndef act(ctx, who: str): ...\n'
@@ -31,10 +32,9 @@ GOOD = '@skill("a.b")\ndef act(ctx, who: str): ...\n'
     ],
 )
 def test_a_wrong_signature_is_named_with_its_file_and_line(tmp_path, source, said):
-    (tmp_path / "plugins").mkdir()
-    (tmp_path / "plugins" / "mine.py").write_text("from zhaoban import skill\n" + source, "utf-8")
+    plugin = Source(kind="file", where=str(tmp_path / "mine.py"), text="from zhaoban import skill\n" + source)
     with pytest.raises(PluginError, match=r"mine\.py 第 [24] 行") as caught:
-        load_skills(tmp_path)
+        import_skills(plugin, tmp_path, {})
     assert said in str(caught.value)
 
 
@@ -54,6 +54,6 @@ def test_any_setting_of_a_plugin_may_be_a_variable(tmp_path, monkeypatch):
 
 
 def test_a_wrong_setting_is_named_without_the_sections_secrets(tmp_path):
-    with pytest.raises(NotDone, match="port") as caught:
+    with pytest.raises(NotDone, match="port 不对：缺少这一项") as caught:
         settings(tmp_path, password="hunter2")
     assert "hunter2" not in str(caught.value)

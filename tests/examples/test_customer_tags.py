@@ -7,7 +7,7 @@ import pytest
 EXAMPLE = Path(__file__).parents[2] / "examples" / "customer-tags"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def zhaoban_workspace():
     return EXAMPLE
 
@@ -22,8 +22,8 @@ def crm(monkeypatch):
         server.shutdown()
 
 
-def test_a_dropped_tag_is_caught_and_a_later_failure_undoes_the_earlier_ones(crm, zhaoban_chat):
-    chat = zhaoban_chat
+def test_a_dropped_tag_is_caught_and_a_later_failure_undoes_the_earlier_ones(crm, zhaoban_module_chat):
+    chat = zhaoban_module_chat
     chat.say("给甲公司和乙公司打上重点标签", by="王芳", group="销售群")
     chat.expect("王芳申请", "甲公司", "乙公司")
     assert crm.history == []

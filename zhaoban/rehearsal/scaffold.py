@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from skills.registry import find_skills, reserved_names
+from skills.registry import find_plugins, reserved_names
 from skills.spec import SKILL_NAME
 from zhaoban.errors import StartError
 
@@ -23,7 +23,7 @@ def new_plugin(folder: Path, name: str, title: str | None) -> None:
     for path in made.values():
         if path.exists():
             raise StartError(f"{path} 已经存在，我没有改动它。")
-    if name in reserved_names() or name in find_skills(folder)[0]:
+    if name in reserved_names() or name in find_plugins(folder)[0]:
         raise StartError(f"已经有一个叫 {name} 的技能了，请换个名字。")
     for kind, path in made.items():
         template = Template(files(__package__).joinpath(f"{kind}.py.txt").read_text("utf-8"))

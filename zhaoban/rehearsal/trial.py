@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import typer
-from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from engine.periods import with_dates
@@ -25,7 +24,7 @@ from skills.context import Context, Part
 from skills.contract import Skill
 from skills.errors import Failure, NotDone
 from skills.faults import suggestion
-from skills.registry import find_skills, reserved_names
+from skills.registry import PluginError, load_skill
 from skills.settings import scrubbed
 from skills.spec import Param, SkillSpec
 from skills.values import File, Result, files_in, portable_name
@@ -109,12 +108,10 @@ def _find(folder: Path, name: str) -> Skill[..., Any]:
         for lister, _ in Loading(folder, settings).servers():
             if identifier(lister.name) == name.partition(".")[0] and (fault := lister.ask().fault):
                 raise StartError(fault)
-    found, faults = find_skills(folder)
-    if name in found:
-        return found[name]
-    if name in reserved_names():
-        raise StartError(f"{name} 要在照办里运行，不能单独试。")
-    raise StartError("\n".join([*faults, f"没有叫 {name} 的技能，{suggestion(name, list(found))}"]))
+    try:
+        return load_skill(folder, name)
+    except PluginError as error:
+        raise StartError(str(error)) from None
 
 
 def _confirm(question: str) -> None:
@@ -142,12 +139,9 @@ def _arguments(skill: Skill[..., Any], pairs: list[str], keeper: _Keeper, worksp
             from scheduler.schedules.timing import Almanac
 
             given = with_dates(skill.spec, given, time.time(), Almanac(workspace).period)
-        return skill.signature.parse(given)
-    except Refused as refusal:
+        return skill.arguments(given)
+    except (Refused, NotDone) as refusal:
         raise StartError(str(refusal)) from None
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise StartError(f"参数 {problem['loc'][0]} 不对：{problem['msg'].removeprefix('Value error, ')}") from None
 
 
 def _earlier_result(param: Param, text: str, keeper: _Keeper) -> Any:
