@@ -61,6 +61,8 @@ class Dispatcher:
         """By node id: what it has been given, and what only it can settle."""
         self._waiting: dict[Route, dict[str, Ticket]] = {}
         self._jobs: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        self._lacking: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+        """By dependency: the hosts and workspaces that turned out not to have its file or its secret."""
 
     def track(self, run: Run, step: StepRun) -> None:
         """Brings the tickets in line with a step that has changed."""
@@ -111,15 +113,23 @@ class Dispatcher:
         return len(self._jobs.get(node_id, ()))
 
     def learn(self, outcome: Outcome, now: float) -> None:
-        """How long the skill takes, and whether what it depends on is up."""
+        """How long the skill takes, and whether what it depends on is up. What one node lacks, another may have."""
         ticket = self.tickets.get(outcome.action)
         if ticket is None or ticket.action.kind != "run":
             return
         route = ticket.route
         self._seconds[route.skill] = 0.7 * self._seconds.get(route.skill, outcome.seconds) + 0.3 * outcome.seconds
         diagnosis = outcome.diagnosis
+        here = {(node.host, node.workspace) for node in self._roster.online if node.id == ticket.holder}
         if diagnosis is None:
             self._breakers.succeeded(route.dependency)
+            self._lacking[route.dependency] -= here
+        elif diagnosis.code in ("missing_file", "missing_variable"):
+            self._lacking[route.dependency] |= here
+            if self._equipped(route):
+                outcome.diagnosis = diagnosis.model_copy(update={"passing": True})
+            else:
+                del self._lacking[route.dependency]  # It may turn up on any of them.
         elif diagnosis.passing and ticket.step.failures and diagnosis.code not in ("error", "crashed", "never_started"):
             self._breakers.failed_again(route.dependency, ticket.step.key, now)
 
@@ -131,6 +141,10 @@ class Dispatcher:
             and route.node in (None, node.name)
             and (route.employee is None or not node.employees or route.employee in node.employees)
         ]
+
+    def _equipped(self, route: Route) -> list[Node]:
+        lacking = self._lacking.get(route.dependency, ())
+        return [node for node in self._capable(route) if (node.host, node.workspace) not in lacking]
 
     def assign(self, now: float) -> Iterator[tuple[Node, list[Ticket]]]:
         """Fills the free slots, oldest work first, and gives the jobs to push."""
@@ -149,7 +163,7 @@ class Dispatcher:
 
     def _next_job(self, route: Route, now: float) -> tuple[Node, list[Ticket]] | None:
         spec, waiting = self._catalog.specs.get(route.skill), self._waiting[route]
-        free = [node for node in self._capable(route) if self.busy(node.id) < node.slots]
+        free = [node for node in self._equipped(route) or self._capable(route) if self.busy(node.id) < node.slots]
         if spec is None or not free:
             return None
         size = 1
