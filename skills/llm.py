@@ -30,15 +30,13 @@ class LlmDown(Exception):
 
 
 class Llm:
-    def __init__(self, settings: LlmSettings, timeout: float | None = None) -> None:
-        """Slow, since it imports `openai`."""
+    def __init__(self, settings: LlmSettings) -> None:
+        """Slow, since it imports `openai`. The caller limits the time."""
         from openai import AsyncOpenAI
 
         self.settings = settings
         key = (settings.api_key and settings.api_key.reveal()) or "none"
-        self._client = AsyncOpenAI(
-            base_url=str(settings.base_url), api_key=key, max_retries=0, timeout=timeout or settings.timeout
-        )
+        self._client = AsyncOpenAI(base_url=str(settings.base_url), api_key=key, max_retries=0, timeout=None)
         self._completions: Any = self._client.chat.completions
 
     async def ask(self, messages: list[Message]) -> str:
@@ -80,4 +78,6 @@ def masked(value: Any) -> Any:
         return {key: masked(item) for key, item in value.items()}
     if isinstance(value, list):
         return [masked(item) for item in value]
+    if isinstance(value, int) and (hidden := masking.scrubbed(str(value))) != str(value):
+        return hidden  # A phone number from a spreadsheet.
     return masking.scrubbed(scrubbed(value)) if isinstance(value, str) else value

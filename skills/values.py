@@ -141,6 +141,16 @@ class Document(Result):
     """A feed's entries: `title`, `url`, `date`, `summary`, and the fields that a paged list declares."""
 
 
+class Draft(Document):
+    """Text that an LLM wrote. A requester who is waiting in a chat sees it before anything sends it on."""
+
+    drafted: Literal[True] = True
+
+
+def is_draft(output: object) -> bool:
+    return isinstance(output, dict) and output.get("drafted") is True and isinstance(output.get("text"), str)
+
+
 class Receipt(Result):
     """Says that an effect took place. It is shown to the requester and never passed on to another step."""
 

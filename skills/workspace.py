@@ -84,6 +84,8 @@ Selector = Annotated[str, AfterValidator(_selector)]
 class FeedConfig(Section):
     url: str
     """`{page}` in it counts from 1."""
+    second: str | None = None
+    """The second page's address, where the first has no number. Its last number counts up."""
     aliases: list[str] = []
     item: Selector | None = None
     """Each article of a list in HTML; the selectors below look inside it. Without this it is RSS or Atom."""

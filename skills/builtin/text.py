@@ -12,7 +12,7 @@ from skills.context import Context
 from skills.contract import skill
 from skills.errors import Failure
 from skills.llm import MASK
-from skills.values import Document, Result
+from skills.values import Document, Draft, Result
 
 MAX_CHARACTERS = 300_000
 MAX_LISTED = 10
@@ -76,7 +76,7 @@ async def judge(
         reason = f"{why}，只按关键词判断：{found.reason}"
     answer = verdict if isinstance(verdict, str) else "是" if verdict else "否"
     url = document.url if document else ""
-    said = f"{answer}（把握 {confidence:.0%}）。{reason}"
+    said = f"{answer}（把握 {confidence:.0%}）。{reason}" if confidence else f"判断不了。{reason}"
     return Judgement(text=said, verdict=verdict, confidence=confidence, reason=reason, method=method, url=url)
 
 
@@ -87,7 +87,7 @@ async def _opinion(ctx: Context, material: str, question: str, labels: list[str]
     async with asker(ctx) as llm:
         shown = extract(material, PIECE, wanted=[*words, *words_in(question)]) if is_long else material
         opinion = await llm.ask(
-            "根据材料回答问题。材料不足以判断时，confidence 要低。",
+            "根据材料回答问题；问题只是一个话题或说法时，判断材料讲的是不是它。材料不足以判断时，confidence 要低。",
             form,
             {"问题": question, **({"类别": labels} if labels else {}), "材料": shown},
             create_model("Opinion", __base__=_Opinion, verdict=(verdicts, ...)),
@@ -112,14 +112,16 @@ async def summarize(
     about = source.model_dump(include={"title", "url", "date", "caution"})
     if source.text.strip() in ("", source.title):  # Such as a feed without news.
         return Digest(text=source.text or "没有可以总结的内容。", summary="", method="extract", **about)
+    method: Literal["llm", "extract"] = "llm"
+    basis = f"以上是大模型根据{'各篇的标题和简介' if source.items else '原文'}写的"
     try:
         async with asker(ctx) as llm:
             summary = await condensing.summary(llm, material, length, focus)
     except NoAnswer as why:
         summary = _headlines(source) if source.items else extract(source.text, length, source.title, words_in(focus))
-        said = f"{source.title}\n{summary}\n（{why}，以上是从原文摘录的。）"
-        return Digest(text=said.strip(), summary=summary, method="extract", **about)
-    return Digest(text=f"{source.title}\n{summary}".strip(), summary=summary, method="llm", **about)
+        method, basis = "extract", f"{why}，以上是从原文摘录的"
+    said = "\n".join(filter(None, [source.title, summary, f"（{basis}。）", source.url]))
+    return Digest(text=said, summary=summary, method=method, **about)
 
 
 def _headlines(feed: Document) -> str:
@@ -137,7 +139,7 @@ async def write(
     request: Annotated[str, Field(min_length=1, max_length=PIECE, description="要写什么")],
     content: list[Result] | None = None,
     text: Annotated[str, Field(description="参考材料")] = "",
-) -> Document:
+) -> Draft:
     """起草文字
     按 request 写一段文字，可以参考前面步骤的结果。"""
     material = _material("\n\n".join([text, *(each.text for each in content or ())]), None)
@@ -155,7 +157,7 @@ async def write(
     doubts = [each.caution for each in content or ()]
     doubts.append("电话、证件号或地址没有交给大模型，文中是打了码的。" if MASK in written.text else "")
     title = shortened(" ".join(written.title.split()), 100)
-    return Document(text=written.text, title=title, caution="".join(dict.fromkeys(doubts)))
+    return Draft(text=written.text, title=title, caution="".join(dict.fromkeys(doubts)))
 
 
 def _material(text: str | None, document: Document | None) -> str:

@@ -60,7 +60,7 @@ def test_the_digest_survives_a_slow_page_and_a_new_layout(world):
 
     assert "1. 蓝鹿再开百店（阅读量 12,000）" in digest["text"]
     failures = {each["id"]: each["诊断"] for each in json.loads(llm.requests[0]["messages"][1]["content"])["失败"]}
-    assert (failures[slow]["code"], failures[redesigned]["code"]) == ("timeout", "layout_changed")
+    assert (failures[slow]["code"], failures[redesigned]["code"]) == ("page_timeout", "layout_changed")
     assert failures[redesigned]["controls"][0].startswith("div.story-body")
     rows = list(openpyxl.load_workbook(io.BytesIO(chat.download(digest["files"][0])))["排行"].values)
     assert [(*row[:3], *row[4:6]) for row in rows[1:]] == [
@@ -89,3 +89,13 @@ def test_an_llm_that_obeys_a_page_adds_no_recipient_and_no_step(world, condition
         llm.will(*[plan(mended, extra)] * (2 if condition else 1))
         run = site.run(broken)
         assert ([hold["kind"] for hold in run["holds"]], len(run["steps"])) == ([waits_for], 1)
+
+
+def test_the_digest_owns_up_to_the_pages_that_a_person_skipped(world):
+    site, llm, _ = world
+    chat = site.chat()
+    llm.will(plan())
+    card = chat.ask("wang", "盘点最近30天的行业文章")
+    assert "/post/3" in card["text"]
+    chat.click("wang", card, "跳过")
+    assert "共 2 条，按阅读量从高到低。另有 2 篇没能读到" in chat.reply()["text"]

@@ -3,19 +3,26 @@
 import asyncio
 import gzip
 import json
+import ssl
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import trustme
 
 from skills.builtin import text
+from skills.builtin.web import fetching
 from skills.builtin.web import skills as web
 from skills.builtin.web.addresses import is_public, may_reach
 from skills.builtin.web.fetching import fetch
-from skills.errors import Failure, NotDone
+from skills.errors import PAGE_TIMEOUT, Failure, NotDone
+from skills.llm import masked
 from skills.workspace import Workspace
-from tests.emulators.llm import KEY, MODEL, ScriptedLlm
+from tests.emulators.llm import KEY, MODEL, ScriptedLlm, stall
+from tests.harness import environment
 from tests.skills.desk import Desk, days
 
 RSS = """<?xml version="1.0" encoding="gb2312"?><rss version="2.0"><channel><title>讯</title>
@@ -27,7 +34,7 @@ RSS = """<?xml version="1.0" encoding="gb2312"?><rss version="2.0"><channel><tit
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.seen.append(self.headers.get("X-Key"))
-        status, headers, body = self.server.pages[self.path]
+        status, headers, body = self.server.pages.get(self.path, (404, {}, b""))
         with suppress(ConnectionError):
             if status:
                 self.send_response(status)
@@ -43,10 +50,12 @@ class Handler(BaseHTTPRequestHandler):
 def serve():
     servers = []
 
-    def start(**pages):
+    def start(tls=None, **pages):
         servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), Handler))
         server.pages, server.seen = {f"/{path}": page for path, page in pages.items()}, []
-        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         return server
 
@@ -122,3 +131,84 @@ def test_a_long_text_goes_to_the_llm_whole_but_in_pieces(tmp_path):
         assert asyncio.run(text.write(ctx, "放假通知")).text == "放假三天"
         sent = [json.loads(each["messages"][1]["content"])["材料"] for each in llm.requests]
     assert "".join(sorted(sent[:3], key=long.index)) == long
+
+
+def test_a_certificate_is_checked(serve, tmp_path):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    server = serve(tls, a=(200, {}, b"ok"))
+    with pytest.raises(NotDone, match="证书"):
+        fetch(f"{server.url}/a", named=[server.url])
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    script = f"from {fetching.__name__} import fetch; print(fetch('{server.url}/a', named=['{server.url}']).body)"
+    trusting = environment(SSL_CERT_FILE=str(tmp_path / "ca.pem"))
+    assert subprocess.check_output([sys.executable, "-c", script], env=trusting, text=True).strip() == "b'ok'"
+
+
+def test_a_proxy_is_used_and_the_rule_still_holds(serve, monkeypatch):
+    proxy, site, other = serve(), serve(), serve()
+    proxy.pages = {f"{site.url}/a": (200, {}, b"ok"), f"{site.url}/out": (302, {"Location": other.url}, b"")}
+    monkeypatch.setattr(fetching, "proxy_for", lambda _: proxy.url)  # Loopback would never be given one.
+    assert fetch(f"{site.url}/a", named=[site.url]).body == b"ok"
+    with pytest.raises(Failure, match="内网"):
+        fetch(f"{site.url}/out", named=[site.url])
+    assert (len(proxy.seen), site.seen, other.seen) == (2, [], [])
+
+
+def html(source):
+    return 200, {"Content-Type": "text/html"}, source.encode("gbk")
+
+
+@pytest.mark.parametrize(
+    ("names", "addresses"),
+    [(["p1", "p2", "p3"], {"url": "/p{page}"}), (["p", "p_1", "p_2"], {"url": "/p", "second": "/p_1"})],
+)
+def test_a_numbered_list_with_dates_as_sites_write_them(serve, tmp_path, names, addresses):
+    row = '<li><a href="/x" title="{0}的全称">{0}</a><p>办法自2025年3月1日起施行。</p><i>{1}</i></li>'.format
+    pages = [
+        row("置顶", "2025年1月2日") + row("甲", "半小时前") + row("乙…", "3天前"),
+        row("2020年5月1日的丙", "[04-10]") + row("丁", "两周前") + row("04-09简报", "04-09"),
+        '<li><a href="/x">戊<i>2026年3月20日</i></a></li>' + row("己", "2个月前"),
+    ]
+    server, desk = serve(**dict(zip(names, map(html, pages), strict=True))), Desk(tmp_path)
+    feed = {key: server.url + path for key, path in addresses.items()}
+    desk.workspace = Workspace(feeds={"讯": feed | {"item": "li"}})
+    found = desk.run(web.feed, "讯", days("2026-03-17", "2026-04-15")).items
+    assert {each["title"]: each["date"][5:] for each in found} == {
+        "甲": "04-15",
+        "乙…的全称": "04-12",
+        "2020年5月1日的丙": "04-10",
+        "04-09简报": "04-09",
+        "丁": "04-01",
+        "戊": "03-20",
+    }
+
+
+def test_an_article_without_its_buttons_a_shell_and_a_slow_page(serve, tmp_path):
+    article = (
+        '<a>原创</a><div id="js_content" style="visibility: hidden"><section>涨价了。</section></div><p>扫一扫</p>'
+    )
+    server = serve(wx=html(article), shell=html("<div>加载中...</div><script></script>"), drip=(200, {}, b""))
+    desk = Desk(tmp_path)
+    desk.workspace = Workspace(feeds={"讯": {"url": server.url}})
+    assert desk.run(web.read, f"{server.url}/wx").text == "涨价了。"
+    for path, timeout, code in (("shell", None, "no_text"), ("drip", 0.2, PAGE_TIMEOUT)):
+        with pytest.raises(Failure) as caught:
+            desk.run(web.read, f"{server.url}/{path}", timeout=timeout)
+        assert (caught.value.diagnosis.code, path in caught.value.diagnosis.hint) == (code, True)
+
+
+async def test_labels_without_an_llm(tmp_path):
+    ctx, keywords = Desk(tmp_path).context(sections={"llm": None}), {"投诉": ["退款", "太差"], "咨询": ["请问"]}
+    found = [await text.judge(ctx, "哪一类", said, keywords=keywords) for said in ("太差了，退款", "天气不错")]
+    assert [each.text.partition("。")[0] for each in found] == ["投诉（把握 90%）", "判断不了"]
+
+
+def test_an_llm_that_hangs_is_waited_for_once_and_sees_no_phone_number(tmp_path):
+    with ScriptedLlm() as llm:
+        settings = {"base_url": llm.url, "api_key": KEY, "model": MODEL, "text_timeout": 0.2}
+        llm.will(stall)
+        with pytest.raises(Failure, match="秒没有答复") as caught:
+            asyncio.run(text.write(Desk(tmp_path).context(sections={"llm": settings}), "通知"))
+    assert not caught.value.diagnosis.passing
+    assert masked({"电话": 13812345678, "金额": 1200}) == {"电话": "138****5678", "金额": 1200}

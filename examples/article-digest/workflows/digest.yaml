@@ -27,9 +27,12 @@ steps:
     params: {document: "${item}", length: 60}
   - id: rank
     skill: report.rank
-    after: [list, rival, brief]
+    after: [list, read, rival, brief]
     params: {title: 行业文章榜单, by: 阅读量, columns: [标题, 阅读量, 日期, 竞品, 摘要, 链接]}
     expressions:
+      note: |
+        size(steps.read) == size(steps.list.items) ? "" :
+          "另有 " + string(size(steps.list.items) - size(steps.read)) + " 篇没能读到，没有算在内。"
       rows: |
         steps.list.items.filter(a, steps.brief.exists(b, b.url == a.url)).map(a, {
           "标题": a.title, "阅读量": a["阅读量"], "日期": a.date, "链接": a.url,

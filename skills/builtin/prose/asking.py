@@ -30,6 +30,7 @@ class NoAnswer(Exception):
     def __init__(self, why: str, *, passing: bool = False) -> None:
         super().__init__(why)
         self.passing = passing
+        """Whether asking again soon may help. Not after a time-out, which each retry would wait for again."""
 
 
 class Asker:
@@ -48,8 +49,10 @@ class Asker:
                 async with self._turns, asyncio.timeout(self._llm.settings.text_timeout):
                     said = await self._llm.ask(messages)
                 return answer.model_validate(json_in(said))
-            except (LlmDown, TimeoutError) as error:
-                log.warning("the LLM failed: %s", str(error) or "timeout")
+            except TimeoutError:
+                raise NoAnswer(f"大模型 {self._llm.settings.text_timeout:g} 秒没有答复") from None
+            except LlmDown as error:
+                log.warning("the LLM failed: %s", error)
                 raise NoAnswer("大模型没有答复", passing=True) from None
             except ValueError:
                 messages += [
@@ -66,7 +69,7 @@ async def asker(ctx: Context) -> AsyncIterator[Asker]:
         raise NoAnswer("没有配置大模型" if "llm" in ctx.sections else "受限的数据不能交给大模型")
     try:
         settings = ctx.settings("llm", LlmSettings)
-        llm = Llm(settings, settings.text_timeout)
+        llm = Llm(settings)
     except MissingVariable as error:
         raise NoAnswer(f"这个节点上没有设置大模型要用的 {error.name}") from None
     try:

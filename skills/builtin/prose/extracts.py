@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator
 
 _LONGEST = 200
 _SENTENCE = re.compile(rf"[^\n]{{1,{_LONGEST}}}?(?:[。！？!?]+[”’」）]?|\.(?=\s)|$)|[^\n]{{{_LONGEST}}}", re.MULTILINE)
+_SCRAP = re.compile(r"[^\d。！？!?]{1,10}")
+"""A byline, a button or a menu."""
 _TERM = re.compile(r"[a-z]{4,}|[\u4e00-\u9fff]{2,}")
 _EMPTY = re.compile("[的了是在和与及或也都就而把被这那我你他它们个有为对以等]")
 
@@ -32,6 +34,9 @@ def shortened(text: str, size: int) -> str:
 def extract(text: str, size: int, title: str = "", wanted: Collection[str] = ()) -> str:
     """Up to `size` characters of the text's own sentences, in their order. Those with a `wanted` word go first."""
     found = list(dict.fromkeys(sentences(text)))
+    prose = [each for each in found if each != title and not _SCRAP.fullmatch(each)]
+    if 2 * sum(map(len, prose)) > sum(map(len, found)):  # Or else it is a list of short lines.
+        found = prose
     terms = [_terms(each) for each in found]
     counts = Counter(term for each in terms for term in each)
     titled = _terms(title)
@@ -39,7 +44,7 @@ def extract(text: str, size: int, title: str = "", wanted: Collection[str] = ())
     def weight(index: int) -> tuple[bool, float]:
         own, sentence = terms[index], found[index]
         shared = sum(min(counts[term] - 1, 4) + 4 * (term in titled) for term in own) / (len(own) + 8)
-        is_whole = sentence[-1] in "。！!.”" and sentence != title
+        is_whole = sentence[-1] in "。！!.”"
         score = (shared + 0.2) * (1 + 1.5 / (index + 1)) * (1 if is_whole else 0.3)
         return any(word.casefold() in sentence.casefold() for word in wanted), score
 

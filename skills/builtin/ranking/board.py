@@ -22,11 +22,12 @@ def build(
     columns: list[str],
     title: str,
     top: int,
+    note: str,
     *,
     descending: bool,
 ) -> Report:
     if not rows:
-        return Report(title=title, text=f"{title}：没有符合条件的记录。")
+        return Report(title=title, text=f"{title}：没有符合条件的记录。{note}")
     present = list(dict.fromkeys(name for row in rows for name in row))
     by = stored.column_called(by, present, "这些记录")
     names = dict.fromkeys([*(stored.column_called(name, present, "这些记录") for name in columns or present), by])
@@ -41,7 +42,7 @@ def build(
     frame = frame.with_columns(figures).sort(by, descending=descending, nulls_last=True, maintain_order=True)
     frame = frame.select(pl.col(by).rank("min", descending=descending).alias(_PLACE), pl.all())
     unranked = f"，其中 {figures.null_count()} 条没有{by}，排在最后" if figures.null_count() else ""
-    basis = f"共 {len(rows)} 条，按{by}从{'高到低' if descending else '低到高'}{unranked}"
+    basis = f"共 {len(rows)} 条，按{by}从{'高到低' if descending else '低到高'}{unranked}。{note}"
     path = ctx.scratch / "ranking.xlsx"
     lead = next((name for name in names if name != by), by)
     leaders = frame.head(top).select(dict.fromkeys([lead, by]).keys())

@@ -22,6 +22,7 @@ def rank(
     title: Annotated[str, Field(description="标题")] = "",
     top: Annotated[int, Field(ge=1, description="正文里列几条")] = 10,
     order: Literal["desc", "asc"] = "desc",
+    note: Annotated[str, Field(description="附注")] = "",
 ) -> Report:
     """做排行榜
     给 rows 或订阅源的文章排名次，做成表格，并在正文里列出前几名。"""
@@ -31,5 +32,5 @@ def rank(
         if document is None:
             raise Failure("没有给要排名的记录。", code="invalid_params")
         rows = [{_HEADERS.get(key, key): value for key, value in each.items()} for each in document.items]
-    report = board.build(ctx, rows, by, columns or [], title or f"{by}排行", top, descending=order == "desc")
+    report = board.build(ctx, rows, by, columns or [], title or f"{by}排行", top, note, descending=order == "desc")
     return report.model_copy(update={"caution": document.caution}) if document else report

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,7 @@ from skills.errors import Failure
 from skills.workspace import FeedConfig
 
 _NEXT = re.compile(r"[\s<>«»‹›→]*(下一?页|后一?页|next( page)?)[\s<>«»‹›→]*", re.IGNORECASE)
+_STAMP = re.compile(r"\W*(\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d-\d\d)[\d: ]*\W*")
 _DECLARATION = re.compile(r"^\s*<\?xml[^>]*\?>")
 
 
@@ -23,8 +25,8 @@ _DECLARATION = re.compile(r"^\s*<\?xml[^>]*\?>")
 class Entry:
     title: str
     url: str
-    when: str
-    """Words that hold its date."""
+    when: list[str]
+    """Words that may hold its date, the likeliest first."""
     summary: str = ""
     fields: dict[str, str] = field(default_factory=dict)
 
@@ -49,7 +51,7 @@ def syndicated(response: Response) -> Page:
 def _syndicated(entry: Any, base: str) -> Entry:
     summary = entry.get("summary_detail") or next(iter(entry.get("content", ())), None)
     when = entry.get("published") or entry.get("updated") or ""
-    return Entry(_plain(entry.get("title_detail")), _link(base, entry.get("link", "")), when, _plain(summary))
+    return Entry(_plain(entry.get("title_detail")), _link(base, entry.get("link", "")), [when], _plain(summary))
 
 
 def _plain(detail: Any) -> str:
@@ -84,20 +86,32 @@ def _listed(item: HtmlElement, config: FeedConfig, base: str) -> Entry:
         links = [each for found in heading for each in found.iter("a")] or sorted(
             links, key=lambda link: -len(markup.words(link))
         )
-    title = " ".join(markup.paragraphs(each) for each in heading or ([] if config.title else links[:1]))
-    summary = text(config.summary)
-    dated = markup.select(item, config.date or "time")
-    if dated:
-        when = dated[0].get("datetime") or markup.words(dated[0])
-    else:
-        when = "" if config.date else _outside(item, [*heading, *links[:1]]).replace(summary, "")
+    titles = heading or ([] if config.title else links[:1])
+    summaries = markup.select(item, config.summary)[:1] if config.summary else []
+    title = " ".join(" ".join(map(markup.paragraphs, titles)).split())
+    when = _beside(item, [*titles, *summaries])
+    # Many lists put the date inside the link.
+    for stamp in filter(_STAMP.fullmatch, (text for each in titles for text in _texts(each))):
+        title = title.replace(stamp, "", 1).strip() or title
+        when.append(stamp)
+    if dated := markup.select(item, config.date or "time"):
+        when = [dated[0].get("datetime") or markup.words(dated[0])]
+    elif config.date:
+        when = []
+    if links and title.endswith(("...", "…")):
+        title = links[0].get("title") or title
     fields = {name: text(selector) for name, selector in config.fields.items()}
-    return Entry(" ".join(title.split()), _link(base, _href(links)), when, summary, fields)
+    return Entry(title, _link(base, _href(links)), when, text(config.summary), fields)
 
 
-def _outside(item: HtmlElement, titles: list[HtmlElement]) -> str:
-    """A date in a title is not the day of publication."""
-    return markup.words(item).replace(markup.words(titles[0]), "") if titles else ""
+def _beside(item: HtmlElement, prose: list[HtmlElement]) -> list[str]:
+    """A date in a title or a teaser is not the day of publication, which stands in a short text of its own."""
+    others = Counter(_texts(item)) - Counter(text for each in prose for text in _texts(each))
+    return [*sorted(others, key=len), " ".join(others)]
+
+
+def _texts(element: HtmlElement) -> list[str]:
+    return [" ".join(text.split()) for text in element.itertext() if text.strip()]
 
 
 def _next_links(tree: HtmlElement, selector: str | None) -> list[HtmlElement]:

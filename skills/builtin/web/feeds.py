@@ -1,5 +1,6 @@
 """A feed's entries of one period, through as many pages as that takes."""
 
+import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
@@ -32,7 +33,7 @@ def read(
         ctx.progress(f"第 {number} 页")
         fresh = {(each.url, each.title): each for each in page.entries if (each.url, each.title) not in seen}
         seen.update(fresh)
-        dated = [(moment_in(each.when, now, ctx.workspace.timezone), each) for each in fresh.values()]
+        dated = [(_published(each, now, ctx.workspace.timezone), each) for each in fresh.values()]
         found += dated
         if period is None or not fresh or _is_past(dated, period):
             break
@@ -44,7 +45,8 @@ def read(
             break
     found.sort(key=lambda each: each[0] or datetime.min, reverse=True)
     if period is None:
-        return _document(f"{name}：最新的 {len(found[:LATEST])} 篇", found[:LATEST], "")
+        latest = found[:LATEST]
+        return _document(f"{name}：最新的 {len(latest)} 篇" if latest else f"{name}：现在没有文章", latest, "")
     kept: list[_Dated] = [(moment, entry) for moment, entry in found if moment and moment in period]
     if len(kept) > MAX_ENTRIES:
         raise Failure(f"{name}在这段时间里超过了 {MAX_ENTRIES} 篇。", code="too_large", hint="请缩短时间段。")
@@ -53,12 +55,14 @@ def read(
     return _document(f"{name}：{period.spelled()} 共 {len(kept)} 篇{note}", kept, caution)
 
 
+def _published(entry: Entry, now: datetime, zone: str) -> datetime | None:
+    return next(filter(None, (moment_in(words, now, zone) for words in entry.when)), None)
+
+
 def _pages(config: FeedConfig, get: Callable[[str], Response]) -> Iterator[Page]:
-    is_numbered, number = "{page}" in config.url, 1
-    url = config.url.replace("{page}", "1")
+    url, number, is_guessed = config.url.replace("{page}", "1"), 1, False
     while url:
         response = get(url)
-        is_guessed = is_numbered and number > 1
         if is_guessed and response.status == 404:
             return
         response.checked()
@@ -66,8 +70,17 @@ def _pages(config: FeedConfig, get: Callable[[str], Response]) -> Iterator[Page]
             entries.listed(response, config, may_be_empty=is_guessed) if config.item else entries.syndicated(response)
         )
         number += 1
-        url = page.next = config.url.replace("{page}", str(number)) if is_numbered else page.next
+        guess = _numbered(config, number)
+        url = page.next = guess or page.next
+        is_guessed = bool(guess)
         yield page
+
+
+def _numbered(config: FeedConfig, number: int) -> str:
+    """The address of a later page, where the settings tell it."""
+    if config.second:
+        return re.sub(r"\d+(?=\D*$)", lambda last: str(int(last[0]) + number - 2), config.second)
+    return config.url.replace("{page}", str(number)) if "{page}" in config.url else ""
 
 
 def _is_past(page: list[_Dated], period: Period) -> bool:

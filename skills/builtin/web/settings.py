@@ -20,6 +20,6 @@ class WebSettings(Section):
 
     allow: list[Annotated[str, AfterValidator(_place)]] = []
     """Hosts and ports inside the company's network that may be read, beside those of the feeds."""
-    timeout: float = Field(20, gt=0, le=MAX_SECONDS)
+    timeout: float = Field(15, gt=0, le=MAX_SECONDS)
     """Seconds for one page, with its redirects."""
     max_mb: float = Field(5, gt=0, le=50)

@@ -1,6 +1,7 @@
 """The skills that read pages and feeds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from pydantic import Field
 from skills.builtin.web.settings import MAX_SECONDS, WebSettings
 from skills.context import Context
 from skills.contract import skill
+from skills.errors import PAGE_TIMEOUT, Failure
 from skills.period import Period
 from skills.values import Document, Feed, Method, Url
 
@@ -28,7 +30,8 @@ def read(
     """读网页"""
     from skills.builtin.web import pages
 
-    return pages.read(url, _getter(ctx, timeout)(url).checked(), selector)
+    with _failing_as(url):
+        return pages.read(url, _getter(ctx, timeout)(url).checked(), selector)
 
 
 @skill("web.feed", effect="none", needs=["web"], says=["(抓取|抓一下){feed}[文章]"])
@@ -44,7 +47,20 @@ def feed(
 
     config = ctx.workspace.feeds[feed]
     config = config.model_copy(update={"item": item or config.item})
-    return feeds.read(ctx, feed, config, period, _getter(ctx, timeout))
+    with _failing_as(feed):
+        return feeds.read(ctx, feed, config, period, _getter(ctx, timeout))
+
+
+@contextmanager
+def _failing_as(source: str) -> Iterator[None]:
+    """Says which of a run's many pages failed, and keeps a waiting person from five time-outs in a row."""
+    try:
+        yield
+    except Failure as failure:
+        why = failure.diagnosis
+        code = PAGE_TIMEOUT if why.code == "timeout" else why.code
+        failure.diagnosis = why.model_copy(update={"code": code, "hint": f"{why.hint}\n读的是：{source}"})
+        raise
 
 
 def _getter(ctx: Context, timeout: float | None) -> "Callable[[str], Response]":
