@@ -22,6 +22,7 @@ REPORT_SUFFIX = ".report"
 
 # Without / and [, which mark the steps that another is expanded into.
 _STEP_ID = re.compile(r"[\w.-]{1,80}")
+_STEP_USE = re.compile(r"""\bsteps\b(?:\.(\w+)|\[["']([^"']+)["']\])?""")
 
 Lookup = Callable[[Ref], StepRun | None]
 
@@ -31,6 +32,8 @@ class Admitted:
     step: Step
     spec: SkillSpec
     limits: list[str]
+    is_foreign: bool = False
+    """Its output is, or was made from, what a page or an LLM wrote."""
 
 
 def named(spec: SkillSpec, params: dict[str, Any], kind: str) -> list[str]:
@@ -124,7 +127,17 @@ class Gate:
             if depth >= MAX_NESTING:
                 raise Refused(f"工作流 {spec.name} 调用了自己，或者嵌套超过了 {MAX_NESTING} 层。", "too_large")
             self.admit_steps(workflow.steps, origin, depth=depth + 1)
-        known[step.id] = Admitted(step, spec, limits)
+        _check_computed_recipients(step, spec, known)
+        made_from = [self._source(ref, known) for refs in step.inputs.values() for ref in refs]
+        made_from += [each for text in step.expressions.values() for each in _used_by(text, step, known)]
+        # A judgement is one of the author's own labels.
+        is_derived = spec.name != "text.judge" and any(each.is_foreign for each in made_from)
+        known[step.id] = Admitted(step, spec, limits, is_derived or self._brings_text(spec))
+
+    def _brings_text(self, spec: SkillSpec) -> bool:
+        workflow = self.catalog.workflows.get(spec.name)
+        inner = (self.catalog.get(step.skill) for step in (workflow.steps if workflow else ()))
+        return "Document" in spec.returns or any(map(self._brings_text, inner))
 
     def _check_employee(self, step: Step) -> None:
         if step.employee is None:
@@ -184,7 +197,25 @@ class Gate:
         raise Refused(f"任务 {ref.run} 里没有 {ref.step} 这一步。", "unknown_step")
 
     def _admitted(self, step: StepRun) -> Admitted:
-        return Admitted(step.plan, self.catalog.get(step.plan.skill), step.limits)
+        spec = self.catalog.get(step.plan.skill)
+        return Admitted(step.plan, spec, step.limits, "Document" in spec.returns)
+
+
+def _used_by(expression: str, step: Step, known: dict[str, Admitted]) -> list[Admitted]:
+    """The steps whose outputs it reads. All that it can see, unless it names them outright."""
+    text = f"{expression} {step.for_each or ''}" if "item" in expression else expression
+    names = {dotted or quoted for dotted, quoted in _STEP_USE.findall(text)}
+    return [known[name] for name in step.after if name in names or not names <= set(step.after)]
+
+
+def _check_computed_recipients(step: Step, spec: SkillSpec, known: dict[str, Admitted]) -> None:
+    for param in spec.params:
+        expression = step.expressions.get(param.name) if param.kind in ("contact", "group") else None
+        if expression and any(each.is_foreign for each in _used_by(expression, step, known)):
+            raise Refused(
+                f"{step.id} 的 {param.name} 不能从网页或大模型写的文字里算出来。请把发给谁写明，再用 when 决定发不发。",
+                "invalid_params",
+            )
 
 
 def _nearest(after: list[str], param: Param, known: dict[str, Admitted]) -> list[Ref]:

@@ -5,11 +5,11 @@ It may change their parameters or do without them. It cannot add a step, or chan
 
 from typing import Any
 
-from engine.consents import shown
+from engine.consents import approvals_needed, shown
 from engine.core.scope import SKIP
 from engine.gate import Gate
 from engine.plan import Origin, Refused, Step
-from engine.run import StepRun
+from engine.run import Run, StepRun
 from skills.spec import SkillSpec
 from skills.values import METHOD_MARK
 
@@ -46,13 +46,29 @@ def review(gate: Gate, origin: Origin, steps: list[Step], failed: list[StepRun])
         changes = _changes(spec, before, step)
         computed = {name: text for name, text in old.plan.expressions.items() if name not in changes}
         plan = old.plan.model_copy(update={"params": old.plan.params | changes, "expressions": computed})
-        gate.check_call(spec, plan.params, [*computed, *plan.inputs], [], origin)
+        # As they were worked out, since the plan may hold a period in words.
+        worked_out = {name: value for name, value in (before | changes).items() if name not in computed}
+        gate.check_call(spec, worked_out, [*computed, *plan.inputs], [], origin)
         mended.append(plan)
         if purpose(spec, changes):
             lines.append(line(gate, spec, before | changes))
     if len(lines) > MAX_LINES:
         raise Refused(f"要请人确认的改动不能超过 {MAX_LINES} 处。")
     return mended, lines
+
+
+def check_within_approval(gate: Gate, run: Run, changed: Step) -> None:
+    """The approval of a workflow covers its steps as they were written, and nobody would be asked again."""
+    step = run.by_id[changed.id]
+    changes = {name: value for name, value in changed.params.items() if value != step.plan.params.get(name)}
+    if changed.skill == SKIP or not purpose(gate.catalog.get(changed.skill), changes):
+        return
+    while step.parent:
+        step = run.by_id[step.parent]
+        if step.plan.skill in gate.catalog.workflows:
+            spec = gate.catalog.get(step.plan.skill)
+            if approvals_needed(gate, spec, {}):
+                raise Refused(f"「{spec.title}」是按原来的内容批准的，不能改里面的参数。要改的话请重新发起。")
 
 
 def _changes(spec: SkillSpec, before: dict[str, Any], step: Step) -> dict[str, Any]:

@@ -18,7 +18,10 @@ def review(gate: Gate, run: Run, steps: list[Step], replaced: list[StepRun]) -> 
     if any(step.when or step.for_each or step.expressions or step.skill == PLAN_REST.name for step in steps):
         raise Refused("新的计划只能用普通的步骤。")
     if stays_in_place(replaced):
-        return mending.review(gate, run.origin, steps, [step for step in replaced if step.state == "failed"])
+        steps, lines = mending.review(gate, run.origin, steps, [step for step in replaced if step.state == "failed"])
+        for step in steps:
+            mending.check_within_approval(gate, run, step)
+        return steps, lines
     steps = _admitted(gate, run, steps)
     asked = [step.plan for step in replaced]
     calls = _Calls(gate, run, steps)
@@ -126,7 +129,14 @@ def _wordings(workspace: Workspace, name: str) -> list[str]:
 
 
 def _named(gate: Gate, steps: list[Step], kind: str) -> set[str]:
-    return {name for step in steps for name in named(gate.catalog.get(step.skill), step.params, kind)}
+    """Also by a workflow's defaults and by its own steps."""
+    names: set[str] = set()
+    for step in steps:
+        workflow = gate.catalog.workflows.get(step.skill)
+        params = workflow.defaults | step.params if workflow else step.params
+        names.update(named(gate.catalog.get(step.skill), params, kind))
+        names.update(_named(gate, workflow.steps, kind) if workflow else ())
+    return names
 
 
 def _basis(gate: Gate, step: Step) -> list[str]:

@@ -5,7 +5,7 @@ from itertools import product
 
 from engine.core import ending
 from engine.core.flow import MAX_REPLANS
-from engine.core.scope import SKIP, stays_in_place, unfinished
+from engine.core.scope import SKIP, unfinished
 from engine.core.tries import succeed
 from engine.core.turn import Turn
 from engine.events import Decided, Proposed, Reminded
@@ -219,6 +219,7 @@ def proposed(turn: Turn, event: Proposed) -> None:
         steps, news = turn.rules.review(run, event.steps, _replaced(run, owner))
     except Refused as refusal:
         turn.refuse(f"replan {event.hold}", str(refusal))
+        run.opinion = f"大模型给的办法不能用：{refusal}"
         _drop_proposal(turn, owner)
         return
     if news:
@@ -238,10 +239,11 @@ def _drop_proposal(turn: Turn, owner: Run | StepRun) -> None:
 
 
 def _adopt(turn: Turn, owner: Run | StepRun, steps: list[Step]) -> None:
-    replaced = _replaced(turn.run, owner)
-    if stays_in_place(replaced):
+    # Not by what is left to do, which may have changed while the proposal waited. New steps have new ids.
+    if steps[0].id in turn.run.by_id:
         _mend(turn, steps)
         return
+    replaced = _replaced(turn.run, owner)
     for old in replaced:
         old.waived = True
         turn.move_step(old, "skipped", "换成了新的计划")

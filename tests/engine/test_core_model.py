@@ -16,17 +16,22 @@ from engine import core, events
 from engine.access import Access
 from engine.catalog import Catalog
 from engine.clearance import Clearing
+from engine.core.scope import SKIP, stays_in_place, unfinished
 from engine.events import NEVER_STARTED, Outcome
 from engine.gate import Gate
 from engine.plan import Origin, Plan, Step
 from engine.run import DERIVED, Run, StepRun
 from skills.errors import Diagnosis
+from skills.signature import describe_params
 from skills.spec import SkillSpec
 from skills.workspace import Workspace
 
 
 def spec(name, effect, risk="low", **abilities):
-    return SkillSpec(name=name, description=name, effect=effect, risk=risk, **abilities)
+    params, schema = describe_params({"value": int}, {"value": 0})
+    return SkillSpec(
+        name=name, description=name, effect=effect, risk=risk, params=params, json_schema=schema, **abilities
+    )
 
 
 SPECS = {
@@ -40,7 +45,7 @@ SPECS = {
     )
 }
 WORKSPACE = Workspace.model_validate({"contacts": {"boss": {"accounts": ["web:boss"], "role": "approver"}}})
-RULES = Clearing(Gate(Catalog(SPECS.values()), Access(WORKSPACE), lambda _: None), lambda _: None, {})
+GATE = Gate(Catalog(SPECS.values()), Access(WORKSPACE), lambda _: None)
 PASSING = Diagnosis(code="flaky", message="flaky", passing=True)
 RUN, STEP = TypeAdapter(Run), TypeAdapter(StepRun)
 
@@ -64,13 +69,17 @@ class Try:
     key: str
     skill: str
     holder: str
+    params: dict
     stage: str = "given"
     outcome: Outcome | None = None
 
 
 class World(RuleBasedStateMachine):
-    @initialize(plan=plans())
-    def start(self, plan):
+    @initialize(plan=plans(), can_replan=st.booleans())
+    def start(self, plan, can_replan=False):
+        self.rules = Clearing(GATE, lambda _: None, {})
+        self.rules.can_replan = can_replan
+        self.confirmed, self.approved, self.results = False, set(), {}
         self.now = 1.0
         self.tries = []
         self.effects, self.undos = Counter(), Counter()
@@ -78,7 +87,7 @@ class World(RuleBasedStateMachine):
         self.rows = {}
         self.endings = 0
         self.asked = set()
-        self.commit(core.start("r", plan, Origin(person="me", chat="web:ops"), RULES, self.now))
+        self.commit(core.start("r", plan, Origin(person="me", chat="web:ops"), self.rules, self.now))
 
     def commit(self, turn):
         """Only what the turn marked as changed is stored, and the run goes on from storage."""
@@ -91,10 +100,16 @@ class World(RuleBasedStateMachine):
         assert self.run == turn.run
         self.endings += sum(isinstance(notice, events.Ended) for notice in turn.notices)
         self.asked |= {notice.hold.id for notice in turn.notices if isinstance(notice, events.Asked)}
+        for closed in turn.notices:
+            if isinstance(closed, events.Closed) and closed.how == "approve":
+                self.confirmed |= closed.hold.kind == "proposal"
+                if closed.hold.kind == "approval":
+                    step = self.run.by_id[closed.hold.steps[0]]
+                    self.approved |= {(name, str(step.plan.params)) for name in step.children or [step.id]}
         assert not any(" 不能变成 " in why and not subject.startswith("action") for subject, _, why in turn.audit)
 
     def tell(self, *happened):
-        self.commit(core.advance(self.run, happened, RULES, self.now))
+        self.commit(core.advance(self.run, happened, self.rules, self.now))
 
     def at(self, stage):
         return [each for each in self.tries if each.stage == stage]
@@ -103,7 +118,7 @@ class World(RuleBasedStateMachine):
         for step in self.run.steps:
             if (action := step.live) and action.holder is None:
                 holder = f"node{len(self.tries)}"
-                self.tries.append(Try(action.id, action.kind, step.key, step.plan.skill, holder))
+                self.tries.append(Try(action.id, action.kind, step.key, step.plan.skill, holder, step.terms.params))
                 self.tell(events.Assigned(action.id, holder, holder))
 
     def begin(self, attempt):
@@ -120,6 +135,9 @@ class World(RuleBasedStateMachine):
             return
         if how in ("ok", "error after", "timeout after") and attempt.kind != "verify":
             (self.effects if attempt.kind == "run" else self.undos)[attempt.key] += 1
+            if attempt.kind == "run" and attempt.skill == "erase":
+                assert (self.run.find(attempt.action)[0].id, str(attempt.params)) in self.approved
+            assert self.confirmed or not attempt.params or attempt.skill == "read"
             if SPECS[attempt.skill].effect == "once":
                 self.once_keys.add(attempt.key)
         status = {"ok": "succeeded", "not done": "not_done", "timeout after": "timeout"}.get(how, "failed")
@@ -154,7 +172,10 @@ class World(RuleBasedStateMachine):
     def a_node_goes_silent(self, data):
         self.tell(events.Lost(data.draw(st.sampled_from(self.tries)).action))
 
-    @rule(how=st.sampled_from(["ok", "error before", "error after", "silent"]), rounds=st.sampled_from([1, 2, 7]))
+    @rule(
+        how=st.sampled_from(["ok", "not done", "error before", "error after", "silent"]),
+        rounds=st.sampled_from([1, 2, 7]),
+    )
     def the_newest_work_goes_through(self, how, rounds):
         """A short cut to deep states, which also lets checks overtake the try that they check."""
         for _ in range(rounds):
@@ -188,6 +209,29 @@ class World(RuleBasedStateMachine):
         hold = data.draw(st.sampled_from([None, *sorted(self.asked)])) if choice != "retry" else None
         self.tell(events.Decided(choice, "boss" if choice in ("approve", "reject") else "me", hold))
 
+    def replanning(self):
+        return self.run.hold is not None and self.run.hold.kind == "replan"
+
+    @precondition(replanning)
+    @rule(change=st.sampled_from(["none", "params", "skip"]), answer=st.sampled_from([None, "approve", "reject"]))
+    def the_replanner_answers(self, change, answer):
+        left = unfinished(self.run)
+        steps = [step.plan for step in left if step.state == "failed" or not stays_in_place(left)]
+        if change != "none":
+            update = {"skill": SKIP} if change == "skip" else {"params": {"value": self.run.holds}}
+            steps[0] = steps[0].model_copy(update=update)
+        self.tell(events.Proposed(self.run.hold.id, steps, ""))
+        if answer and self.run.hold:
+            self.tell(events.Decided(answer, "me", self.run.hold.id))
+
+    @invariant()
+    def a_result_is_kept(self):
+        for step in self.run.steps:
+            if step.id in self.results:
+                assert (step.state in ("succeeded", "undone"), step.output) == (True, self.results[step.id])
+            elif step.state == "succeeded":
+                self.results[step.id] = step.output
+
     @invariant()
     def an_effect_happens_once(self):
         assert all(self.effects[key] <= 1 and self.undos[key] <= 1 for key in self.once_keys)
@@ -220,14 +264,17 @@ class World(RuleBasedStateMachine):
             for attempt in self.at("over"):
                 self.report(attempt)
                 attempt.stage = "reported"
+            if self.replanning():
+                self.the_replanner_answers(change="none", answer=None)
             self.now += 10
             self.tell()
-            if not any(step.live or step.wake_at for step in self.run.steps):
+            if not self.replanning() and not any(step.live or step.wake_at for step in self.run.steps):
                 break
         self.an_effect_happens_once()
         assert self.run.ended or self.run.needs_person
+        last_with = {step.key: step for step in self.run.steps}  # A step that replaces another takes its key.
         for step in self.run.steps:
-            if step.key in self.once_keys:
+            if step.key in self.once_keys and step is last_with[step.key]:
                 assert step.state in ("succeeded", "undone") or step.doubt
 
 
@@ -248,3 +295,25 @@ def test_each_kind_of_effect_under_each_lasting_fault(skill, how):
         world.round(how)
     world.teardown()
     assert world.run.state == "completed" or how != "ok"
+
+
+@pytest.mark.parametrize("skill", SPECS)
+@pytest.mark.parametrize("for_each", [None, "[1, 2]"], ids=["replaced", "mended in place"])
+@pytest.mark.parametrize("change", ["none", "params", "skip"])
+def test_each_kind_of_effect_after_each_kind_of_replan(skill, for_each, change):
+    world = World()
+    world.start(plan=Plan(steps=[Step(id="s", skill=skill, for_each=for_each)]), can_replan=True)
+
+    def go_on(how):
+        for hold in world.run.open_holds:
+            if hold.kind == "approval":
+                world.tell(events.Decided("approve", "boss", hold.id))
+        world.round(how)
+
+    for _ in range(6):
+        go_on("not done")
+    world.the_replanner_answers(change=change, answer="approve")
+    for _ in range(3):
+        go_on("ok")
+    world.teardown()
+    assert (world.run.state == "completed") == (change != "skip" or bool(for_each))
