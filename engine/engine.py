@@ -13,13 +13,25 @@ from typing import Protocol, TypeVar
 
 import structlog
 
-from engine import core
+from engine import core, twins
 from engine.access import Access
 from engine.catalog import Catalog
 from engine.clearance import INTERNAL, Clearing, Pinner
 from engine.core import restoring
 from engine.database import STORE_ERRORS
-from engine.events import Asked, Assigned, Claimed, Decided, Event, Notice, Outcome, Proposed, Reported
+from engine.events import (
+    Asked,
+    Assigned,
+    Claimed,
+    Decided,
+    Event,
+    Notice,
+    Outcome,
+    Proposed,
+    Reminded,
+    Reported,
+    Superseded,
+)
 from engine.gate import Gate
 from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.records import Records
@@ -69,6 +81,9 @@ class Engine:
         self.is_paused = False
         """Alarms wait, while the coordinator is still finding its skills or taking up a restore."""
         self.rules = Clearing(self.gate, self._earlier, self.pinners)
+        self._twins = twins.Twins(
+            catalog, self.local_skills, self.pinners, lambda name: self.records.get(store.tx, name)
+        )
         self._replanner: Replanner | None = None
         self._followers: defaultdict[str, set[str]] = defaultdict(set)
         self._alarms: dict[str, asyncio.TimerHandle] = {}
@@ -122,12 +137,29 @@ class Engine:
         """Raises `Refused`. `on_created` sees the run before any listener does."""
         if self._is_from_backup(tx):
             origin = origin.model_copy(update={"due_at": tx.asked_at})
-        turn = core.start(self.records.new_id(), self.gate.admit(plan, origin), origin, self.rules, tx.now)
+        plan = self.gate.admit(plan, origin)
+        if twins.was_said(origin):
+            self._make_way(tx, self._twins.among(self.records.open.values(), origin, plan.steps))
+        turn = core.start(self.records.new_id(), plan, origin, self.rules, tx.now)
         self._follow(turn.run)
         if on_created:
             on_created(turn.run)
         self._carry_out(tx, turn)
         return turn.run
+
+    def _make_way(self, tx: Tx, waiting: list[tuple[Run, bool]]) -> None:
+        """Ends the twins of a new request, or else refuses it."""
+        if twin := next((run for run, can_end in waiting if not can_end), None):
+            if twin.hold:
+                for listener in self.listeners:
+                    self._notify(tx, listener, twin, Reminded(twin.hold))
+            raise Refused(twins.objection(twin), "conflict")
+        self._replace(tx, waiting)
+
+    def _replace(self, tx: Tx, waiting: list[tuple[Run, bool]]) -> None:
+        for run, can_end in waiting:
+            if can_end:
+                self.tell(tx, run.id, [Superseded(twins.REPLACED)])
 
     def tell(self, tx: Tx, run_id: str, events: Iterable[Event] = ()) -> str | None:
         """Gives the reason if an event was refused."""
@@ -178,6 +210,8 @@ class Engine:
         self._set_alarm(tx, run)
         if turn.run_changed and (run.ended or run.needs_person):
             tx.after(partial(self._wake, run.id))
+            if run.needs_person and twins.was_said(run.origin):  # Neither was waiting yet when the other was said.
+                self._replace(tx, self._twins.of(run, self.records.open.values()))
         for notice in restoring.without_echoes(run, turn.notices) if self.rules.restore else turn.notices:
             for listener in self.listeners:
                 self._notify(tx, listener, run, notice)

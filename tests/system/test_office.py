@@ -317,9 +317,17 @@ def test_a_held_send_of_limited_data_is_released_where_it_was_shown_and_once(sit
     assert [attachment(mail) for mail in mailbox.mails] == [private.download(shown["files"][0])]
 
 
-def test_a_second_like_request_warns_the_approver_and_either_can_be_cancelled_by_typing(chat):
-    first, second = (chat.ask("chen", "把上周的库存报表发给 twice@example.org") for _ in range(2))
-    assert ("做两遍" in first["text"], "做两遍" in second["text"]) == (False, True)
+def test_a_request_that_is_said_again_takes_the_place_of_the_one_that_waits(chat, mailbox):
+    first = chat.ask("chen", "把上周的库存报表发给 twice@example.org")
+    assert "前一次已作废" in chat.ask("chen", "把上周的库存报表发给 twice@example.org")["text"]
+    second = chat.reply()
+    assert "处理过了" in chat.ask("li", f"批准 {code_on(first)}")["text"]
+    chat.ask("li", f"批准 {code_on(second)}")
+    assert len(mailbox.mails) == 1
+
+
+def test_either_of_two_waiting_requests_can_be_cancelled_by_typing(chat):
+    first, second = (chat.ask("chen", f"把上周的库存报表发给 {name}@example.org") for name in ("one", "two"))
     which = chat.ask("chen", "取消")
     assert "取消了" in chat.ask("chen", f"取消第二件 {code_on(which)}")["text"]
     assert "处理过了" in chat.ask("li", f"拒绝 {code_on(second)}")["text"]
