@@ -8,6 +8,7 @@ import pytest
 from structlog.testing import capture_logs
 from yarl import URL
 
+from bot.channels import keeping
 from bot.channels.base import NoAnswer, Outgoing, Undelivered
 from bot.channels.dingtalk import stream, transport
 from bot.channels.dingtalk.channel import DingTalkChannel
@@ -95,17 +96,26 @@ def test_the_ack_waits_for_the_store_and_holds_up_nothing_else(ding, bot):
 
 
 def test_every_bad_frame_is_answered_and_the_socket_lives_on(ding, bot):
-    for junk in ("{", "[]", '{"headers": 1}'):
+    for junk in ("{", "[" * 5000, "[]", '{"headers": 1}'):
         ding.send_raw(junk)
     assert ding.push("CALLBACK", "/v1.0/unheard/of", {})["code"] == 404
     assert ding.push("EVENT", "*", {})["code"] == 404
     assert ding.push("CALLBACK", MESSAGES, "{")["code"] == 500
     assert ding.push("CALLBACK", CLICKS, {"userId": "li", "content": "{}"})["code"] == 500
-    bot.store_error = OSError("disk full")
-    assert ding.deliver(GROUP, "wang", msgtype="text", text={"content": "一"})["code"] == 500
-    bot.store_error = None
     ding.say(GROUP, "wang", "二")
     assert ([incoming.text for incoming in bot.stored], ding.calls["connect"]) == (["二"], 1)
+
+
+def test_messages_that_cannot_be_stored_are_declined_and_kept_in_order_and_the_sender_is_told(ding, bot, monkeypatch):
+    monkeypatch.setattr(keeping, "STORE_AGAIN_SECONDS", 0.03)
+    bot.store_error = OSError("disk full")
+    for text in "一二三":
+        assert ding.deliver(GROUP, "wang", msgtype="text", text={"content": text})["code"] == 500
+    wait_until(lambda: ding.messages(GROUP))
+    bot.store_error = None
+    wait_until(lambda: len(bot.stored) == 3)
+    assert [incoming.text for incoming in bot.stored] == [*"一二三"]
+    assert ["还没有开始办" in each.text for each in ding.messages(GROUP)] == [True]
 
 
 def test_after_a_disconnect_the_old_socket_finishes_while_the_new_one_works(ding, bot):

@@ -2,8 +2,10 @@ import asyncio
 
 import pytest
 
+from bot.channels import keeping
 from bot.channels.base import Attachment, Unavailable
-from bot.channels.wecom import channel, files
+from bot.channels.wecom import files
+from tests.bot.rig import eventually
 from tests.emulators.wecom.harness import CHAT, GROUP, bot_fixture, running, wecom_fixture  # noqa: F401
 
 
@@ -115,8 +117,25 @@ async def test_junk_and_idle_events_leave_the_line_open(wecom, bot):
 
 
 async def test_a_message_is_kept_until_it_can_be_stored(wecom, bot, monkeypatch):
-    monkeypatch.setattr(channel, "STORE_AGAIN_SECONDS", 0.02)
+    monkeypatch.setattr(keeping, "STORE_AGAIN_SECONDS", 0.02)
     bot.store_errors += [OSError("disk full")] * 2
     wecom.say(None, "li", "在吗")
     await asyncio.to_thread(wecom.drop, cleanly=True)
     assert (await bot.heard()).text == "在吗"
+
+
+async def test_the_sender_is_told_of_a_message_that_is_given_up(wecom, bot, monkeypatch):
+    monkeypatch.setattr(keeping, "STORE_AGAIN_SECONDS", 0.01)
+    monkeypatch.setattr(keeping, "TRIES", 5)
+    bot.store_errors += [OSError("disk full")] * 6
+    wecom.say(None, "li", "查库存")
+    await eventually(lambda: len(wecom.messages("li")) == 2)
+    assert ["没有办" in each.text for each in wecom.messages("li")] == [False, True]
+    wecom.say(None, "li", "在吗")
+    assert (await bot.heard()).text == "在吗"
+
+
+async def test_a_message_of_an_unknown_shape_gets_an_answer(wecom, bot):
+    wecom.deliver(None, "li", msgtype="text", text={"content": "照这个办"}, quote=["?"])
+    heard = await bot.heard()
+    assert (heard.text, "看不了" in heard.problem) == ("", True)

@@ -1,5 +1,6 @@
 """DingTalk behind the channel interface."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from bot.channels.dingtalk.sender import Sender
 from bot.channels.dingtalk.settings import DingTalkSettings
 from bot.channels.dingtalk.stream import Stream
 from bot.channels.dingtalk.transport import Transport, new_session, not_running
+from bot.channels.keeping import Keeper
 from skills.addresses import is_direct
 from skills.values import File
 
@@ -50,16 +52,17 @@ class DingTalkChannel:
             if arrival.is_over_quota:
                 self._meter.exhausted("messages")
             sender.note(arrival)
-            await receive(arrival.incoming)
+            await keeper.store(arrival.incoming)
 
         async def on_click(payload: dict[str, Any], frame_id: str) -> None:
             self._meter.spend("messages")
-            await receive(parsing.click(payload, frame_id))
+            await keeper.store(parsing.click(payload, frame_id))
 
-        async with new_session() as session:
+        async with new_session() as session, asyncio.TaskGroup() as tasks:
             transport = Transport(session)
             rest = Rest(self._settings, transport, self._meter)
             sender = Sender(self._settings, rest, files.Uploader(rest, self._path_of))
+            keeper = Keeper(receive, sender.send, tasks)
             stream = Stream(rest, transport, on_message=on_message, on_click=on_click)
             self._running = _Running(rest, stream, sender)
             try:

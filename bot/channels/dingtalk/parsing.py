@@ -9,6 +9,7 @@ from bot.channels.base import Attachment, Incoming, Quote
 from bot.channels.dingtalk import markup
 from bot.channels.dingtalk.cards import typed_click
 from bot.channels.dingtalk.payloads import Click, Content, Envelope, Replied
+from bot.channels.frames import mended
 from skills.addresses import direct_chat
 
 _OVER_QUOTA = "公司本月的钉钉消息额度用完了，我收不到这条消息的内容。请管理员到钉钉开发者后台查看用量。"
@@ -37,6 +38,7 @@ class Arrival:
 
 
 def message(payload: dict[str, Any]) -> Arrival:
+    payload = mended(payload)
     envelope = Envelope.model_validate(payload)
     sender = f"dingtalk:{envelope.staff_id or envelope.sender_id}"
     text, replied = _text(envelope).strip(), _replied(envelope)
@@ -74,6 +76,7 @@ def message(payload: dict[str, Any]) -> Arrival:
 
 def click(payload: dict[str, Any], frame_id: str) -> Incoming:
     """A callback names no chat and has no id of its own, so it gets the clicker's 1:1 chat and its frame's id."""
+    payload = mended(payload)
     callback = Click.model_validate(payload)
     action = callback.content.card_private_data
     sender = f"dingtalk:{callback.user_id}"

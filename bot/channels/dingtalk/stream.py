@@ -23,6 +23,7 @@ from bot.channels.base import Undelivered
 from bot.channels.dingtalk.refusals import Refused
 from bot.channels.dingtalk.rest import Rest
 from bot.channels.dingtalk.transport import Transport, TurnedAway
+from bot.channels.frames import read_frame
 
 log = structlog.get_logger()
 
@@ -244,9 +245,8 @@ class _Callback(CallbackHandler):  # type: ignore[misc]
 def _frame(received: aiohttp.WSMessage) -> dict[str, Any] | None:
     if received.type is aiohttp.WSMsgType.ERROR:
         return None
-    with suppress(ValueError):
-        frame = json.loads(received.data)
-        if isinstance(frame, dict) and isinstance(frame.get("headers"), dict):
-            return frame
+    frame = read_frame(received.data)
+    if isinstance(frame, dict) and isinstance(frame.get("headers"), dict):
+        return frame
     log.warning("dingtalk.unreadable_frame")
     return None

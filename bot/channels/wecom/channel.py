@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic import ValidationError
 
 from bot.channels import parcels
 from bot.channels.base import Attachment, Host, Incoming, NoAnswer, Outgoing, Receive, Unavailable, Undelivered
+from bot.channels.keeping import Keeper, NotStored
 from bot.channels.wecom import cards, files, markup, parsing, refusals
 from bot.channels.wecom.aibot import AiBot
 from bot.channels.wecom.callback import Callback
@@ -26,15 +28,13 @@ from skills.addresses import is_direct
 from skills.settings import MissingVariable
 from skills.values import File
 
-STORE_AGAIN_SECONDS = 1
-_STORE_TRIES = 600
-
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
 class _Running:
     receive: Receive
+    keeper: Keeper
     tasks: asyncio.TaskGroup
     bot: AiBot
     app: App | None
@@ -64,7 +64,9 @@ class WeComChannel:
             line = Line(self._settings, session, self._host.alert)
             bot, app = AiBot(line), App(self._settings.app, session) if self._settings.app else None
             sender = Sender(bot, app, self._settings.webhooks, session, self._path_of)
-            self._running = _Running(receive, tasks, bot, app, sender, line)
+            self._running = _Running(
+                receive, Keeper(receive, partial(self.send, ""), tasks), tasks, bot, app, sender, line
+            )
             try:
                 await line.hold(partial(self._on_callback, self._running))
                 # The app and the webhooks go on without the bot.
@@ -121,7 +123,7 @@ class WeComChannel:
             if not click:
                 running.bot.note_message(incoming.chat, req_id)
             _note(running, incoming, click, by_app=False)
-            running.tasks.create_task(_store(running.receive, incoming))
+            running.tasks.create_task(_store(running.keeper, incoming))
 
     async def _on_app_message(self, fields: dict[str, str]) -> None:
         if (running := self._running) is None:
@@ -137,15 +139,6 @@ def _note(running: _Running, incoming: Incoming, click: Click | None, *, by_app:
         running.tasks.create_task(running.sender.edit(click, ending))
 
 
-async def _store(receive: Receive, incoming: Incoming) -> None:
-    """The AI bot's messages are never delivered again, so ours is the only copy."""
-    for attempt in range(_STORE_TRIES):
-        try:
-            await receive(incoming)
-        except Exception:
-            if not attempt:
-                log.exception("wecom.not_stored", message=incoming.id)
-            await asyncio.sleep(STORE_AGAIN_SECONDS)
-        else:
-            return
-    log.error("wecom.message_lost", message=incoming.id)
+async def _store(keeper: Keeper, incoming: Incoming) -> None:
+    with suppress(NotStored):  # The AI bot has no way to decline a message.
+        await keeper.store(incoming)

@@ -13,6 +13,7 @@ import structlog
 from yarl import URL
 
 from bot.channels.base import NoAnswer, Undelivered
+from bot.channels.frames import read_frame
 from bot.channels.wecom import refusals
 from bot.channels.wecom.refusals import Refused
 from bot.channels.wecom.settings import WeComSettings
@@ -64,7 +65,8 @@ class Connection:
             self._waiting.pop(req_id, None)
         if ack is None or ack.get("errcode") == refusals.NOT_SUBSCRIBED:
             self.ended.set()
-        return dict(refusals.accepted(ack).get("body") or {})
+        answer = refusals.accepted(ack).get("body")
+        return answer if isinstance(answer, dict) else {}
 
     async def beat(self) -> None:
         """Returns when the connection has ended."""
@@ -87,10 +89,7 @@ class Connection:
                 self._settle(req_id, None)
 
     def _take(self, data: str | bytes) -> None:
-        try:
-            frame = json.loads(data)
-        except ValueError:
-            frame = None
+        frame = read_frame(data)
         match frame:
             case {"body": {"event": {"eventtype": "disconnected_event"}}}:
                 self.kicked = True

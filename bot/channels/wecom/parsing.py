@@ -4,10 +4,11 @@ import hashlib
 import re
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bot.channels import plain
 from bot.channels.base import Attachment, Incoming, Quote
+from bot.channels.frames import mended
 from bot.channels.wecom.cards import Click
 from skills.addresses import direct_chat
 
@@ -76,18 +77,22 @@ class _Event(_Payload):
     template_card_event: _CardEvent | None = None
 
 
-class _Callback(_Content):
+class _Said(_Content):
+    quote: _Content | None = None
+
+
+class _Callback(_Payload):
     msgid: str = Field(min_length=1)
     chatid: str | None = None
     chattype: str = ""
     sender: _Sender = Field(_Sender(), alias="from")
-    quote: _Content | None = None
     event: _Event | None = None
     compat_info: Any = None
 
 
 def from_bot(req_id: str, body: dict[str, Any], bot_name: str) -> tuple[Incoming, Click | None] | None:
     """`None` for an event that asks for nothing."""
+    body = mended(body)
     callback = _Callback.model_validate(body)
     sender = f"wecom:{callback.sender.userid or '?'}"
     in_group = bool(callback.chatid) and callback.chattype != "single"
@@ -98,11 +103,15 @@ def from_bot(req_id: str, body: dict[str, Any], bot_name: str) -> tuple[Incoming
             return None
         clicked = {"click": card.event_key, "problem": None if callback.sender.userid else _NO_SENDER}
         return incoming.model_copy(update=clicked), Click(card.task_id, req_id=req_id)
-    quoted = callback.quote or _Content(msgtype="text")
-    problem = _NOT_ORDINARY if callback.compat_info else callback.problem or quoted.problem
+    try:
+        said = _Said.model_validate(body)
+    except ValidationError:
+        said = _Said()  # Its sender is told that it cannot be read.
+    quoted = said.quote or _Content(msgtype="text")
+    problem = _NOT_ORDINARY if callback.compat_info else said.problem or quoted.problem
     content = {
-        "text": (_without_bot(callback.words, bot_name) if in_group else callback.words).strip(),
-        "attachment": callback.attachment or quoted.attachment,
+        "text": (_without_bot(said.words, bot_name) if in_group else said.words).strip(),
+        "attachment": said.attachment or quoted.attachment,
         "quote": Quote(text=plain.unescape(quoted.words)) if quoted.words else None,
         "problem": problem if callback.sender.userid else _NO_SENDER,
     }
