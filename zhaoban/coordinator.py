@@ -19,6 +19,7 @@ from aiohttp import web
 from redis import RedisError, ResponseError
 from redis.exceptions import AuthenticationError
 
+from bot.allowance import Allowances
 from bot.api.app import make_app
 from bot.bot import Bot
 from bot.doorman import api as door_api
@@ -45,13 +46,15 @@ from zhaoban.environment import (
     database_url,
     external_mark,
     listening_file,
+    original_file,
     state_folder,
 )
 from zhaoban.errors import StartError
 from zhaoban.operations.aftermath import Aftermath
 from zhaoban.operations.debugging import Logs
+from zhaoban.operations.original import listen_aside, refuse_events, running_original, standing_back
 from zhaoban.operations.room import Room
-from zhaoban.platforms import build_platforms
+from zhaoban.platforms import Platforms, build_platforms
 from zhaoban.processes import Child, LocalWorker, free_port, listening_socket, start_valkey
 from zhaoban.sections import Settings, load_settings
 from zhaoban.services import build_services
@@ -115,13 +118,15 @@ class Coordinator:
         engine, files = Engine(store, settings.workspace, catalog), FileStore(state / "files")
         engine.is_paused, engine.rules.is_kept = True, files.has
         planner = self._use_llm(settings, engine)
-        listener = await self._bind(was_standby=await self._lead(store))
+        was_standby = await self._lead(store)
+        original = await running_original(options.folder, settings.server.url)
+        listener = await self._bind(was_standby)
         if self._environment.database_url:
             external_mark(options.folder).touch()
         else:
             external_mark(options.folder).unlink(missing_ok=True)
         cluster = Cluster(engine, await self._open_redis(state, listener.getsockname()[1]), settings.for_skills)
-        platforms = build_platforms(settings, engine, files)
+        platforms = Platforms(Allowances(engine, {})) if original else build_platforms(settings, engine, files)
         bot = Bot(engine, cluster, files, state, platforms.channels, platforms.allowances, planner)
         url = _url(options.host, listener)
         bot.services += build_services(Site(options.folder, state, settings, bot, settings.server.url or url))
@@ -132,7 +137,11 @@ class Coordinator:
         stack.push_async_callback(_stop_all, workers, 0)
         await bot.ears.use(lambda _: None)
         await bot.service(Reloading).open()
-        await store.write(Aftermath(bot).take_up)
+        await store.write(partial(Aftermath(bot).take_up, again=original_file(options.folder).exists()))
+        if original:
+            await store.write(partial(engine.alert, text=standing_back(options.folder, original)))
+        else:
+            original_file(options.folder).unlink(missing_ok=True)
         await cluster.start()
         engine.is_paused = False
         stack.push_async_callback(bot.close)
@@ -141,7 +150,9 @@ class Coordinator:
             await service.start()
 
         app = make_app(bot, token, lambda: self._is_ready and cluster.link.is_up)
-        app.middlewares.extend([bot.service(Room).guard, bot.service(Logs).trace])
+        app.middlewares.extend(
+            [bot.service(Room).guard, bot.service(Logs).trace, *([refuse_events] if original else [])]
+        )
         app.add_routes([*options.routes, *platforms.routes, *door_api.routes(store, bot.doorman)])
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
@@ -159,7 +170,7 @@ class Coordinator:
         options.announce(url, token)
         show_codes(bot.doorman.issue_codes())
         async with asyncio.TaskGroup() as tasks:
-            listening = tasks.create_task(bot.listen())
+            listening = tasks.create_task(listen_aside(bot) if original else bot.listen())
             while not store.deposed.is_set():
                 await asyncio.sleep(0.2)
                 for child in self._children:

@@ -12,9 +12,6 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from zhaoban.errors import StartError
 from zhaoban.settings import SECRETS, read_text
 
-PRIVATE_VARIABLES = ("ZHAOBAN_TOKEN", "ZHAOBAN_REDIS_URL", "ZHAOBAN_DATABASE_URL")
-"""A node takes these out of its environment before it starts anything: skills have no use for them."""
-
 
 class Environment(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="ZHAOBAN_", env_ignore_empty=True, str_strip_whitespace=True)
@@ -91,6 +88,11 @@ def admin_token(workspace: Path) -> str:
 def listening_file(workspace: Path) -> Path:
     """JSON: the `host` that the coordinator listens on, and its Redis's `redis_port`."""
     return workspace / "state" / "listening"
+
+
+def original_file(workspace: Path) -> Path:
+    """Holds the address of a backup's coordinator, from the restore until the first start without that one."""
+    return workspace / "state" / "original"
 
 
 def address_file(workspace: Path) -> Path:

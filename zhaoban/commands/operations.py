@@ -44,7 +44,6 @@ def restore(file: _File, workspace: Folder = HERE) -> None:
     if datasets := outside(workspace):
         print(f"这些数据读的是工作区外面的文件，请核对 zhaoban.toml 里的路径：{'、'.join(datasets)}")
     print("备份之后移除的人和节点、取消的定时任务和规则都回来了，启动后管理员会收到一份清单。")
-    print("两台同时开着，定时任务和规则会办两遍。")
     print(f"请先停掉原来的那一台，再运行 zhaoban up --workspace {workspace}")
     print("备份时没办完的事，之后可能已经办过了，所以再办之前都会先问人。")
 

@@ -39,10 +39,10 @@ class Aftermath:
         bot.engine.listeners.append(self)
         bot.commands.append(self._command)
 
-    def take_up(self, tx: Tx) -> None:
-        """Before any alarm rings, any node is heard or any message goes."""
+    def take_up(self, tx: Tx, *, again: bool = False) -> None:
+        """Before any alarm rings, any node is heard or any message goes. `again` after a start beside the original."""
         restore = self._engine.rules.restore
-        if restore is None or restore.resumed_at is not None:
+        if restore is None or (restore.resumed_at is not None and not again):
             return
         # On a machine whose clock is behind, what the backup holds must still count as older.
         resumed_at = max(tx.now, restore.taken_at)
@@ -71,7 +71,7 @@ class Aftermath:
             "规则": list(tx.sql.scalars(sa.select(rules.c.name))),
         }
         return [
-            "原来的那一台如果还开着，请马上停掉，否则定时任务和规则会办两遍。",
+            "这一台接手以后，原来的那一台就不要再开了，否则定时任务和规则会办两遍。",
             "备份之后移除、停用或者取消的，现在又回来了，请核对：",
             *(
                 f"· {kind}：{'、'.join(names[:MAX_NAMED])}" + (f" 等 {len(names)} 个" if names[MAX_NAMED:] else "")

@@ -33,6 +33,8 @@ class _Versioned(BaseModel):
 
 class Manifest(_Versioned):
     taken_at: float = Field(gt=0, lt=2**35)
+    address: str = ""
+    """Where its coordinator last listened."""
 
 
 def is_backup(path: Path) -> bool:
@@ -41,9 +43,9 @@ def is_backup(path: Path) -> bool:
     return head[:2] == b"\x1f\x8b" and head[10:] == _LABEL.encode()
 
 
-def pack(output: BinaryIO, taken_at: float, entries: Iterable[tuple[str, Path]]) -> None:
+def pack(output: BinaryIO, taken_at: float, address: str, entries: Iterable[tuple[str, Path]]) -> None:
     """Takes names with their paths, and passes over what has gone since it was listed."""
-    manifest = Manifest(format=FORMAT, taken_at=taken_at).model_dump_json().encode()
+    manifest = Manifest(format=FORMAT, taken_at=taken_at, address=address).model_dump_json().encode()
     with gzip.GzipFile(_LABEL, "wb", 1, output) as zipped, tarfile.open(fileobj=zipped, mode="w") as tar:
         first = tarfile.TarInfo(MANIFEST)
         first.size = len(manifest)

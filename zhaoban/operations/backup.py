@@ -14,7 +14,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from engine.files import UNFINISHED
-from zhaoban.environment import Environment, database_file, external_mark
+from zhaoban.environment import Environment, address_file, database_file, external_mark
 from zhaoban.errors import StartError
 from zhaoban.operations import archive
 from zhaoban.operations.copying import snapshot
@@ -125,9 +125,11 @@ def _write(folder: Path, drafts: Path, taken_at: float) -> Path:
     database, draft = drafts / archive.DATABASE, drafts / "archive"
     _copy_database(folder, database)
     files = ((f"{archive.WORKSPACE}/{path.relative_to(folder)}", path) for path in _walk(folder, folder, set()))
+    address = address_file(folder).read_text("utf-8", "replace") if address_file(folder).exists() else ""
+    entries = chain([(archive.DATABASE, database), (archive.WORKSPACE, folder)], files)
     draft.touch(0o600)
     with draft.open("wb") as output:
-        archive.pack(output, taken_at, chain([(archive.DATABASE, database), (archive.WORKSPACE, folder)], files))
+        archive.pack(output, taken_at, address, entries)
         output.flush()
         os.fsync(output.fileno())
     return draft

@@ -12,7 +12,15 @@ from bot import tables
 from bot.console.tables import sessions
 from engine.database import migrate
 from engine.restores import note_restore
-from zhaoban.environment import Environment, database_file, external_mark, keep_secrets, load_secrets, state_folder
+from zhaoban.environment import (
+    Environment,
+    database_file,
+    external_mark,
+    keep_secrets,
+    load_secrets,
+    original_file,
+    state_folder,
+)
 from zhaoban.errors import StartError
 from zhaoban.operations import archive
 from zhaoban.operations.copying import connected, copy
@@ -49,14 +57,15 @@ def _is_empty(folder: Path, source: Path) -> bool:
 
 
 def _restore(folder: Path, source: Path, drafts: Path, is_new: bool) -> float:
-    taken_at = archive.unpack(source, drafts).taken_at
+    manifest = archive.unpack(source, drafts)
     workspace, database = drafts / archive.WORKSPACE, drafts / archive.DATABASE
     if not (workspace / FILE).is_file():
         raise StartError(f"这个备份文件不完整：里面没有 {FILE}。")
     state_folder(workspace).chmod(0o700)
+    original_file(workspace).write_text(manifest.address, "utf-8")
     with connected(database) as stored:
         migrate(stored)
-        note_restore(stored, taken_at)
+        note_restore(stored, manifest.taken_at)
         stored.execute(sa.delete(sessions))  # Someone may have been signed out since.
         # The readable copies were listed later than the database, and the shelf puts them where it says.
         stored.execute(sa.update(tables.reports).values(is_placed=False))
@@ -73,7 +82,7 @@ def _restore(folder: Path, source: Path, drafts: Path, is_new: bool) -> float:
         if path.name == FILE:
             os.sync()
         path.replace(folder / path.name)
-    return taken_at
+    return manifest.taken_at
 
 
 def _database_url(workspace: Path) -> str | None:
