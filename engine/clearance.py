@@ -6,7 +6,7 @@ from typing import Any
 
 import structlog
 
-from engine import expressions, proposals
+from engine import drafts, expressions, mending, proposals
 from engine.consents import consents_for, merged, shown
 from engine.core.turn import Child, Clearance, Consent
 from engine.database import STORE_ERRORS
@@ -172,6 +172,8 @@ class Clearing:
             limits = sorted({*limits, *pin.limits})
         pinned, lines, least = (pin.value, pin.lines, pin.approvals) if pin else (None, None, 0)
         consents = consents_for(self._gate, run.origin, spec, terms.params, limits, pinned, lines, least)
+        if spec.effect != "none":
+            consents = [*drafts.previews(run, plan), *consents]
         return Clearance(limits, terms, consents, pinned)
 
     def _dated(self, run: Run, spec: SkillSpec, params: dict[str, Any]) -> dict[str, Any]:
@@ -197,6 +199,7 @@ class Clearing:
         return origin.chat is None or self._access.may_show(origin.chat, limit)
 
     def check_change(self, run: Run, step: Step) -> None:
+        mending.check_within_approval(self._gate, run, step)
         supplied = [*step.expressions, *step.inputs]
         inherited = [limit for ref in sources(step) for limit in self._source(run, ref).limits]
         inherited += run.origin.limits
