@@ -75,7 +75,8 @@ def _calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:
     yield from reads
     if reads:
         draft.leave_out(of(facts, *_ROW_SLOTS))
-        draft.guesses += [f"读到的是最新内容，没有按“{fact.words}”筛选" for fact in of(facts, slots.PERIOD)]
+        unused = of(facts, slots.PERIOD) if of(facts, slots.URL) else []
+        draft.guesses += [f"读到的是最新内容，没有按“{fact.words}”筛选" for fact in unused]
     elif any("Table" in skill.returns and not _takes_input(skill) for skill in plugins):
         yield from calls_on_any_table(_with_inputs(facts, plugins, scene), draft)
     elif _needs_table(facts, scene, shelving=bool(shelving)):
@@ -124,7 +125,11 @@ def _reading_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Ca
         if len(fact.options) != 1:
             options = {name: name for name in fact.options or scene.workspace.feeds}
             draft.gaps.append(Gap(slot=fact.slot, question="要看哪个订阅源？", options=options, fact=fact))
-        yield Call(fact.slot.skill, {fact.slot.param: next(iter(fact.options), None)}, branch=branch)
+        params = {fact.slot.param: next(iter(fact.options), None)}
+        periods = [each for each in of(facts, slots.PERIOD) if each.options]  # A bare 最近 is what a feed holds.
+        if fact.slot == slots.FEED_NAME and (period := settle_period(periods, draft, scene)):
+            params["period"] = str(period)
+        yield Call(fact.slot.skill, params, branch=branch)
         if about(facts, DIGEST, SUMMARIZE, BUILD):
             yield Call(DIGEST, branch=branch)
 

@@ -1,5 +1,7 @@
 """Whether a message carries on from the request before it, and what the request then is."""
 
+import re
+
 from nlu import facts as slots
 from nlu.dialogue.context import Context, Gap
 from nlu.dialogue.plugins import bound
@@ -25,9 +27,11 @@ from nlu.facts import (
 from nlu.grammar.classes import VERB
 from nlu.grammar.delivery import SOMEONE
 from nlu.grammar.hearing import Heard
+from nlu.grammar.patterns import said
 from nlu.scene import Scene
 from nlu.times import find_times
 from skills.period import Period
+from skills.spec import SkillSpec
 
 _COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
 _ELLIPSIS = "ne $ | instead | de also | ^ then? also | ^ that (?! dataset/time) | add"
@@ -40,7 +44,7 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
     acts = phrase.has(f"{VERB}/amount")
     if of(facts, Slot(slots.RECONCILE)) and len(datasets_in(facts)) > 1 and not heard.corrects:
         return False
-    if _starts_its_own(facts, context, scene):
+    if _starts_its_own(heard, context, scene):
         return heard.corrects and not about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND)
     if context.standing and context.state == "started" and of(facts, PERIOD) and of(facts, *SOURCES, MEASURE):
         return phrase.has("^ sorry/no/stop* instead")  # It is whole, so the schedule is no part of it.
@@ -69,8 +73,17 @@ def _asks_for_figures(facts: list[Fact]) -> bool:
     return bool(of(facts, MEASURE) and (of(facts, PERIOD) or about(facts, slots.TREND)))
 
 
-def _starts_its_own(facts: list[Fact], context: Context, scene: Scene) -> bool:
-    sources = [name for name in plugins_in(facts) if not any(param.flows for param in scene.skills[name].params)]
+def _is_source(skill: SkillSpec, heard: Heard) -> bool:
+    """起草一份通知 takes the last result as its material only if it says so."""
+    inputs = [param for param in skill.params if param.flows]
+    if skill.effect != "none" or any(param.required or f"{{{param.name}}}" in "".join(skill.says) for param in inputs):
+        return not inputs
+    return not inputs or not re.search("据此|根据|基于|参考|照[着这]|[它这那]|上面|刚才", said(heard.orders))
+
+
+def _starts_its_own(heard: Heard, context: Context, scene: Scene) -> bool:
+    facts = heard.facts
+    sources = [name for name in plugins_in(facts) if _is_source(scene.skills[name], heard)]
     if about(facts, slots.REMIND) and not of(facts, slots.TEXT) and about(context.facts, slots.REMIND):
         return False
     texts = of(facts, slots.TEXT) and about(facts, *DELIVERIES) and not context.waiting

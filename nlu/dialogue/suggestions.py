@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from nlu.facts import BUILT_IN, MAIL, POST, SUMMARIZE
+from nlu.facts import BUILT_IN, MAIL, POST, REMIND, SUMMARIZE
 from nlu.grammar.arguments import PLACEHOLDER
 from nlu.reading import Choice, Speaker
 from nlu.words.tagging import Token
@@ -26,7 +26,9 @@ _SAMPLES = {
 def examples(
     workspace: Workspace, skills: Mapping[str, SkillSpec], speaker: Speaker, *, sending: bool = True
 ) -> list[str]:
-    usable = {name: skill for name, skill in skills.items() if skill.built and name not in speaker.hidden_skills}
+    usable = {name: skill for name, skill in skills.items() if name not in speaker.hidden_skills}
+    # Whether there is a site to log in to, or an LLM, is not known here.
+    usable = {name: skill for name, skill in usable.items() if not {"browser", "llm"} & {*skill.needs}}
     usable = {name: skill for name, skill in usable.items() if sending or name not in (MAIL, POST)}
     datasets = [name for name in workspace.datasets if name not in speaker.hidden_datasets]
     names = {
@@ -47,6 +49,8 @@ def examples(
     dated = [name for name in datasets if workspace.datasets[name].date and workspace.datasets[name].measures]
     if dated and SUMMARIZE in usable:
         found.append(f"把上周的{dated[0]}数据按天汇总")
+        if sending and REMIND in usable:
+            found.append(f"每个工作日早上九点把前一天的{dated[0]}数据汇总发给我")
     return found + [_sample(skill, names) for name, skill in usable.items() if skill.says and name not in BUILT_IN]
 
 

@@ -262,6 +262,8 @@ class Turn:
             if context.state in ("asked", "confirming", "holding"):
                 return replace(self._withdrawn(heard), answers=True)
             return self._nothing("好的，我不会去做。")
+        if answers.says_no(tokens):
+            return self._nothing("好的，有事再叫我。")
         if not Phrase(tokens).has("!yes/stop/space/le/de/opinion"):
             text = "好的，有事再叫我。" if context.facts else "我在，要办什么直接说。不清楚可以说“帮助”。"
             # 你好 and 谢谢 are no request. 老规矩 may be one that can be taught.

@@ -207,6 +207,9 @@ class _Matcher:
         # 盘一下一号棚 is the plugin's, but 查一下一号棚的出圃 is not.
         names_data = any(token.has("dataset", "measure") for token in self._tokens)
         fitting = "unknown/number/foreign" if names_data else "unknown/number/foreign/value"
+        names_people = texts and all(text.has("^ contact/stranger $") for text in texts)
+        if names_people and len(template.words) > 2 and not names_data:
+            return True  # 跟{who}问好
         return all(text.has(fitting) and not text.has(_BUILT_IN) for text in texts)
 
     def _steps(self, template: Template, index: int, at: int) -> Iterator[_Fit]:

@@ -83,6 +83,17 @@ def test_an_example_asks_for_what_it_leaves_open():
     assert {say(each).decision for each in examples} == {"ask"}
 
 
+def test_writing_builds_on_a_page_only_when_told_to():
+    page = "抓取 http://a.example/x"
+    assert list(plan(say(page, "起草一份停水通知"))) == ["text.write"]
+    assert list(plan(say(page, "据此起草一份停水通知"))) == ["web.read", "text.write"]
+    assert list(plan(say(page, "判断一下是不是讲苗木的"))) == ["web.read", "text.judge"]
+
+
+def test_a_feed_takes_its_period():
+    assert "period" in plan(say("抓取花木快讯最近7天的文章"))["web.feed"]
+
+
 def test_a_request_is_forgotten_when_its_plugin_is_gone():
     asked = say("给西坡挂上休耕排子")
     without = Understander(WORKSPACE, load_specs())
