@@ -135,6 +135,8 @@ class Turn:
             return self._nothing(
                 "好的，先不做。哪里不对可以直接告诉我。", context.but(state="declined", gap=None, ticket="")
             )
+        if gap and gap.slot in slots.RECIPIENTS and Phrase(tokens).has("^ yes+ stop* $"):
+            return self.decider.decide(context, set())  # 好 names nobody, so it is asked again.
         if gap or context.state == "declined" or not answers.says_yes(tokens):
             return None
         if context.adopted:

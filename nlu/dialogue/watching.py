@@ -25,6 +25,7 @@ USUAL_TIME = Recurrence(every="day", minutes=(9 * 60,))
 
 _NOTIFIES = re.compile("提醒|通知|告诉|告知|告警|报警|预警|叫我|@|说一声")
 _SAYS_NOTHING_MORE = re.compile(
+    "本群|这[里儿边]|"
     "提醒|通知|告诉|告知|告警|报警|预警|分析|报告|报?表格?|数据|明细|原因|消息|邮件|推送|自动|马上|立[即刻]|及时|生成|整理|一[下声份个条封]"
     "|[发送给到在往里中叫说出做把将的个条份封图和跟与及并也再请就我群@ ,、]|它|这个?|该|相应|对应|同时"
 )
@@ -62,6 +63,8 @@ def facts_of(
         else:
             found = of(hear(f"发给{token.said}").facts, slots.TO, slots.GROUP)
             receivers += [fact.but(slot=slots.WHO) if is_chat and fact.slot == slots.TO else fact for fact in found]
+    if not receivers and re.search("这个?群|本群|这[里儿边]|群里", others):
+        receivers.append(Fact(slot=slots.WHO, options=("大家",)))
     # 告诉我 is one word.
     if "我" in others or (not receivers and is_chat and "群" not in others):
         receivers.append(Fact(slot=slots.WHO, options=(ME,)))

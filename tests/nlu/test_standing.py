@@ -139,6 +139,7 @@ def test_steering(text, expected):
         ([RULE, "对", "改成连续五天"], {"days": 5, "percent": 20}),
         ([RULE, "改成低于8000"], {"limit": ("<", 8000), "percent": 0}),
         ([RULE, "对", "也发给出纳"], {"mails": ["方总", "出纳"]}),
+        (["如果货款低于一万就发到这个群"], {"people": ["大家"]}),
         (["货款不到一万五就告诉我"], {"limit": ("<", 15000), "days": 1, "people": ["我"], "with_report": False}),
         (["如果货款超过1.5万，通知一下方总", "改成两万"], {"limit": (">", 20000), "people": ["方总"]}),
         (["当货款比上周同期上涨三成以上时提醒我"], {"against": "week", "direction": "up", "percent": 30, "days": 1}),
@@ -161,6 +162,10 @@ def test_a_rule_is_shown_and_waits_for_a_yes(turns, expected):
 def test_what_is_no_such_rule_sets_nothing(text):
     reading = say(text)
     assert (reading.decision, reading.watch) == ("none", None)
+
+
+def test_a_yes_is_no_recipient():
+    assert say("如果货款低于一万就发消息", "好").text == "到了条件要通知谁？"
 
 
 def test_a_request_after_a_rule_is_a_request():
