@@ -83,7 +83,7 @@ class Rewritten:
                 parts.append(item if item.isascii() else f'["{item[1:]}"]')
             else:
                 self._used.add(item)
-                parts.append(item if item.isascii() else "_" + item.encode().hex())
+                parts.append(variable(item))
         return " ".join(parts)
 
     def _call(self, written: str, items: _Items) -> str:
@@ -96,6 +96,11 @@ class Rewritten:
         if name in _MACROS and items and isinstance(items[0], str):
             self._bound.add(items[0])
         return f"{written.removesuffix(name)}{_REPLACED.get(name, name)}({', '.join(arguments)})"
+
+
+def variable(name: str) -> str:
+    """The name by which the library knows it."""
+    return name if name.isascii() else "_" + name.encode().hex()
 
 
 def _nested(tokens: list[str]) -> _Items:

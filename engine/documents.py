@@ -1,5 +1,6 @@
 """The YAML files that people write: workflows, rules and schedules. A fault is named with its line."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from engine.plan import storable
 from skills.decoding import decoded
 from skills.faults import worded
 
@@ -44,7 +46,13 @@ class DocumentError(Exception):
 def _number(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> Any:
     """YAML would read the order 0123 as octal, and the time 8:30 as 510."""
     is_text = ":" in node.value or re.fullmatch(r"0[0-9_]+", node.value)
-    return node.value if is_text else yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
+    value = node.value if is_text else yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
+    return node.value if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _text(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> str:
+    """JSON, which is YAML too, writes an emoji as two escapes."""
+    return str(loader.construct_scalar(node)).encode("utf-16", "surrogatepass").decode("utf-16")
 
 
 class _Loader(yaml.SafeLoader):
@@ -52,6 +60,7 @@ class _Loader(yaml.SafeLoader):
 
     yaml_constructors = yaml.SafeLoader.yaml_constructors | {
         "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str,
+        "tag:yaml.org,2002:str": _text,
         "tag:yaml.org,2002:int": _number,
         "tag:yaml.org,2002:float": _number,
     }
@@ -60,7 +69,7 @@ class _Loader(yaml.SafeLoader):
         if self.check_event(yaml.AliasEvent):
             raise yaml.MarkedYAMLError(problem="不支持别名（*名字），请把内容写出来", problem_mark=self.get_mark())
         event = self.peek_event()  # type: ignore[no-untyped-call]
-        if (event.tag or "").startswith("!"):  # YAML would drop the "not" of `when: ! done`.
+        if event.tag not in (None, "tag:yaml.org,2002:str"):  # YAML would drop the "not" of `when: ! done`.
             raise yaml.MarkedYAMLError(problem="以 ! 开头的内容要整个加上引号", problem_mark=event.start_mark)
         return super().compose_node(parent, index)
 
@@ -92,10 +101,11 @@ class Document:
             loader = _Loader(text)
             self._root = loader.get_single_node()
             self.data = loader.construct_document(self._root) if self._root else None
+            storable(self.data)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise DocumentError(f"{name} 第 {line} 行：不是有效的 YAML：{_syntax_fault(error)}") from None
-        except (yaml.YAMLError, RecursionError, ValueError):
+        except (yaml.YAMLError, RecursionError, OverflowError, ValueError):
             raise DocumentError(f"{name}：不是有效的 YAML：有不能用的字符或数字，或者嵌套得太深") from None
 
     @classmethod

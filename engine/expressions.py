@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from engine.arithmetic import FUNCTIONS
-from engine.dialect import Rewritten
+from engine.dialect import Rewritten, variable
 from engine.plan import Refused, Step, storable
 
 if TYPE_CHECKING:
@@ -56,9 +56,9 @@ def check(step: Step) -> None:
 
 def evaluate(expression: str, variables: dict[str, Any]) -> Any:
     """The value, as JSON. Its keys are sorted, since CEL's maps have another order each time."""
-    program = compiled(expression)
+    program, used = compiled(expression), _used(expression, variables)
     try:
-        value = program.execute(context(_used(expression, variables)))
+        value = program.execute(context({variable(name): each for name, each in used.items()}))
         value = json.loads(json.dumps(value, allow_nan=False, sort_keys=True))
         storable(value)
     except ERRORS as error:

@@ -19,6 +19,8 @@ def written_steps(document: Document, written: list[dict[str, Any]]) -> list[Ste
     for index, fields in enumerate(written):
         defaults = {"id": f"step{index + 1}", "after": [steps[-1].id] if steps else []}
         step = document.part(Step, defaults | fields, ("steps", index))
+        if any(map(_is_left_open, step.params.values())):
+            raise document.fault(("steps", index), "有一个 ${ 没有写完。表达式要以 } 结束，里面不能再有花括号。")
         computed = {name: _as_cel(value) for name, value in step.params.items() if _is_computed(value)}
         literal = {name: value for name, value in step.params.items() if name not in computed}
         steps.append(step.model_copy(update={"params": literal, "expressions": step.expressions | computed}))
@@ -32,8 +34,17 @@ def written_steps(document: Document, written: list[dict[str, Any]]) -> list[Ste
 def _is_computed(value: JsonValue) -> bool:
     if isinstance(value, str):
         return PLACEHOLDER.search(value) is not None
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return any(map(_is_computed, items))
+    return any(map(_is_computed, _items(value)))
+
+
+def _is_left_open(value: JsonValue) -> bool:
+    if isinstance(value, str):
+        return any("${" in text for text in PLACEHOLDER.split(value)[::2])
+    return any(map(_is_left_open, _items(value)))
+
+
+def _items(value: JsonValue) -> list[JsonValue]:
+    return list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
 
 
 def _as_cel(value: JsonValue) -> str:

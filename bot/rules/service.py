@@ -17,7 +17,7 @@ from bot.rules.webhooks import Webhooks
 from bot.service import Service
 from engine.plan import Origin
 from engine.store import Tx
-from scheduler.rules import forgetting, lanes, recording
+from scheduler.rules import lanes, recording
 from scheduler.rules.backtest import MAX_BACKTESTED, Backtest
 from scheduler.rules.book import Book
 from scheduler.rules.event import Event
@@ -84,9 +84,6 @@ class Rules(Service):
 
     def last_heard(self, tx: Tx) -> dict[str, float]:
         return recording.last_heard(tx.sql)
-
-    def forget(self, tx: Tx, before: float, limit: int) -> int:
-        return forgetting.forget(tx, self.pipeline.book.rules, before, limit)
 
     def _decide(self, tx: Tx, answer: Answer, origin: Origin) -> None:
         event = int((answer.hold or "").partition(":")[2])

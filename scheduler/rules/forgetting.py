@@ -43,10 +43,6 @@ def remove(tx: Tx, rules: RuleSet, before: float, found: Sequence[int]) -> int:
     return len(numbers)
 
 
-def forget(tx: Tx, rules: RuleSet, before: float, limit: int) -> int:
-    return remove(tx, rules, before, tx.sql.scalars(spent(tx.sql, rules, before, tx.now).limit(limit)).all())
-
-
 def _longest(rules: RuleSet, seconds_of: Callable[[Rule], float]) -> sa.ColumnElement[float]:
     """Among the rules of an event's source, or NULL."""
     ascending = sorted(filter(seconds_of, rules.by_name.values()), key=seconds_of)

@@ -11,7 +11,7 @@ from engine.events import Decided
 from engine.plan import Refused
 from engine.run import run_of
 from scheduler.rules.book import read_text
-from scheduler.rules.forgetting import forget
+from scheduler.rules.forgetting import remove
 from tests.rules.rig import Rig
 
 on_both = pytest.mark.parametrize("store", ["sqlite", "postgresql"], indirect=True)
@@ -238,6 +238,6 @@ async def test_retention_spares_what_is_still_needed(rig):
     await rig.finish("done")
     await rig.send(rig.event("in-window", time=now - 86400), at=old)
     await rig.record(rig.event("unevaluated", time=now), at=old)
-    assert [await rig.store.write(lambda tx: forget(tx, rig.book.rules, now, 2)) for _ in range(3)] == [2, 1, 0]
+    assert await rig.store.write(lambda tx: remove(tx, rig.book.rules, now, range(1, 7))) == 3
     keys = ("done", "open", "idle", "in-window", "unevaluated")
     assert await rig.record(*map(rig.event, keys)) == [True, False, True, False, False]
