@@ -85,6 +85,3 @@ def load_specs(workspace: Path | None = None) -> list[SkillSpec]:
         raise PluginError("\n".join(faults))
     own = {spec.name: spec for plugin in plugins.values() for spec in plugin.specs}
     return [*(each.spec for each in builtin_skills().values()), *own.values(), *signatures.WITHOUT_CODE]
-
-
-load_skills = builtin_skills

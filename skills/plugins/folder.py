@@ -1,4 +1,4 @@
-"""Reads `plugins/`: each file or folder in it is a plugin, together with the neighbours that it imports."""
+"""Reads `plugins/`: each file or package in it is a plugin, together with the neighbours that it imports."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skills.decoding import decoded
 from skills.plugins.environments import requirements_in
-from skills.plugins.source import Modules, PluginError, Source, declares_skills
+from skills.plugins.source import Modules, PluginError, Source
 
 MAX_FILE_BYTES = 20_000_000
 INIT = "__init__.py"
@@ -58,16 +58,17 @@ class PluginFolder:
 
     def sources(self, wheels: str) -> list[Source]:
         """`wheels` changes when the workspace's own wheels do."""
-        found = (self._source(entry, wheels) for entry in self._files if not entry.name.startswith("_"))
-        return [source for source in found if source]
+        # A plain folder is where people put the plugins that they have switched off.
+        mains = {entry: entry if entry in files else entry / INIT for entry, files in self._files.items()}
+        return [
+            self._source(entry, str(main), wheels)
+            for entry, main in mains.items()
+            if main in self._files[entry] and not entry.name.startswith("_")
+        ]
 
-    def _source(self, entry: Path, wheels: str) -> Source | None:
-        is_file = self._files[entry] == [entry]
-        where = str(entry if is_file else entry / INIT)
+    def _source(self, entry: Path, where: str, wheels: str) -> Source:
         try:
             modules = dict(self._modules(entry))
-            if not is_file and not any(declares_skills(text) for _, text in modules.values()):
-                return None
             _, text = modules.pop(self._name(entry))
             needs = requirements_in(where, text)
             helpers = self._imported_by(entry) | modules

@@ -19,7 +19,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from skills.contract import Skill
-from skills.plugins.source import Modules, PluginError, Source, declares_skills, name_taken
+from skills.plugins.source import Modules, PluginError, Source, name_taken
 
 _PRODUCT = ("zhaoban", "skills", "engine")
 
@@ -152,7 +152,7 @@ def _in_file(source: Source) -> list[Skill[..., Any]]:
     neighbours = modules if entry != path else source.helpers
     importing = {"__import__": _with_neighbours(root, neighbours, entry.parent)}
     sys.meta_path.insert(0, _KeptFinder(kept, __builtins__=vars(builtins) | importing))
-    inner = [name for name, (_, text) in modules.items() if name.startswith(f"{own}.") and declares_skills(text)]
+    inner = [name for name, (_, text) in modules.items() if name.startswith(f"{own}.") and "skill(" in text]
     found = [each for name in (own, *inner) for each in _own(importlib.import_module(f"{root}.{name}"))]
     other_plugins = {f"{root}.{name}" for name in modules if name[0] != "_" and name.partition(".")[0] != own}
     return [each for each in found if each.function.__module__ not in other_plugins]

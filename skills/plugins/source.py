@@ -1,7 +1,6 @@
 """Where skills come from, as data that can be kept and sent to another process."""
 
 import hashlib
-import re
 from functools import cached_property
 from typing import Literal, Self
 
@@ -24,10 +23,6 @@ class PluginError(Exception):
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def declares_skills(code: str) -> bool:
-    return bool(re.search(r"\bskill\(", code))
 
 
 class Source(BaseModel, frozen=True):

@@ -114,7 +114,7 @@ def test_a_plugin_follows_its_helper_and_sees_none_of_the_products_keys(folder, 
         ({"a.py": "from b import act as other\nWORD = other(None)", "b.py": plugin("b.b", "'邻'")}, "邻"),
         ({"a.py": "import calendar\nWORD = calendar.MONDAY", "calendar.py": "MONDAY = '假的'"}, 0),
         ({"资产/__init__.py": "from .db import WORD", "资产/db.py": "WORD = '包'"}, "包"),
-        ({"crm/skills.py": "from crm.api import WORD", "crm/api/__init__.py": "WORD = '夹'"}, "夹"),
+        ({"crm/skills.py": "from crm.api import WORD", "crm/api.py": "WORD = '夹'", "crm/__init__.py": ""}, "夹"),
     ],
 )
 def test_a_plugin_of_several_files_needs_none_of_them_on_disk(folder, files, answer):
@@ -127,6 +127,12 @@ def test_a_plugin_of_several_files_needs_none_of_them_on_disk(folder, files, ans
     shutil.rmtree(folder)
     (skill,), _ = import_skills(source, folder.parent, {})
     assert (skill.spec.name, skill(None)) == ("a.b", answer)
+
+
+def test_a_plugin_that_is_moved_into_a_plain_folder_is_switched_off(folder):
+    (folder / "停用").mkdir()
+    (folder / "停用" / "a.py").write_text(plugin("a.b"), "utf-8")
+    assert Finder(folder.parent).sources() == {}
 
 
 def test_a_command_outlives_a_plugin_that_ends_its_process(folder):
