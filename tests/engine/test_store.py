@@ -188,7 +188,9 @@ async def test_an_idle_cluster_sends_no_sql(store, engine, cluster, valkey):
     node = await store.write(lambda tx: cluster.join(tx, HELLO, None))
     statements, beats = [], set()
     sa.event.listen(store.database, "before_cursor_execute", lambda *call: statements.append(call[2]))
-    while len(beats) < 4:
+    while len(beats) < 5:
+        if len(beats) == 1:
+            statements.clear()  # That it has come online is stored.
         valkey.client.xadd(node.keys.results, {"report": to_json(Report(beat=Beat([], {}, 0)))})
         await asyncio.sleep(0.3)
         await store.write(lambda tx: cluster.join(tx, HELLO, None))
