@@ -1,6 +1,7 @@
 """`zhaoban demo`: the sample company, two workers that share no folder, and a mail sink."""
 
 import asyncio
+import shutil
 import time
 from datetime import datetime
 from email import message_from_bytes, policy
@@ -21,6 +22,8 @@ from zhaoban.processes import LocalWorker, free_port
 from zhaoban.sample import write_sample
 
 MAX_MAILS_SHOWN = 50
+SAMPLE_WORK = Path(__file__).with_name("sample_work")
+"""Schedules and a rule. They are copied only once, so that what is changed in the console stays."""
 
 
 class MailSink:
@@ -75,7 +78,8 @@ class MailSink:
 
 
 def _announce(url: str, token: str) -> None:
-    print(f"\n照办已经启动，用浏览器打开：\n\n    {url}/#token={quote(token)}\n\n按 Ctrl-C 退出。", flush=True)
+    print(f"\n照办已经启动，用浏览器打开：\n\n    {url}/#token={quote(token)}\n")
+    print("把页面上的示例点一遍，就能看到报表、审批、定时任务、规则和控制台。按 Ctrl-C 退出。", flush=True)
 
 
 def demo(folder: Path, host: str, port: int | None) -> None:
@@ -85,6 +89,8 @@ def demo(folder: Path, host: str, port: int | None) -> None:
     (folder / "state").mkdir(mode=0o700, parents=True, exist_ok=True)
     for each in (mails, mail_node):
         each.mkdir(exist_ok=True)
+    if not (folder / "schedules").is_dir():
+        shutil.copytree(SAMPLE_WORK, folder, dirs_exist_ok=True)
     workers = [LocalWorker("报表机器人", folder), LocalWorker("邮件机器人", mail_node)]
     sink, port = MailSink(mails), free_port(host, 8700) if port is None else port
     asyncio.run(_serve(Options(folder, host, port, _announce, workers=workers, routes=sink.routes()), sink))
