@@ -8,7 +8,7 @@ import typer
 from zhaoban.commands.options import HERE, Address, Folder
 
 app = typer.Typer()
-dataset = typer.Typer(help="管理数据。", no_args_is_help=True)
+dataset = typer.Typer(help="把自己的表格交给照办。", no_args_is_help=True)
 app.add_typer(dataset, name="dataset")
 contacts = typer.Typer(help="导入通讯录，管理在聊天里加入的人和群。", no_args_is_help=True)
 app.add_typer(contacts, name="contacts")
@@ -50,7 +50,7 @@ def parse(
 
 @dataset.command("add")
 def dataset_add(
-    file: Annotated[Path, typer.Argument(resolve_path=True)],
+    file: Annotated[Path, typer.Argument(metavar="文件", resolve_path=True, help="一个表格，或者放着多份导出的文件夹")],
     workspace: Folder = HERE,
     name: Annotated[str | None, typer.Option(help="大家怎么称呼这份数据")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="不再询问，直接写入")] = False,
