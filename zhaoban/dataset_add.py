@@ -26,7 +26,7 @@ def add_dataset(folder: Path, file: Path, name: str | None, yes: bool) -> None:
     folder, file = folder.resolve(), file.resolve()
     name = (name or re.sub(r"[\d\s_.年月日()（）-]+$", "", file.stem) or file.stem).strip()
     if name in workspace.datasets:
-        raise StartError(f"已经有一个叫「{name}」的数据集了，请用 --name 换个名字。")
+        raise StartError(f"已经有一个叫「{name}」的数据了，请用 --name 换个名字。")
     source = (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
     try:
         parts, notes = read_files(find_files(folder, source), None, [])
@@ -41,11 +41,15 @@ def add_dataset(folder: Path, file: Path, name: str | None, yes: bool) -> None:
     typer.echo(f"读到 {records.frame.height:,} 行。建议这样配置：\n{section}")
     for remark in filter(None, [*notes, records.fault(records.frame)]):
         typer.echo(remark)
+    if not file.is_relative_to(folder):
+        typer.echo(
+            f"它在工作区外面：每次都从原处读，挪走就读不到，备份里也没有它。也可以先放进 {folder / 'data'} 再添加。"
+        )
     if not yes and not typer.confirm(f"写进 {folder / FILE} 吗？"):
         typer.echo("没有改动。")
         return
     _append(folder, section)
-    typer.echo(f"已添加数据集「{name}」，重启后生效。")
+    typer.echo(f"已添加数据「{name}」。启动或重启照办后，可以说：把{'上个月的' if config.date else ''}{name}整理成报表")
 
 
 def _section(name: str, config: DatasetConfig, records: Records) -> str:

@@ -87,7 +87,7 @@ def _findings(folder: Path) -> Iterator[Finding]:
     except StartError as error:
         yield Finding(FILE, f"{error}\n改好这里才能检查别的。")
         return
-    yield Finding(FILE, "\n".join(_other_sections(folder)) or None)
+    yield Finding(FILE, "\n".join(other_sections(folder)) or None)
     yield _address(folder, settings.server)
     yield _skills(folder, settings)
     yield from _rules(folder)
@@ -95,6 +95,8 @@ def _findings(folder: Path) -> Iterator[Finding]:
     yield from _browser(folder)
     for name, dataset in settings.workspace.datasets.items():
         yield _dataset(folder, name, dataset, settings.workspace.timezone)
+    if not settings.workspace.datasets:
+        yield Caution("数据", "还没有，所以只能处理发到聊天里的表格。请运行 zhaoban dataset add 文件。")
     yield _mail(folder)
     if settings.llm:
         yield asyncio.run(_llm(settings.llm))
@@ -111,7 +113,7 @@ def _findings(folder: Path) -> Iterator[Finding]:
         yield from _people(workspace, [name for name in ("dingtalk", "wecom") if getattr(settings, name)])
 
 
-def _other_sections(folder: Path) -> Iterator[str]:
+def other_sections(folder: Path) -> Iterator[str]:
     for name, model in _OTHER_SECTIONS.items():
         try:
             load_section(folder, name, model, is_used_here=model is not Credentials)

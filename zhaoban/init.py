@@ -93,12 +93,10 @@ def init(folder: Path, url: str | None = None, host: str | None = None, port: in
     settings.write_bytes(_filled_in(answers.sections | {"server": server, "speech": speech}).encode())
 
     where = f"--workspace {shlex.quote(str(folder))}"
-    if answers.sections:
-        kept = f"密码和密钥在 {folder / SECRETS}，只有你能读。" if answers.secrets else ""
-        print(f"\n工作区建好了。{kept}先检查一遍，再启动：\n\n    zhaoban doctor {where}")
-    else:
-        print(f"工作区建好了。请在 {settings} 里写上联系人、数据和邮箱，然后运行：\n")
-    print(f"    zhaoban up {where}")
+    kept = f"密码和密钥在 {folder / SECRETS}，只有你能读。" if answers.secrets else ""
+    print(f"\n工作区建好了，设置在 {settings}。{kept}\n接下来加上数据和通讯录（也可以以后再加），检查一遍，再启动：\n")
+    for command in ("dataset add 表格.xlsx", "contacts import 通讯录.xlsx", "doctor", "up"):
+        print(f"    zhaoban {command} {where}")
     if server:
         print(f"\n{_reach(server)}")
 
