@@ -21,6 +21,15 @@ from zhaoban.errors import StartError
 EXTRAS = ("browser", "mcp", "postgres", "voice")
 
 _ARCHIVES = {".tar.gz": "gztar", ".tgz": "gztar", ".tar": "tar", ".zip": "zip"}
+# By name, since Compose keeps its passwords and its workspace in deploy/.
+_GUIDES = (
+    "docs/*.md",
+    "docs/*.png",
+    "deploy/systemd/*",
+    "deploy/nginx.conf",
+    "deploy/alerts.yml",
+    "deploy/prometheus.yml",
+)
 _CLIENTS = {"modelscope": "modelscope", "huggingface": "huggingface-hub"}
 
 
@@ -46,6 +55,7 @@ def make_bundle(
         _pip([*build, f"{source}{chosen}", "pip"], index_url, where)
         if more := for_other_patch_releases(wheels):
             _pip([*build, *more], index_url, where)
+        add_guides(source, folder)
         seal(folder, f"zhaoban{chosen}")
         if ending:
             folder = Path(shutil.make_archive(str(scratch / "bundle"), _ARCHIVES[ending], folder.parent, name))
@@ -68,6 +78,14 @@ def for_other_patch_releases(wheels: Path) -> list[str]:
         for need in needs
         if need.marker and not need.marker.evaluate() and any(map(need.marker.evaluate, patches))
     )
+
+
+def add_guides(source: Path, folder: Path) -> None:
+    """The other machine has no source folder to take the systemd units from."""
+    for path in (path for pattern in _GUIDES for path in source.glob(pattern)):
+        copy = folder / path.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
 
 
 def seal(folder: Path, requirement: str) -> None:

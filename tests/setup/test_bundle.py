@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from zhaoban.bundle import EXTRAS, make_bundle
+from zhaoban.bundle import EXTRAS, add_guides, make_bundle
 from zhaoban.errors import StartError
 
 OTHER_PATCH = f"{sys.version_info.major}.{sys.version_info.minor}.{int(sys.version_info.micro == 0)}"
@@ -82,3 +82,12 @@ def test_what_cannot_be_bundled_is_refused_and_leaves_nothing(tmp_path):
 def test_every_extra_for_users_can_be_chosen():
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
     assert project["optional-dependencies"].keys() - {"dev", "bench"} == set(EXTRAS)
+
+
+def test_the_units_and_guides_come_along_but_not_what_compose_keeps_beside_them(tmp_path):
+    source, shipped = tmp_path / "source", ["deploy/systemd/zhaoban.service", "docs/deploy.zh-CN.md"]
+    for name in (*shipped, "deploy/.env", "deploy/workspace/secrets.env"):
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).touch()
+    add_guides(source, bundle := tmp_path / "bundle")
+    assert sorted(path.relative_to(bundle).as_posix() for path in bundle.rglob("*") if path.is_file()) == shipped
