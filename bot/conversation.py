@@ -14,7 +14,7 @@ from bot.controls import Controls, Reply
 from bot.doorman import names
 from bot.doorman.door import Doorman
 from bot.ears import Ears
-from bot.followups import new_steps
+from bot.followups import new_steps, withdraw_corrected
 from bot.inbox import Handled, Overtaken, Response
 from bot.intake import Intake, Taken
 from bot.memories import Request, Thread
@@ -184,6 +184,8 @@ class Conversation:
         if reading.memory.preferences != scene.memory.preferences:
             memories.keep_preferences(tx, origin, reading.memory)
         memories.keep_thread(tx, origin, thread)
+        if reading.corrects and not reading.standing:
+            withdraw_corrected(tx, self._engine, origin, scene.thread.results, reading.steps)
         run, reply = None, None
         try:
             if prepared:
@@ -230,7 +232,7 @@ class Conversation:
         return self._cards.hint(tx, origin.text, origin.chat or "")
 
     def _left_waiting(self, tx: Tx, steps: list[Step], reused: dict[str, Ref]) -> str:
-        """不对，发给李总 does not take back a send that waits for a yes, and the requester must know that."""
+        """A plain 发给李总 does not take back a send that waits for a yes, and the requester must know that."""
         catalog = self._engine.catalog
         if any(catalog.get(step.skill).effect != "none" for step in steps):
             for ref in reused.values():

@@ -2,9 +2,11 @@
 
 from bot.shelf import Shelf
 from engine.engine import Engine
+from engine.events import Superseded
 from engine.gate import REPORT_SUFFIX
-from engine.plan import Ref, Refused, Step
+from engine.plan import Origin, Ref, Refused, Step
 from engine.store import Tx
+from engine.twins import CORRECTED
 
 
 def new_steps(
@@ -35,3 +37,13 @@ def new_steps(
             after = [name for name in step.after if name not in reused and name not in dropped]
             steps.append(step.model_copy(update={"inputs": inputs, "after": after}))
     return steps, reused
+
+
+def withdraw_corrected(tx: Tx, engine: Engine, origin: Origin, results: dict[str, Ref], chain: list[Step]) -> None:
+    """Ends the conversation's last run if it waits on a card, so that nobody approves what was said by mistake."""
+    last = engine.records.open.get(max((ref.run or "" for ref in results.values()), default=""))
+    specs = engine.catalog.specs
+    if last and last.needs_person and last.origin.person == origin.person:
+        has_effect = any(step.skill in specs and specs[step.skill].effect != "none" for step in chain)
+        if has_effect and not any(step.doubt for step in last.steps):
+            engine.tell(tx, last.id, [Superseded(CORRECTED)])

@@ -10,7 +10,7 @@ from bot.people import People
 from engine.catalog import Catalog
 from engine.run import Run
 from engine.store import Tx
-from engine.twins import REPLACED
+from engine.twins import CORRECTED, REPLACED
 from skills.addresses import direct_chat
 from skills.values import File
 
@@ -85,8 +85,8 @@ class Replies:
         return self._results(run, chat) == (last.output["text"], [])
 
     def ended(self, tx: Tx, run: Run) -> None:
-        if run.reason == REPLACED:
-            self.say(tx, run, REPLACED)
+        if run.reason in (REPLACED, CORRECTED):
+            self.say(tx, run, run.reason)
             return
         chat = self.chat_for(tx, run)
         if chat is None:

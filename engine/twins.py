@@ -11,6 +11,7 @@ from engine.run import Run, StepRun
 from engine.states import DONE
 
 REPLACED = "同样的事你又说了一遍，前一次已作废，不会办两遍。确实要办两遍的话，请等这一次办完再说。"
+CORRECTED = "你改了说法，前一次还没办的部分已作废。"
 
 
 def was_said(origin: Origin) -> bool:

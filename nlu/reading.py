@@ -133,5 +133,7 @@ class Reading:
     """The templates could not settle it, so an LLM may be asked."""
     answers: bool = False
     """The message answered or corrected the open question."""
+    corrects: bool = False
+    """It takes the place of the last request: 不对，发给李总."""
     missed: bool = False
     """Nothing could be made of it."""

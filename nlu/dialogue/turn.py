@@ -28,6 +28,7 @@ _NO_SUCH_RULE = (
     "这条规则没有设上。聊天里能设的是盯着每天的数、到了条件发消息，比如“如果哪个渠道销售额低于一万就提醒我”；"
     "逐笔判断或者要办别的事，请管理员在控制台的“规则”里设。"
 )
+_CORRECTS = "^ filler/stop* (sorry | instead | no/not stop) !also/add/cc* $"
 _AMENDS = "instead/also/add/cc"
 _FIGURES = (slots.PERIOD, slots.WHERE, slots.BY, slots.MEASURE, *SOURCES)
 _MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
@@ -86,9 +87,11 @@ class Turn:
         heard.facts += waits
         if self.context.standing and asks_if_done(text) and follows(heard, self.context, self.scene):
             return self.decider.reading("control", self.context, control="schedules")
-        return (
-            self._value(tokens, heard) or self._request(heard) or self._aside(tokens) or self._no_request(tokens, heard)
-        )
+        if reading := self._value(tokens, heard):
+            return reading
+        if reading := self._request(heard):
+            return replace(reading, corrects=Phrase(tokens, with_soft=True).has(_CORRECTS))
+        return self._aside(tokens) or self._no_request(tokens, heard)
 
     def _hear(self, text: str) -> Heard:
         return hear(self.tag(text), self.templates, self.scene)

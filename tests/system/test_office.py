@@ -286,10 +286,18 @@ def test_the_same_reports_get_one_card_and_one_line(site, chat):
     assert ("拒绝了" in own.reply()["text"], own.reply()["text"]) == (True, "李总说：月底还要用")
 
 
-def test_a_correction_says_that_the_first_send_still_waits(chat, mailbox):
+def test_a_correction_withdraws_the_send_that_waits(chat, mailbox):
+    card = chat.ask("visitor", "把上周的销售报表发给 wrong@example.org")
+    assert "已作废" in chat.ask("visitor", "不对，发给李总")["text"]
+    assert "前一件事" not in chat.reply()["text"]
+    assert "处理过了" in chat.ask("li", f"批准 {code_on(card)}")["text"]
+    assert [mail[0] for mail in mailbox.mails] == [["li.zong@example.com"]]
+
+
+def test_a_further_send_says_that_the_first_still_waits(chat, mailbox):
     card = chat.ask("visitor", "把上周的销售报表发给 wrong@example.org")
     assert card["text"].startswith("visitor（不在通讯录里）申请")
-    assert "前一件事还没结束" in chat.ask("visitor", "不对，发给李总")["text"]
+    assert "前一件事还没结束" in chat.ask("visitor", "也发给李总")["text"]
     chat.click("visitor", chat.ask("visitor", "取消"), "取消")
     assert "取消了" in chat.reply()["text"]
     assert [mail[0] for mail in mailbox.mails] == [["li.zong@example.com"]]
