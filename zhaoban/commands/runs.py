@@ -14,6 +14,9 @@ app = typer.Typer()
 runs = typer.Typer(invoke_without_command=True)
 app.add_typer(runs, name="runs")
 
+State = Annotated[str | None, typer.Option(help="只看这种状态的，比如 waiting")]
+Limit = Annotated[int, typer.Option(min=1, max=1000)]
+
 
 def _admin(workspace: Path, coordinator: str | None) -> "RunAdmin":
     from zhaoban.admin import RunAdmin
@@ -26,8 +29,8 @@ def list_runs(
     context: typer.Context,
     workspace: Folder = HERE,
     coordinator: Address = None,
-    state: Annotated[str | None, typer.Option(help="只看这种状态的，比如 waiting")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=1000)] = 20,
+    state: State = None,
+    limit: Limit = 20,
 ) -> None:
     """查看任务，处理卡住的任务。"""
     if context.invoked_subcommand is None:
@@ -35,6 +38,12 @@ def list_runs(
     else:
         given = {"workspace": workspace, "coordinator": coordinator}
         context.default_map = {context.invoked_subcommand: given}
+
+
+@runs.command("list")
+def list_all(workspace: Folder = HERE, coordinator: Address = None, state: State = None, limit: Limit = 20) -> None:
+    """列出最近的任务。"""
+    _admin(workspace, coordinator).list_runs(state, limit)
 
 
 @runs.command()
