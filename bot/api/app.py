@@ -8,9 +8,11 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
-from bot.api import listeners, microphone, pages
+from bot.api import pages
 from bot.api.chats import ChatApi
 from bot.api.common import as_json
+from bot.api.listeners import ListenerApi
+from bot.api.microphone import MicrophoneApi
 from bot.api.nodes import NodeAdminApi
 from bot.api.openapi import DescriptionApi
 from bot.api.routing import CALLER, HAS_TOKEN, Who, operation_of, routes_of
@@ -20,10 +22,12 @@ from bot.console.signin import SignIn
 from engine import node_api
 from engine.database import Deposed
 from engine.plan import Origin, Refused
+from skills.faults import worded
 
 MAX_BODY_BYTES = 4_000_000
 
-_SELF_GUARDED = (node_api.PREFIX, listeners.PREFIX, microphone.PATH, "/callbacks/")
+_SELF_GUARDED = (node_api.PREFIX, "/callbacks/")
+_JSON_FIXES = {"json_invalid": "不是有效的 JSON（{error}）", "model_type": "要写成对象", "dict_type": "要写成对象"}
 _STATUS = {
     "unauthorized": 401,
     "forbidden": 403,
@@ -69,7 +73,7 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
         request[HAS_TOKEN] = node_api.has_token(request, token)
         operation = operation_of(request.match_info.handler)
         who = operation.who if operation else "token"
-        # The routes of nodes, listeners and the microphone check their own credentials.
+        # The routes of nodes and the platforms' callbacks check their own credentials.
         is_open = request.match_info.handler in (health, pages.page) or request.path.startswith(_SELF_GUARDED)
         if request[HAS_TOKEN]:
             request[CALLER] = Origin()
@@ -85,7 +89,8 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
             return _error(_STATUS.get(refusal.code, 400), refusal.code, str(refusal))
         except ValidationError as error:
             problem = error.errors(include_input=False)[0]
-            return _error(400, "invalid_request", f"{'.'.join(map(str, problem['loc'])) or '请求'}：{problem['msg']}")
+            where = ".".join(map(str, problem["loc"])) or "请求"
+            return _error(400, "invalid_request", f"{where}：{worded(problem, **_JSON_FIXES)}")
         except web.HTTPError as error:
             return _error(error.status, "http", error.text or error.reason)
         except (sa.exc.DBAPIError, Deposed):
@@ -98,7 +103,7 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
     app.on_response_prepare.append(_protect)
     app.add_routes([web.get("/healthz", health), *pages.routes()])
     app.add_routes(routes_of(RunApi(bot), ChatApi(bot), NodeAdminApi(bot), DescriptionApi()))
-    app.add_routes([*microphone.MicrophoneApi(bot, token).routes(), *listeners.ListenerApi(bot).routes()])
+    app.add_routes(routes_of(MicrophoneApi(bot, token), ListenerApi(bot)))
     app.add_routes(node_api.NodeApi(bot.engine.store, bot.cluster, bot.files, token).routes())
     app.add_routes([route for service in bot.services for route in service.routes()])
     return app

@@ -25,6 +25,10 @@ class Created(TypedDict):
     id: str
 
 
+class Invitation(TypedDict):
+    token: str
+
+
 def as_json(value: Any, status: int = 200) -> web.Response:
     return json_response(to_json(value), status)
 

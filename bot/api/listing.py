@@ -14,11 +14,14 @@ from bot.api.sight import IS_SILENT, Viewer
 from bot.api.views import Summary, summary
 from bot.memories import Request
 from engine.catalog import Catalog
-from engine.records import parse_run
+from engine.records import parse_run, read_steps, started_at
+from engine.run import Run
 from engine.states import RunState
 from engine.tables import runs, steps
 
 _STEPS_IN_TITLE = 5
+# More than one, since a workflow's or a loop's step comes before the part of it that failed.
+_FIRST_FAILED = sa.select(steps.c.body).filter_by(run=sa.bindparam("run"), state="failed").order_by("position").limit(3)
 
 REQUEST = sa.select(tables.requests.c.body).where(tables.requests.c.run == runs.c.id).scalar_subquery()
 
@@ -34,6 +37,8 @@ class RunFilter(BaseModel):
 class RunPage(TypedDict):
     runs: list[Summary]
     next: str | None
+    reached: float | None
+    """The time that a search has come back to."""
 
 
 def description_in(request: str | None) -> str:
@@ -42,6 +47,11 @@ def description_in(request: str | None) -> str:
 
 def asked_with(connection: sa.Connection, text: str) -> sa.ColumnElement[bool]:
     return sa.or_(*(containing(connection, column, as_in_json(text)) for column in (runs.c.body, REQUEST)))
+
+
+def _why_failed(connection: sa.Connection, run: Run) -> str:
+    failed = (step.diagnosis for step in read_steps(connection, _FIRST_FAILED, run.id))
+    return next((each.message for each in failed if each), run.reason)
 
 
 def _name_untitled(connection: sa.Connection, catalog: Catalog, found: list[Summary]) -> None:
@@ -73,11 +83,14 @@ def list_runs(
     def shown(row: sa.Row[Any]) -> Summary | None:
         run = parse_run(row.body)
         each = summary(run, viewer.is_open(connection, run))
-        each["title"] = description_in(row.request) if viewer.is_in_charge(run) and not each["limited"] else ""
+        is_whole = viewer.is_in_charge(run) and not each["limited"]
+        each["title"] = description_in(row.request) if is_whole else ""
+        if is_whole and run.state == "failed":
+            each["why"] = _why_failed(connection, run)
         words = (each["id"], each["person"] or "", each["text"], each["title"], each["cause"])
         return each if any(text.lower() in word.lower() for word in words) else None
 
-    page: RunPage = {"runs": [], "next": None}
+    page: RunPage = {"runs": [], "next": None, "reached": None}
     deadline = time.monotonic() + SEARCH_SECONDS
     sources = (newest_first(connection, scope, match, wanted.before) for scope in scopes)
     for row, is_match in heapq.merge(*sources, key=lambda found: found[0].id, reverse=True):
@@ -87,7 +100,7 @@ def list_runs(
         if is_match and (each := shown(row)):
             page["runs"].append(each)
         elif (text or not viewer.has_token) and time.monotonic() > deadline:
-            page["next"] = row.id
+            page["next"], page["reached"] = row.id, started_at(row.id)
             break
     _name_untitled(connection, catalog, page["runs"])
     return page

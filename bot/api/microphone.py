@@ -11,6 +11,7 @@ from aiohttp import WSMsgType, web
 from pydantic import Field, ValidationError
 
 from bot.api.common import Body, Name, web_chat
+from bot.api.routing import route
 from bot.bot import Bot
 from bot.channels.base import Incoming, Quote
 from bot.voice.dictation import WAIT_SECONDS, Dictation
@@ -39,10 +40,9 @@ class MicrophoneApi:
         self._token = token
         self._places = asyncio.Semaphore(MAX_MICROPHONES)
 
-    def routes(self) -> list[web.RouteDef]:
-        return [web.get(PATH, self._serve)]
-
+    @route("GET", PATH, who="anyone")
     async def _serve(self, request: web.Request) -> web.WebSocketResponse:
+        """A WebSocket that takes JSON with `token`, `chat` and `sender`, and then one sentence as 16 kHz PCM."""
         socket = web.WebSocketResponse(max_msg_size=MAX_FRAME_BYTES, compress=False)
         await socket.prepare(request)
         try:

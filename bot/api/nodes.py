@@ -9,7 +9,7 @@ from aiohttp import web
 from typing_extensions import TypedDict
 
 from bot import tables
-from bot.api.common import as_json
+from bot.api.common import Invitation, as_json
 from bot.api.routing import CALLER, route
 from bot.api.sight import Viewer
 from bot.bot import Bot
@@ -22,10 +22,6 @@ from skills.spec import SkillSpec
 
 class _Nodes(TypedDict):
     nodes: list[dict[str, Any]]
-
-
-class _Invitation(TypedDict):
-    token: str
 
 
 class _Skills(TypedDict):
@@ -54,7 +50,7 @@ class NodeAdminApi:
         return as_json({"nodes": await self._engine.store.write(lambda _: self._cluster.describe())})
 
     # A node is handed limited data, so an admin's session is not enough.
-    @route("POST", "/api/nodes/{name}/token", who="token", answer=_Invitation)
+    @route("POST", "/api/nodes/{name}/token", who="token", answer=Invitation)
     async def _invite(self, request: web.Request) -> web.Response:
         """A new join token, which revokes the old one."""
         name = request.match_info["name"]

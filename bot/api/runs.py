@@ -124,7 +124,7 @@ class RunApi:
                 raise Refused("这件事涉及有权限限制的内容，你在这里看不到，所以不能批准或修改。", "forbidden")
             person = self._origin(said.sender).person if said.sender else viewer.person
             self._engine.decide(tx, run.id, Decided(said.choice, person, said.hold, said.step, said.params))
-            return to_json(views.view(run, sight if viewer.may_receive(run.limits) else "outline"))
+            return to_json(views.view(run, sight if viewer.may_see(run, run.limits) else "outline"))
 
         return json_response(await self._store.write(decide))
 

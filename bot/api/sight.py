@@ -19,7 +19,9 @@ from engine.store import Tx
 Sight = Literal["whole", "request", "outline"]
 """`request` is what an approver needs: what was asked for, and the question. `outline` is only states and times."""
 
-_SILENT = ("errand:", "probe:", "trial:")
+_LINKED = ("trial:", "judge:")
+"""Silent runs that a dry run or a verdict links to. The others hold what someone said or sent in a chat."""
+_SILENT = ("errand:", "probe:", *_LINKED)
 
 IS_SILENT = sa.or_(*(tables.runs.c.body.contains(f'"cause":"{cause}') for cause in _SILENT))
 
@@ -43,6 +45,12 @@ class Viewer:
 
     def may_receive(self, limits: Iterable[str]) -> bool:
         return self.has_token or self._access.may_receive(self.person, limits)
+
+    def may_see(self, run: Run, limits: Iterable[str]) -> bool:
+        """Who is in a group is not known, except that whoever asked there was, and was answered there."""
+        origin = run.origin
+        asked_in = origin.chat if self.person and origin.person == self.person and not origin.cause else None
+        return self.has_token or all(self._access.may_see(self.person, asked_in, [limit]) for limit in limits)
 
     def _limits(self, step: StepRun) -> Iterator[str]:
         """A step is given its limits only when it is due, and its parameters must be covered before that."""
@@ -72,7 +80,7 @@ class Viewer:
         return not any(word in text for word in self._closed_words)
 
     def _is_open(self, run: Run, steps: Iterable[StepRun]) -> bool:
-        return self.may_receive({*run.origin.limits, *(limit for step in steps for limit in self._limits(step))})
+        return self.may_see(run, {*run.origin.limits, *(limit for step in steps for limit in self._limits(step))})
 
     @cached_property
     def _telling_steps(self) -> sa.Select[str]:
@@ -112,9 +120,7 @@ class Viewer:
         """Raises `Refused` for a run that is none of their business, as if there were none."""
         if self.has_token:
             return "whole"
-        is_theirs = self.is_in_charge(run)
-        if is_silent(run.origin) and not run.origin.cause.startswith("trial:"):
-            is_theirs = False  # It holds what someone said or sent in a chat.
+        is_theirs = self.is_in_charge(run) and (not is_silent(run.origin) or run.origin.cause.startswith(_LINKED))
         if not (is_theirs or any(map(self.may_approve, run.open_holds)) or self._has_decided(tx, run)):
             raise Refused(f"没有 {run.id} 这个任务。", "not_found")
         return "outline" if not self._is_open(run, run.steps) else "whole" if is_theirs else "request"

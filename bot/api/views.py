@@ -41,6 +41,7 @@ class Summary(TypedDict):
     ended_at: datetime | None
     limited: bool
     title: NotRequired[str]
+    why: NotRequired[str]
 
 
 class StepView(TypedDict):

@@ -19,6 +19,8 @@ from bot.api.common import as_json
 from bot.api.routing import route
 from bot.api.sight import IS_SILENT, Viewer, is_silent
 from bot.bot import Bot
+from bot.console.matters import Matter, matters
+from bot.rules.service import Rules
 from bot.service import Service
 from engine.records import first_id_at, started_at
 from engine.run import Run
@@ -33,7 +35,6 @@ MOST_WAITING = 30
 class _Waiting(views.Summary):
     kind: str
     doing: str
-    why: str
     is_mine: bool
 
 
@@ -62,6 +63,7 @@ class _Overview(TypedDict):
     waiting: list[_Waiting]
     more_waiting: bool
     open: int
+    matters: NotRequired[list[Matter]]
     outcomes: NotRequired[_Outcomes]
     backlogs: NotRequired[dict[str, int]]
     channels: NotRequired[list[_Channel]]
@@ -102,6 +104,7 @@ class Overview(Service):
         shown = await store.write(partial(self._now, viewer))
         zone = ZoneInfo(self._bot.people.workspace.timezone)
         shown["outcomes"] = await store.read(partial(_outcomes, viewer, zone))
+        shown["matters"] = await store.read(partial(matters, self._bot.service(Rules), viewer))
         if viewer.is_admin:
             shown["channels"] = await store.read(self._channels)
         return as_json(shown)
@@ -125,8 +128,10 @@ class Overview(Service):
         why = "\n".join(views.hold_view(hold, sight)["lines"][:3]) if hold else ""
         if hold and hold.kind == "takeover" and sight == "whole":
             why = wording.failures(catalog, run)
-        is_mine = hold is not None and (
-            hold.kind != "approval" or (viewer.may_approve(hold) and viewer.person not in hold.approved_by)
+        is_mine = (
+            hold is not None
+            and sight != "outline"
+            and (hold.kind != "approval" or (viewer.may_approve(hold) and viewer.person not in hold.approved_by))
         )
         return {
             **views.summary(run, sight != "outline"),

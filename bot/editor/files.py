@@ -14,7 +14,7 @@ from engine.documents import MAX_BYTES, Document, DocumentError
 from engine.plan import Refused
 from skills.decoding import decoded
 
-_BLANK = re.compile("(?<=：)(name|source|steps)：(?:缺少这一项|String should match|List should have at least).*")
+_BLANK = re.compile("(?<=：)(name|source|steps)：(?:缺少这一项|太长了|不能).*")
 _BLANKS = {
     "name": "名称或代号（name）还没有填，或者写法不对。",
     "source": "事件来源（source）还没有填，或者写法不对。",

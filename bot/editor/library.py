@@ -110,9 +110,6 @@ class Library:
 
         async with self._changing:
             entry = await self.entry(name)
-            for caller in self._engine.catalog.workflows.values():
-                if caller.spec.name != name and any(step.skill == name for step in caller.steps):
-                    raise Refused(f"流程「{caller.spec.title}」还在用它，请先改那个流程。", "conflict")
             await self._store.write(record)
             await asyncio.to_thread(entry.path.unlink, missing_ok=True)
             await self._reload()

@@ -12,15 +12,18 @@ from pydantic import Field, JsonValue
 from bot.api.common import as_json
 from bot.api.routing import CALLER, route
 from bot.bot import Bot
+from bot.editor.callers import schedules_naming
 from bot.editor.checking import Fault, located, step_faults
 from bot.editor.files import Publication, Text, base_of, check_unchanged, refusing, text_in
 from bot.editor.trial import Trial
 from bot.rules.events_api import may_see
 from bot.rules.service import Rules
+from bot.schedules.service import Schedules
 from bot.service import Service
 from engine import versions
 from engine.documents import Document
 from engine.plan import Origin, Refused
+from engine.store import Tx
 from scheduler.rules import tables
 from scheduler.rules.event import Recorded, encoded, exact
 from scheduler.rules.plans import check_rule, plan_of
@@ -83,10 +86,26 @@ class RuleEditing(Service):
         await book.refresh()
         current, old = book.rules.by_name.get(name), await asyncio.to_thread(self._on_disk, name)
         check_unchanged(name, old, body.base)
-        if old and (not current or old != current.text):
+        replacing: int | None = current.version if current else 0
+        if old is not None and (not current or old != current.text):
             await self._store.write(lambda tx: versions.keep(tx, "rule", name, old))
-        rule = await book.publish(body.text, request[CALLER].person, current.version if current else 0)
+            replacing = None  # The book would protect this broken edit, but `base` shows that they have seen it.
+        rule = await book.publish(body.text, request[CALLER].person, replacing)
         return as_json({"version": rule.version, "base": base_of(body.text)})
+
+    @route("DELETE", "/api/editor/rules/{name}")
+    async def remove(self, request: web.Request) -> web.Response:
+        """Delete a rule. One that was made by talking goes with its query, which would else seem to keep watch."""
+        name, person = request.match_info["name"], request[CALLER].person
+
+        def remove_queries(tx: Tx) -> None:
+            for schedule in schedules_naming(tx.sql, name):
+                if schedule.job.rule == name:
+                    self._bot.service(Schedules).timetable.set_state(tx, schedule, "deleted", person)
+
+        await self._rules.remove(name, person)
+        await self._store.write(remove_queries)
+        return as_json({})
 
     @route("GET", "/api/editor/rules/{name}/versions")
     async def list_versions(self, request: web.Request) -> web.Response:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from typing import Any
 
 import structlog
@@ -11,6 +12,7 @@ from pydantic import Field, JsonValue
 from bot.api.common import Body, as_json
 from bot.api.routing import CALLER, route
 from bot.bot import Bot
+from bot.editor.callers import callers_of
 from bot.editor.checking import located, with_workflow, workflow_faults
 from bot.editor.files import Publication, Text, base_of, refusing
 from bot.editor.library import Library
@@ -26,6 +28,7 @@ from skills.builtin.signatures import UNSPOKEN
 from skills.watching import changes
 
 RETRY_SECONDS = 5
+CALLERS_NAMED = 5
 
 log = structlog.get_logger()
 
@@ -100,8 +103,13 @@ class Workflows(Service):
 
     @route("DELETE", "/api/workflows/{name}")
     async def remove(self, request: web.Request) -> web.Response:
-        """Delete a workflow's file, and keep its versions."""
-        await self._library.remove(request.match_info["name"], request[CALLER].person)
+        """Delete a workflow's file and keep its versions, unless a workflow, a rule or a schedule calls it."""
+        name = request.match_info["name"]
+        await self._library.entry(name)
+        if callers := await self._store.read(partial(callers_of, self._bot, name)):
+            more = f"等 {len(callers)} 处" if len(callers) > CALLERS_NAMED else ""
+            raise Refused(f"还不能删：{'、'.join(callers[:CALLERS_NAMED])}{more}在用它。请先改掉或删掉。", "conflict")
+        await self._library.remove(name, request[CALLER].person)
         return as_json({})
 
     @route("GET", "/api/workflows/{name}/versions")

@@ -16,8 +16,9 @@ async function call(path, options) {
   try {
     return await request(path, options);
   } catch (error) {
-    // The session has ended, and a fresh page asks for another.
-    if (error.status === 401) location.reload();
+    // A fresh page asks for another session, or offers what their new role may do.
+    const isDemoted = error.status === 403 && (await request("/api/session")).role !== me.role;
+    if (error.status === 401 || isDemoted) location.reload();
     throw error;
   }
 }

@@ -88,6 +88,7 @@ export class Decisions {
       `请${due.join("或")}在 `,
       when(hold.expires_at),
       " 前处理。",
+      run.sight === "outline" && due.includes(me.person) && "请在聊天里的审批卡片上处理。",
       me.person === null && "管理员令牌不代表任何人，不能批准。",
     ];
     const answer = (className, label, choice) => this.button(className, label, { choice, hold: hold.id });

@@ -1,15 +1,11 @@
 // A form for a skill's parameters. Each control is a node and a `read` that gives undefined when it is left blank.
 
 import { button, element, field, input, select } from "./ui.js";
-import { paramName, valueName } from "./words.js";
+import { WHOLE_DAYS, paramName, shifted, valueName } from "./words.js";
 
-const DAY = 86_400_000;
-const WHOLE_DAYS = /^\d{4}-\d\d-\d\d\/\d{4}-\d\d-\d\d$/;
 const TYPES = { integer: "number", number: "number", date: "date" };
 const TYPED_AS_TEXT = ["string", "url", "date", "date-time", "period", "contact", "group", "dataset", "dimension", "measure", "feed"];
 
-const isComputed = (value) => JSON.stringify(value ?? "").includes("${");
-export const shifted = (day, days) => new Date(Date.parse(day) + days * DAY).toISOString().slice(0, 10);
 const items = (text) => text.split(/[、，,\n]/).map((item) => item.trim()).filter(Boolean);
 
 let lists = 0;
@@ -89,10 +85,9 @@ function controlFor({ name, kind, many, choices = [] }, schema, value, names = [
   return names.length ? suggesting(control, names) : control;
 }
 
-function paramField(param, schema, value, { names = {}, expressions = false }, asText = expressions && typeof value === "string" && isComputed(value)) {
+function paramField(param, schema, value, { names = {} }) {
   const label = paramName(param);
-  const isPlainText = param.kind === "string" && !param.many;
-  const control = asText && !isPlainText ? textBox(typeof value === "string" ? value : "", { placeholder: "${…}" }) : controlFor(param, schema, value, names[param.kind]);
+  const control = controlFor(param, schema, value, names[param.kind]);
   const row = { node: field(label, control.node), name: param.name };
   row.node.dataset.param = param.name;
   row.node.classList.toggle("required", param.required);
@@ -107,19 +102,11 @@ function paramField(param, schema, value, { names = {}, expressions = false }, a
       throw new Error(`${label}：${error.message}`);
     }
   };
-  const swap = () => {
-    const old = row.node;
-    const other = paramField(param, schema, undefined, { names, expressions }, !asText);
-    old.replaceWith(other.node);
-    row.read = () => other.read();
-    other.node.dispatchEvent(new Event("change", { bubbles: true }));
-  };
-  if (expressions && !isPlainText) row.node.append(button("swap", swap, asText ? "直接填写" : "用表达式"));
   return row;
 }
 
 /**
- * `options.names` is what GET /api/names gives. With `options.expressions`, any field may hold `${…}` instead.
+ * `options.names` is what GET /api/names gives.
  * `read()` gives the parameters that are filled in, or throws an error that names the field.
  */
 export function skillForm(spec, values = {}, options = {}) {

@@ -12,7 +12,7 @@ const PAGES = [
   { name: "runs", title: "任务", module: "./runs.js", icon: "M9 6h11M9 12h11M9 18h11M4 6h1M4 12h1M4 18h1" },
   { name: "schedules", title: "定时", module: "./editor/schedules.js", group: "自动化", icon: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 7v5l3 2" },
   { name: "workflows", title: "流程", module: "./editor/workflows.js", isForAdmins: true, icon: "M4 4h7v6H4zM13 14h7v6h-7zM7.5 10v7H13" },
-  { name: "rules", title: "规则", module: "./editor/rules.js", isForAdmins: true, icon: "M13 3 5 14h6l-1 7 8-11h-6z" },
+  { name: "rules", title: "规则", module: "./editor/rules.js", icon: "M13 3 5 14h6l-1 7 8-11h-6z" },
   { name: "skills", title: "员工和技能", module: "./skills.js", group: "管理", icon: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4.5 20a7.5 6 0 0 1 15 0" },
   { name: "nodes", title: "节点", module: "./nodes.js", isForAdmins: true, icon: "M4 5h16v6H4zM4 13h16v6H4zM7.5 8h.5M7.5 16h.5" },
   { name: "lessons", title: "没听懂的话", module: "./lessons.js", isForAdmins: true, icon: "M4 5h16v11h-9l-4 4v-4H4zM9 10.5h6" },

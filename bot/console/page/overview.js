@@ -1,7 +1,7 @@
 // What needs a person now, and how the whole is doing.
 
 import { get, me } from "./api.js";
-import { readingOf, sourceOf, titleOf } from "./labels.js";
+import { readingOf, sourceOf, titleOf, whyOf } from "./labels.js";
 import { badge, card, element, empty, facts, heading, link, live, when } from "./ui.js";
 
 const KINDS = {
@@ -11,6 +11,12 @@ const KINDS = {
   proposal: ["有新计划", "warn"],
   replan: ["在想办法", "busy"],
   stalled: ["等节点", "warn"],
+};
+const MATTERS = {
+  unsure: ["等判断", "warn", (name) => ["rules", name, "verdicts"]],
+  broken: ["文件有错", "bad", () => ["rules"]],
+  orphaned: ["等人接手", "bad", (id) => ["schedules", id]],
+  behind: ["卡住了", "bad", (id) => ["schedules", id]],
 };
 const BACKLOGS = { inbox: "待处理的消息", outbox: "待发出的消息", actions: "等节点的步骤", schedules: "到点的定时任务", events: "待判断的事件", verdicts: "等着执行的规则", acting: "正在执行的规则" };
 const CHANNELS = { web: "网页聊天", dingtalk: "钉钉", wecom: "企业微信" };
@@ -23,15 +29,16 @@ function figure(label, value, note, tone = "", parts = null) {
   return parts ? link(`card figure ${tone}`, parts, ...children) : element("div", `card figure ${tone}`, ...children);
 }
 
-function figures({ waiting, more_waiting: hasMore, open, outcomes, backlogs, nodes }) {
+function figures({ waiting, matters, more_waiting: hasMore, open, outcomes, backlogs, nodes }) {
   const { success_rate: rate, latest_only: latest } = outcomes;
   // Rounded down, so that 100% means no failure at all.
   const percent = rate === null ? "—" : `${Math.floor(rate * 1000) / 10}%`;
+  const due = waiting.length + matters.length;
   const [online, all] = [nodes?.online ?? 0, sum(Object.values(nodes ?? {}))];
   return element(
     "div",
     "figures",
-    figure("等人处理", `${waiting.length}${hasMore ? "+" : ""}`, `没办完的共 ${count(open)} 件`, waiting.length ? "warn" : "", ["runs", "state", "waiting"]),
+    figure("等人处理", `${due}${hasMore ? "+" : ""}`, `${me.role === "admin" ? "没办完的任务" : "你交办的还剩"} ${count(open)} 件`, due ? "warn" : ""),
     figure("成功率", percent, latest ? `最近 ${count(latest)} 件` : "近 7 天", "", ["runs"]),
     backlogs && figure("积压", count(sum(Object.values(backlogs))), "各个队列合计"),
     nodes && figure("在线节点", `${online} / ${all}`, !all ? "还没有节点" : online < all ? `${all - online} 个不在线` : "都在线", online < all || !all ? "bad" : "", ["nodes"]),
@@ -43,14 +50,19 @@ function waitingRow(run) {
     "span",
     "grow",
     element("b", "clamp", titleOf(run)),
-    run.why && element("span", "why clamp", run.why),
+    whyOf(run),
     element("small", "", sourceOf(run), " · ", when(run.created_at), run.kind !== "takeover" && ` · ${run.doing}`),
   );
   return link("item", ["runs", run.id], badge(...KINDS[run.kind]), words, element("span", `button small ${run.is_mine ? "choice" : ""}`, run.is_mine ? "去处理" : "查看"));
 }
 
+function matterRow({ kind, subject, text }) {
+  const [word, tone, place] = MATTERS[kind];
+  return link("item", place(subject), badge(word, tone), element("span", "grow", element("b", "clamp", text)), element("span", "button small choice", "去处理"));
+}
+
 function failedRow(run) {
-  const words = element("span", "grow", element("b", "clamp", titleOf(run)), readingOf(run), element("small", "", sourceOf(run), " · ", when(run.created_at)));
+  const words = element("span", "grow", element("b", "clamp", titleOf(run)), whyOf(run) || readingOf(run), element("small", "", sourceOf(run), " · ", when(run.created_at)));
   return link("item", ["runs", run.id], badge("没办成", "bad"), words);
 }
 
@@ -86,11 +98,12 @@ function channel({ name, is_connected: isConnected, pending, dead, error, quotas
 }
 
 function draw(body, [overview, failed]) {
-  const { waiting, more_waiting: hasMore, outcomes, backlogs, channels } = overview;
+  const { waiting, matters, more_waiting: hasMore, outcomes, backlogs, channels } = overview;
+  const due = [...waiting.map(waitingRow), ...matters.map(matterRow)];
   const main = element(
     "div",
     "stack",
-    card("需要人处理", waiting.length ? element("div", "items", ...waiting.map(waitingRow)) : empty("现在没有等着处理的事", "失败的步骤和等审批的事会出现在这里。"), hasMore && link("", ["runs", "state", "waiting"], "查看全部")),
+    card("需要人处理", due.length ? element("div", "items", ...due) : empty("现在没有等着处理的事", "失败的步骤和等审批的事会出现在这里。"), hasMore && link("", ["runs", "state", "waiting"], "查看全部")),
     failed.runs.length && card("最近没办成的", element("div", "items", ...failed.runs.map(failedRow)), link("see-all", ["runs", "state", "failed"], "查看全部，批量重试")),
   );
   const queues = backlogs && card("积压", facts(Object.entries(backlogs).map(([name, size]) => [BACKLOGS[name] ?? name, count(size)])));

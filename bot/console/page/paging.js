@@ -1,6 +1,6 @@
 // A list that the server gives a stretch at a time. A search may need many stretches to fill one page.
 
-import { actions, button, element, empty, input } from "./ui.js";
+import { actions, button, element, empty, input, when } from "./ui.js";
 
 const TYPING_MILLISECONDS = 250;
 
@@ -26,7 +26,7 @@ export function tabs(options, value, onChange) {
   return node;
 }
 
-/** `load(before, limit)` gives `{items, next, note}`, and `draw(items)` a node. `restart()` begins again. */
+/** `load(before, limit)` gives `{items, next, reached}`, and `draw(items)` a node. `restart()` begins again. */
 export function pagedList(signal, { size, load, draw, nothing }) {
   const [body, foot] = [element("div", ""), element("div", "more")];
   let search = 0;
@@ -41,7 +41,7 @@ export function pagedList(signal, { size, load, draw, nothing }) {
         if (isStale()) return;
         if (page.items.length || !items.length) body.replaceChildren(...((items = [...items, ...page.items]).length ? [draw(items)] : []));
         before = page.next;
-        foot.replaceChildren(element("p", "quiet", "正在往前找…", page.note));
+        foot.replaceChildren(element("p", "quiet", "正在往前找", ...(page.reached ? ["，已经查到 ", when(page.reached)] : []), "…"));
       } while (before && items.length < wanted);
       if (!items.length) body.replaceChildren(empty(...nothing()));
       foot.replaceChildren(actions(before && button("button", () => fill(items, before), "再看一些")));

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { Decisions } from "./decisions.js";
 import { createGraph } from "./graph.js";
-import { duration, nodeName, sourceOf, stateBadge, titleOf } from "./labels.js";
+import { duration, nodeName, sourceOf, standingOf, stateBadge, titleOf } from "./labels.js";
 import { stepCard } from "./step.js";
 import { timeline } from "./timeline.js";
 import { address, button, element, heading, link, live, showList, when } from "./ui.js";
@@ -24,14 +24,23 @@ function mostTelling({ steps, holds }) {
 }
 
 function nodes({ steps, holds }, chosen) {
-  const held = new Set(holds.filter((hold) => hold.kind !== "takeover").flatMap((hold) => hold.steps));
   const parents = new Map(steps.map((step) => [step.id, step.parent]));
   // Pages of a fixed size, so that choosing a neighbour does not move the picture.
   const start = Math.floor(steps.findIndex((step) => step.id === chosen) / MOST_DRAWN) * MOST_DRAWN;
   return steps.slice(start, start + MOST_DRAWN).map((step) => {
-    const [word, tone] = held.has(step.id) ? ["等人决定", "warn"] : step.in_doubt ? STATES.unknown : STATES[step.state];
+    const [word, tone] = standingOf(step, holds);
     const siblings = step.after.filter((id) => parents.get(id) === step.parent);
     return { id: step.id, title: step.title, note: [word, step.progress ?? nodeName(step.node)].filter(Boolean).join(" · "), tone, after: step.parent && !siblings.length ? [step.parent] : step.after };
+  });
+}
+
+/** A line that a longer way already implies only clutters the picture. Steps come after those that they follow. */
+function withoutShortcuts(steps) {
+  const before = new Map();
+  return steps.map((step) => {
+    const implied = new Set(step.after.flatMap((id) => before.get(id) ?? []));
+    before.set(step.id, [...new Set([...implied, ...step.after])]);
+    return { ...step, after: step.after.filter((id) => !implied.has(id)) };
   });
 }
 
@@ -70,7 +79,7 @@ export async function show(container, id, firstStep, signal) {
   function drawSteps() {
     const chosen = run.steps.some((step) => step.id === picked) ? picked : mostTelling(run);
     const step = run.steps.find((each) => each.id === chosen);
-    graph.draw(nodes(run, chosen));
+    graph.draw(withoutShortcuts(nodes(run, chosen)));
     graph.select(chosen);
     showList(detail, [[step, run.may, run.holds]], () => stepCard(step, run, decisions));
     const squares = run.steps.map(({ id, title, state }) => ({ id, title, state, isChosen: id === chosen }));

@@ -1,7 +1,7 @@
 // The list of runs, and retrying many at once.
 
 import { get, post } from "./api.js";
-import { readingOf, sourceOf, stateBadge, titleOf } from "./labels.js";
+import { readingOf, sourceOf, stateBadge, titleOf, whyOf } from "./labels.js";
 import { pagedList, searchBox, tabs } from "./paging.js";
 import { actions, button, dialog, element, heading, input, link, toast, when } from "./ui.js";
 
@@ -51,7 +51,7 @@ export async function show(container, [first, second], signal) {
   function row(run) {
     const box = input("checkbox", { value: run.id, ariaLabel: `选择：${titleOf(run)}`, checked: chosen.has(run.id), disabled: !mayHaveFailed(run) });
     box.onchange = () => showChoice(chosen[box.checked ? "add" : "delete"](run.id));
-    const words = element("span", "grow", element("b", "clamp", titleOf(run)), readingOf(run), refused[run.id] && element("span", "error", `没有重试：${refused[run.id]}`));
+    const words = element("span", "grow", element("b", "clamp", titleOf(run)), whyOf(run) || readingOf(run), refused[run.id] && element("span", "error", `没有重试：${refused[run.id]}`));
     const about = element("span", "about", element("small", "", sourceOf(run)), when(run.created_at), stateBadge(run.state));
     return element("div", "pick", box, link("item", ["runs", run.id], words, about));
   }
@@ -59,8 +59,8 @@ export async function show(container, [first, second], signal) {
   const list = pagedList(signal, {
     size: 30,
     load: async (before, limit) => {
-      const { runs, next } = await get("/api/runs", { before, limit, state: state.value, q: search.value });
-      return { items: runs, next };
+      const { runs, ...rest } = await get("/api/runs", { before, limit, state: state.value, q: search.value });
+      return { items: runs, ...rest };
     },
     draw: (runs) => {
       shown = runs;

@@ -2,10 +2,9 @@
 
 import { fileView } from "/page/files.js";
 import { get } from "./api.js";
-import { shifted } from "./form.js";
-import { duration, nodeName, stateBadge } from "./labels.js";
-import { actions, card, element, facts, when } from "./ui.js";
-import { STATES, paramName, valueName } from "./words.js";
+import { duration, nodeName, standingOf, stateBadge } from "./labels.js";
+import { actions, badge, card, element, facts, when } from "./ui.js";
+import { STATES, paramName, periodName, valueName } from "./words.js";
 
 const KINDS = { run: "执行", verify: "核实", undo: "撤销" };
 const TRANSFER_SECONDS = 600;
@@ -18,9 +17,7 @@ export const folded = (title, text) => element("details", "", element("summary",
 function spelled(value) {
   if (Array.isArray(value)) return value.map(spelled).join("、");
   if (value && typeof value === "object") return Object.entries(value).map(([name, each]) => `${name}：${spelled(each)}`).join("\n");
-  const days = /^(\d{4}-\d\d-\d\d)\/(\d{4}-\d\d-\d\d)$/.exec(value);
-  if (days && Date.parse(days[2])) return [...new Set([days[1], shifted(days[2], -1)])].join(" 至 ");
-  return value === null ? "" : String(value);
+  return periodName(String(value ?? ""));
 }
 
 function params(step, spec) {
@@ -54,6 +51,6 @@ export function stepCard(step, run, decisions) {
     hasOutput && part("结果", step.text && element("p", "text output", step.text), ...step.files.map((file) => fileView(file, load)), typeof step.output === "object" && folded("原始数据", JSON.stringify(step.output, null, 2))),
     step.actions.length && part("执行记录", ...step.actions.map((action) => attempt(action, step, run.id))),
   );
-  node.firstChild.append(stateBadge(step.state), element("span", "grow"), element("code", "quiet", step.skill));
+  node.firstChild.append(badge(...standingOf(step, run.holds)), element("span", "grow"), element("code", "quiet", step.skill));
   return Object.assign(node, { ariaLabel: "这一步" });
 }

@@ -68,6 +68,17 @@ const VALUES = {
   down: "下降",
 };
 
+const DAY = 86_400_000;
+
+export const WHOLE_DAYS = /^\d{4}-\d\d-\d\d\/\d{4}-\d\d-\d\d$/;
+export const shifted = (day, days) => new Date(Date.parse(day) + days * DAY).toISOString().slice(0, 10);
+
+/** People count the last day in, and a period does not. Any other text stays as it is. */
+export function periodName(text) {
+  const [first, end] = text.split("/");
+  return WHOLE_DAYS.test(text) && Date.parse(end) ? [...new Set([first, shifted(end, -1)])].join(" 至 ") : text;
+}
+
 const look = (words, key) => (Object.hasOwn(words, key) ? words[key] : String(key));
 
 export const paramName = (param) => param.label || look(PARAMS, param.name);

@@ -1,7 +1,7 @@
 // What the editors of workflows and rules share: the heading, the tabs, the faults, the YAML, and publishing.
 
 import "./styles.js";
-import { get, put } from "../api.js";
+import { get, put, remove } from "../api.js";
 import { actions, address, attempt, badge, button, card, dialog, element, go, input, link, toast } from "../ui.js";
 import { stepName } from "./sources.js";
 import { faultInWords } from "./steps.js";
@@ -13,7 +13,7 @@ function showYaml(container, sheet) {
   container.append(card("", element("small", "", "这就是工作区里的那个文件。在这里改、在表单里改、直接改文件，都是一回事。"), box));
 }
 
-/** `kind` is {noun, path(name), remove(), titleKey, tools, tabs}, and a tab is {name, title, show(container, signal, step), isForm}. */
+/** `kind` is {noun, path(name), titleKey, tools, tabs}, and a tab is {name, title, show(container, signal, step), isForm}. */
 export async function showFrame(container, sheet, kind, first, signal) {
   const tabs = [
     ...kind.tabs,
@@ -99,7 +99,7 @@ export async function showFrame(container, sheet, kind, first, signal) {
 
   async function drop() {
     const note = element("p", "", `删除后它马上不能再用。以后新建同名的${kind.noun}，还能在「版本」里找回。`);
-    if (!(await dialog(`删除「${title.textContent}」？`, note, { label: "删除", isDangerous: true, submit: kind.remove }))) return;
+    if (!(await dialog(`删除「${title.textContent}」？`, note, { label: "删除", isDangerous: true, submit: () => remove(kind.path(sheet.name)) }))) return;
     sheet.forget();
     go(sheet.kind);
   }

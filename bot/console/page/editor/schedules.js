@@ -60,7 +60,7 @@ function one(schedule, refresh) {
     ["状态", stateBadge(STANDINGS, schedule.state)],
     ["时间", schedule.when],
     ["负责人", schedule.owner ?? "管理员"],
-    ["规则", schedule.rule && link("", ["rules", schedule.rule], schedule.rule)],
+    ["规则", schedule.rule && link("", ["rules", schedule.rule, "verdicts"], "看它的判定记录")],
     ["文件", schedule.file && `${schedule.file}（时间和负责人要在这个文件里改）`],
     ["接下来", schedule.next.map(localTime).join("\n")],
   ]);
@@ -82,7 +82,7 @@ function all({ schedules, next }, refresh, after) {
     schedule.last && [outcome(schedule.last), element("small", "", localTime(schedule.last.due))],
     actions(...everydayTools(schedule, refresh, "small")),
   ]);
-  const none = empty("还没有定时任务", "比如说：“每个工作日早上八点半把前一天的订单按渠道汇总发到运营群”。");
+  const none = empty("还没有定时任务", "比如说：“每个工作日早上八点半把前一天的销售数据按渠道汇总发到运营群”。");
   return [
     heading("定时任务", "到点自动去做。要新建，在聊天里说一句就行。"),
     card("", rows.length ? table(["做什么", "时间", "接下来", "上一次", ""], rows) : none),

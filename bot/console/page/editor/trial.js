@@ -1,7 +1,7 @@
 // A dry run: what it is tried with, and what each step would do.
 
 import { badge, button, element, facts, link } from "../ui.js";
-import { skillTitle, valueName } from "../words.js";
+import { periodName, skillTitle, valueName } from "../words.js";
 import { labelOf } from "./inspector.js";
 
 const STATES = {
@@ -12,17 +12,9 @@ const STATES = {
   failed: ["会出错", "bad"],
   unreached: ["没有走到", ""],
 };
-const DAY = 86_400_000;
-
-/** People count the last day in, and a period does not. */
-function spelled(text) {
-  const [, first, end] = /^(\d{4}-\d\d-\d\d)\/(\d{4}-\d\d-\d\d)$/.exec(text) ?? [];
-  const last = end && new Date(Date.parse(end) - DAY).toISOString().slice(0, 10);
-  return !first ? text : first === last ? first : `${first} 至 ${last}`;
-}
 
 const filter = (text) => text.replace(/": \[/g, "：").replace(/\], /g, "；").replace(/", "/g, "、").replace(/["[\]{}]/g, "");
-const WORDINGS = { period: spelled, where: filter, choice: valueName, boolean: valueName };
+const WORDINGS = { period: periodName, where: filter, choice: valueName, boolean: valueName };
 
 function entry(sheet, step) {
   const spec = sheet.spec(step.skill);

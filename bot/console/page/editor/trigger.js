@@ -56,6 +56,7 @@ export async function showTrigger(container, sheet, known) {
   const form = (...fields) => element("div", "form", ...fields);
   const about = form(
     field("规则名称", box("name", "text", { placeholder: "比如 大额退款", disabled: Boolean(sheet.name) })),
+    field("说明", box("description", "text", { placeholder: "可以不填" })),
     field("事件来源", source, "别的系统推送、文件夹或定时查询送来的事件。"),
     names,
     element("label", "", enabled, " 启用"),
@@ -66,7 +67,7 @@ export async function showTrigger(container, sheet, known) {
     field("优先级", box("priority", "number", { placeholder: 0 }), "一条事件符合好几条规则时，只按数字最大的那条处理。"),
     field("负责人", menu("owner", [["", "管理员"], ...sheet.palette.names.contact]), "按这个人的权限执行，出了问题也找这个人。"),
     folded("生效时间", Boolean(draft.active), ...activeFields(sheet)),
-    folded("更多", false, field("说明", box("description", "text")), failureField(sheet), field("模型的把握低于多少就请人来定", box("confidence", "number", { min: 0, max: 1, step: 0.05, placeholder: 0.8 }))),
+    folded("更多", false, failureField(sheet), field("模型的把握低于多少就请人来定", box("confidence", "number", { min: 0, max: 1, step: 0.05, placeholder: 0.8 }))),
   );
   container.append(element("div", "columns", element("div", "stack", card("什么事件", about), card("满足什么条件", condition)), card("频率和负责人", limits)));
 }

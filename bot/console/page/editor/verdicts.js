@@ -1,6 +1,6 @@
 // What a rule made of each event, and what a changed rule would have made of them.
 
-import { get, post } from "../api.js";
+import { get, me, post } from "../api.js";
 import { actions, attempt, badge, button, card, dialog, element, empty, field, link, live, select, table, toast, when } from "../ui.js";
 import { STATES } from "../words.js";
 import { gist } from "./events.js";
@@ -41,7 +41,7 @@ export async function showVerdicts(container, name, signal) {
     dialog("补做没处理的事件？", note, { label: "补做", submit: async () => refresh(toast(`重新判定了 ${(await post(`${path}/replay`)).events} 条。`)) });
   };
   Object.assign(filter, { ariaLabel: "判定结果", onchange: () => ask({ outcome: filter.value }) });
-  container.append(card("", element("div", "actions spread", filter, button("button", replay, "补做…")), list));
+  container.append(card("", element("div", "actions spread", filter, me.role === "admin" && button("button", replay, "补做…")), list));
   const draw = ({ verdicts, next }) =>
     list.replaceChildren(
       verdicts.length ? table(["时间", "事件", "判定", "执行"], verdicts.map((each) => row(each, judge))) : empty("还没有记录", "有事件命中或出错时，会记在这里。"),

@@ -1,6 +1,6 @@
 // The list of workflows, and the editor of one: #/workflows/NAME/TAB. A new one has no name yet.
 
-import { get, post, remove } from "../api.js";
+import { get, post } from "../api.js";
 import { badge, element, empty, heading, link, when } from "../ui.js";
 import { skillTitle } from "../words.js";
 import { showFrame } from "./frame.js";
@@ -56,5 +56,5 @@ export async function show(container, [name, tab], signal) {
     { name: "steps", title: "步骤", isForm: true, show: (body, leaving, step) => showSteps(body, sheet, () => paramSources(sheet.draft), leaving, step) },
     { name: "sayings", title: "名称和说法", isForm: true, show: (body) => showSayings(body, sheet) },
   ];
-  await showFrame(container, sheet, { noun: "流程", path, remove: () => remove(path(name)), tabs, titleKey: "description", tools: [["试运行", (draft) => tryOut(sheet, draft)]] }, tab, signal);
+  await showFrame(container, sheet, { noun: "流程", path, tabs, titleKey: "description", tools: [["试运行", (draft) => tryOut(sheet, draft)]] }, tab, signal);
 }
