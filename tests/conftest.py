@@ -1,7 +1,9 @@
 import os
+import shutil
 
 import pytest
 
+from tests.browsing import FLAGS, LAPTOP
 from tests.harness import Mailbox, Site
 from tests.servers import Postgres, Valkey, postgres_programs
 
@@ -46,3 +48,40 @@ def postgres(require):
     server = Postgres().start()
     yield server
     server.stop()
+
+
+@pytest.fixture(scope="module")
+def microphone(tmp_path_factory):
+    """The WAV file that the browser hears. It is read each time the microphone opens."""
+    return tmp_path_factory.mktemp("microphone") / "said.wav"
+
+
+@pytest.fixture(scope="module")
+def chromium(require, microphone):
+    """For one module only: while it is open, sync Playwright holds the thread's event loop."""
+    from playwright.sync_api import expect, sync_playwright
+
+    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    expect.set_options(timeout=30_000)
+    hearing = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS + hearing)
+
+
+@pytest.fixture
+def visit(chromium):
+    """Opens a link in a fresh profile. A script error or a breach of the page's policy fails the test."""
+    problems = []
+
+    def visit(link, device=LAPTOP, **options):
+        context = chromium.new_context(locale="zh-CN", reduced_motion="reduce", **device, **options)
+        context.on("weberror", lambda event: problems.append(event.error))
+        context.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
+        page = context.new_page()
+        page.goto(link)
+        return page
+
+    yield visit
+    for context in chromium.contexts:
+        context.close()
+    assert not problems

@@ -1,10 +1,13 @@
 import base64
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
+from tests.browsing import LAPTOP, PIXEL
+from tests.console.visitor import Visitor
 from tests.system.conftest import Lab
 from tests.system.platforms import DingTalk, WeCom
-from tests.system.test_page import PIXEL
 
 MORE = """
 [contacts."赵六"]
@@ -20,6 +23,20 @@ source = "pay.csv"
 measures = ["实发"]
 dimensions = ["部门"]
 people = ["李总"]
+
+[datasets."底价"]
+source = "floor.csv"
+measures = ["底价额"]
+groups = ["管理群"]
+
+[datasets."战绩"]
+source = "days.csv"
+date = "日期"
+measures = ["成交额"]
+dimensions = ["小组"]
+
+[sources.pay]
+dataset = "工资"
 
 [skills."hr.raise"]
 people = ["李总"]
@@ -68,6 +85,9 @@ def office(tmp_path_factory):
         lab.write("plugins/console.py", PLUGIN)
         lab.write("sales.csv", "渠道,销售额\n门店,700\n网店,55\n")
         lab.write("pay.csv", "部门,实发\n机要室,98765\n")
+        lab.write("floor.csv", "底价额\n43210\n")
+        lab.yesterday = day = datetime.now(ZoneInfo("Asia/Shanghai")).date() - timedelta(days=1)
+        lab.write("days.csv", f"日期,小组,成交额\n{day - timedelta(days=1)},甲组,1\n{day},甲组,700\n{day},乙组,55\n")
         try:
             lab.start("up", "--workers", "1")
             dingtalk.wait_connected()
@@ -75,3 +95,15 @@ def office(tmp_path_factory):
             yield lab
         finally:
             lab.close()
+
+
+@pytest.fixture
+def console(office, visit):
+    """Opens a page of the console as someone who has signed in by the link that the bot sent them."""
+
+    def console(address, account="zhang", device=LAPTOP):
+        name, value = Visitor.by_chat(office, account).headers["Cookie"].split("=")
+        cookies = [{"name": name, "value": value, "domain": "127.0.0.1", "path": "/"}]
+        return visit(f"{office.url}/console#/{address}", device, storage_state={"cookies": cookies})
+
+    return console

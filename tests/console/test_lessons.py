@@ -96,11 +96,18 @@ def test_words_about_limited_data_are_not_shown_to_an_admin_who_may_not_see_it(o
 
 
 def test_lessons_and_sessions_outlast_a_restart(site):
-    site.write("zhaoban.toml", '[contacts."张总"]\naccounts = ["web:zhang"]\nrole = "admin"\n')
+    def employ(**roles):
+        lines = (f'[contacts.{name}]\naccounts = ["web:{name}"]\nrole = "{role}"\n' for name, role in roles.items())
+        site.write("zhaoban.toml", "".join(lines))
+
+    employ(zhang="admin", li="admin", wang="member")
     site.start("serve")
-    admin = Visitor.by_chat(site, "zhang")
+    admin, demoted, removed = (Visitor.by_chat(site, name) for name in ("zhang", "li", "wang"))
     assert teach(admin, "example", "老规矩", "进度").status == 200
     site.kill_all()
+    employ(zhang="admin", li="member")
     site.start("serve")
     assert [each["said"] for each in admin.get("/api/lessons")["lessons"]] == ["老规矩"]
     assert "还没有交给我任何事" in site.chat("@zhang").ask("zhang", "老规矩")["text"]
+    assert (demoted.status("GET", "/api/lessons"), demoted.get("/api/session")["role"]) == (403, "member")
+    assert removed.status("GET", "/api/runs") == 401

@@ -19,6 +19,7 @@ def described(office):
 def test_the_description_is_valid_and_says_what_each_route_does(described):
     schemathesis.openapi.from_dict(described).validate()
     operations = [each for path in described["paths"].values() for each in path.values()]
+    assert {"/microphone", "/listener/messages", "/api/listeners/{node}"} <= described["paths"].keys()
     assert all(each["summary"] for each in operations)
     assert len({each["operationId"] for each in operations}) == len(operations)
 

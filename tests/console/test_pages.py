@@ -1,47 +1,12 @@
 """The console in a real browser."""
 
-import shutil
+from playwright.sync_api import expect
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
-
+from tests.browsing import PHONE, press
 from tests.console.visitor import ask_for_link
 from tests.harness import step
-from tests.system.test_page import LAPTOP, OFFLINE, PHONE
 
 MARKUP = "<img src=x onerror=alert(1)><b id=bold>粗</b>"
-
-
-@pytest.fixture(scope="module")
-def browser(require, office):
-    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
-
-
-@pytest.fixture
-def enter(browser, office):
-    """Signs someone in by their link. A script error or a breach of the page's policy fails the test."""
-    problems = []
-
-    def enter(account, device=LAPTOP):
-        page = browser.new_page(locale="zh-CN", **device)
-        page.on("pageerror", problems.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
-        page.goto(ask_for_link(office, account))
-        press(page, "登录")
-        expect(page.get_by_role("heading", name="需要人处理")).to_be_visible()
-        return page
-
-    yield enter
-    for context in browser.contexts:
-        context.close()
-    assert not problems
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
 
 
 def go(page, address):
@@ -52,10 +17,11 @@ def state(page):
     return page.locator(".page-head .badge")
 
 
-def test_a_failed_run_is_followed_from_the_overview_and_completes_with_another_parameter(office, enter):
+def test_a_failed_run_is_followed_from_the_overview_and_completes_with_another_parameter(office, visit):
     steps = step("first", "t.echo", value="好"), step("export", "shop.export", "first", button="导出")
     run = office.run(*steps, step("last", "t.echo", "export"), sender="wang", chat="ops", goal="把后台的订单导出来")
-    page = enter("zhang")
+    page = visit(ask_for_link(office, "zhang"))
+    press(page, "登录")
     page.get_by_role("link", name="把后台的订单导出来").click()
     card, story = page.get_by_role("region", name="这一步"), page.get_by_role("region", name="经过")
     page.locator("[data-step=first]").click()
@@ -73,7 +39,7 @@ def test_a_failed_run_is_followed_from_the_overview_and_completes_with_another_p
     assert office.look(run["id"])["steps"][1]["params"] == {"button": "下载"}
 
 
-def test_the_form_reads_each_kind_of_parameter_and_shows_a_refusal(office, enter):
+def test_the_form_reads_each_kind_of_parameter_and_shows_a_refusal(office, console):
     given = {
         "code": "007",
         "period": "2026-12-01/2027-01-01",
@@ -82,8 +48,7 @@ def test_the_form_reads_each_kind_of_parameter_and_shows_a_refusal(office, enter
         "top": 9,
     }
     run = office.run(step("a", "t.form", **given), sender="wang")
-    page = enter("wang")
-    go(page, f"runs/{run['id']}")
+    page = console(f"runs/{run['id']}", "wang")
     press(page, "改参数")
     form = page.get_by_role("dialog")
     expect(form.get_by_label("最后一天")).to_have_value("2026-12-31")
@@ -101,10 +66,9 @@ def test_the_form_reads_each_kind_of_parameter_and_shows_a_refusal(office, enter
     assert output == ["007", "2026-12-01/2026-12-16", ["王芳", "李总"], given["where"], 5, "asc"]
 
 
-def test_an_approval_on_a_phone_reaches_the_requesters_open_page_and_is_undone(office, enter):
+def test_an_approval_on_a_phone_reaches_the_requesters_open_page_and_is_undone(office, console):
     run = office.run(step("a", "crm.tag", customer="戊公司", label="VIP"), sender="wang", goal="给戊公司打上VIP标签")
-    wang, li = enter("wang"), enter("li", PHONE)
-    go(wang, f"runs/{run['id']}")
+    wang, li = console(f"runs/{run['id']}", "wang"), console("", "li", PHONE)
     expect(wang.get_by_text("等待审批：")).to_be_visible()
     expect(wang.get_by_role("button", name="批准")).to_have_count(0)
     li.get_by_role("link", name="给戊公司打上VIP标签").tap()
@@ -119,13 +83,13 @@ def test_an_approval_on_a_phone_reaches_the_requesters_open_page_and_is_undone(o
     expect(wang.get_by_text("对照办说「登录」")).to_be_visible()
 
 
-def test_failed_runs_are_found_and_replayed_together(office, enter):
+def test_failed_runs_are_found_and_replayed_together(office, console):
     runs = [
         office.run(step("a", "t.refuse", reason="不行"), goal="月底的那一批", on_failure="stop")["id"] for _ in range(2)
     ]
-    page = enter("zhang")
-    go(page, "runs")
+    page = console("runs")
     page.get_by_role("searchbox").fill("月底的那一批")
+    expect(page.locator(".pick .why")).to_have_text(["不行", "不行"])
     expect(page.locator(".pick")).to_have_count(2)
     page.get_by_label("全选").check()
     press(page, "重试选中的 2 件")
@@ -134,11 +98,11 @@ def test_failed_runs_are_found_and_replayed_together(office, enter):
     assert [len(office.look(run)["steps"][0]["actions"]) for run in runs] == [2, 2]
 
 
-def test_a_sentence_is_taught_in_one_click(office, enter):
+def test_a_sentence_is_taught_in_one_click(office, console):
     chat = office.chat("@zhao")
     for text in ("老样子", "把销售数据按渠道汇总"):
         chat.ask("zhao", text)
-    page = enter("zhang")
+    page = console("skills")
     page.get_by_role("link", name="没听懂的话").click()
     page.locator(".sentence", has_text="老样子").get_by_role("button", name="把销售数据按渠道汇总").click()
     expect(page.get_by_text("学会了")).to_be_visible()
@@ -147,11 +111,12 @@ def test_a_sentence_is_taught_in_one_click(office, enter):
     expect(page.get_by_text("还没有教过")).to_be_visible()
 
 
-def test_every_page_fits_a_phone_and_keeps_text_as_text(office, enter):
+def test_every_page_fits_a_phone_and_keeps_text_as_text(office, console):
     office.chat("@wang").ask("wang", MARKUP)
     steps = step("a", "t.echo", value=MARKUP), step("b", "t.refuse", "a", reason=MARKUP + "x" * 300)
     run = office.run(*steps, sender="wang", goal=MARKUP, on_failure="stop")
-    page = enter("zhang", PHONE)
+    page = console("nodes", "zhang", PHONE)
+    expect(page.get_by_text("local-1")).to_be_visible()
     shown = dict.fromkeys(("overview", "runs", f"runs/{run['id']}", "lessons", "audit"), MARKUP)
     for address, words in (shown | {"nodes": "local-1", "skills": "给客户打标签"}).items():
         page.evaluate("document.querySelector('.page').replaceChildren()")
@@ -168,9 +133,8 @@ def test_every_page_fits_a_phone_and_keeps_text_as_text(office, enter):
     assert MARKUP in saved.value.path().read_text("utf-8-sig")
 
 
-def test_the_chat_page_leads_to_the_console_and_the_token_signs_in(office, browser):
-    page = browser.new_page()
-    page.goto(f"{office.url}/#token={office.token}")
+def test_the_chat_page_leads_to_the_console_and_the_token_signs_in(office, visit):
+    page = visit(f"{office.url}/#token={office.token}")
     with page.expect_popup() as opened:
         page.get_by_role("link", name="控制台").first.click()
     console = opened.value
@@ -180,4 +144,19 @@ def test_the_chat_page_leads_to_the_console_and_the_token_signs_in(office, brows
         console.get_by_label("管理员令牌").fill(token)
         press(console, "登录")
         expect(console.get_by_text(words)).to_be_visible()
-    page.context.close()
+
+
+def test_a_long_search_says_how_far_it_has_come_and_gives_way_to_the_next(console):
+    page, asked = console("audit"), []
+
+    def stretch(route):
+        asked.append(route)
+        if len(asked) == 1:
+            route.fulfill(json={"entries": [], "next": "1-1-0-1", "reached": 1_600_000_000})
+
+    page.route("**/api/audit?q=nothing*", stretch)
+    page.get_by_role("searchbox").fill("nothing")
+    expect(page.get_by_text("正在往前找")).to_contain_text("已经查到 2020年9月13日")
+    page.get_by_role("searchbox").fill("登录")
+    expect(page.get_by_role("row", name="张总").first).to_contain_text("控制台")
+    expect(page.get_by_text("正在往前找")).to_be_hidden()

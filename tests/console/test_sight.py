@@ -84,6 +84,31 @@ def test_limited_data_is_hidden_from_admins_too(office, people):
         assert "实发" not in admin.get("/api/names")["measure"]
 
 
+def test_a_backtest_does_not_count_limited_events_for_an_admin(office, people):
+    assert office.request("POST", "/api/events/pay", {"id": "1", "object": "甲", "payload": {"n": 7}}).status < 300
+    body = {"text": "name: guess\nsource: pay\nwhen: payload.n > 5\nsteps: [{skill: t.echo}]"}
+    assert until(lambda: office.post("/api/rules/backtest", body)["would"]["matched"]) == 1
+    assert people["zhang"].status("POST", "/api/rules/backtest", body) == 403
+
+
+def test_data_of_a_group_is_shown_only_to_whoever_asked_for_it_there(office, people):
+    fetch = step("a", "data.fetch", dataset="底价")
+    run = office.run(fetch, step("b", "report.build", "a"), sender="wang", chat="leads")
+    url = run["steps"][1]["files"][0]["url"]
+    assert "43,210" in all_shown(people["wang"], run["id"])
+    assert "43,210" not in all_shown(people["zhang"], run["id"])
+    assert [people[name].status("GET", url) for name in ("wang", "zhang", "zhao")] == [200, 404, 404]
+
+    # Taking a schedule over does not make an admin a member of its group.
+    made = {"when": "每周一早上九点", "sender": "wang", "chat": "leads", "steps": [fetch]}
+    path = f"/api/schedules/{office.post('/api/schedules', made)['id']}"
+    assert people["zhang"].status("PATCH", path, {"owner": "张总"}) == 200
+    fired = office.look(people["zhang"].post(f"{path}/runs", {})["id"])
+    office.request("DELETE", path)
+    assert (fired["state"], fired["person"]) == ("completed", "张总")
+    assert "43,210" not in all_shown(people["zhang"], fired["id"])
+
+
 @pytest.mark.parametrize(
     "limited", [("hr.raise", {"note": "密级"}), ("data.fetch", {"dataset": "工资", "where": {"部门": ["密级"]}})]
 )
@@ -158,6 +183,7 @@ def test_the_audit_log_is_the_same_in_any_pages_and_in_its_export(office, people
     assert [row[3] for row in rows] == [entry["event"] for entry in whole]
     assert {"'+8613800000000", '\'=HYPERLINK("x")\n100%_'} <= {row[5] for row in rows}
     assert whole[0]["event"] == "audit.exported"
+    assert {entry["what"] for entry in whole if entry["what"].isascii()} == set()
 
     def found(query):
         return [(each["person"], each["event"]) for each in admin.all(f"/api/audit?limit=2&{query}", "entries")]

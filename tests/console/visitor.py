@@ -4,7 +4,11 @@ import urllib3
 
 
 def ask_for_link(site, account):
-    return site.chat(f"@{account}").ask(account, "登录")["link"]
+    chat = site.chat(f"@{account}")
+    chat.say(account, "登录")
+    while not (link := chat.reply()["link"]):  # News of an earlier run may come first.
+        pass
+    return link
 
 
 def enter(site, link, **headers):

@@ -2,69 +2,33 @@
 
 import base64
 import re
-import shutil
 from datetime import date
 
 import openpyxl
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from skills.builtin.speech.audio import as_wav
+from tests.browsing import PHONE, PIXEL
 from tests.harness import Site, free_port
 from tests.voice.sounds import silence, speech
 from tests.voice.transcriber import Transcriber
 from zhaoban.sample import write_sample
 
-LAPTOP = {"viewport": {"width": 1366, "height": 768}}
-PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings"]
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+
+@pytest.fixture(scope="module", autouse=True)
+def speaker(microphone):
+    microphone.write_bytes(as_wav(speech()))
 
 
 @pytest.fixture(scope="module")
-def said(tmp_path_factory):
-    """What the browser's microphone hears. It is read each time the microphone opens."""
-    path = tmp_path_factory.mktemp("microphone") / "said.wav"
-    path.write_bytes(as_wav(speech()))
-    return path
-
-
-@pytest.fixture(scope="module")
-def browser(require, said):
-    """For this module only: while it is open, sync Playwright holds the thread's event loop."""
-    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
-    expect.set_options(timeout=30_000)
-    microphone = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={said}"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE + microphone)
-
-
-@pytest.fixture(scope="module")
-def demo(browser, tmp_path_factory):
+def demo(chromium, tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("page"))
     try:
         site.start("demo")
         yield site
     finally:
         site.close()
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a link in a fresh profile. A script error or a breach of the page's policy fails the test."""
-    problems = []
-
-    def visit(link, device=LAPTOP):
-        page = browser.new_context(locale="zh-CN", **device).new_page()
-        page.on("pageerror", problems.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
-        page.goto(link)
-        return page
-
-    yield visit
-    for context in browser.contexts:
-        context.close()
-    assert not problems
 
 
 def link(site):
@@ -272,7 +236,7 @@ def test_a_speaker_is_told_what_the_admin_must_set_up(visit, demo):
     expect(page.locator("#dictation")).to_be_hidden()
 
 
-def test_one_person_speaks_and_another_carries_on_from_the_result(visit, site, said):
+def test_one_person_speaks_and_another_carries_on_from_the_result(visit, site, microphone):
     sentence = "把上周的库存数据整理成报表"
     with Transcriber() as endpoint:
         endpoint.script = lambda _: "你好"
@@ -294,7 +258,7 @@ def test_one_person_speaks_and_another_carries_on_from_the_result(visit, site, s
         expect(page.locator(".mine .text")).to_have_text(["你好"])
 
         endpoint.script = lambda _: sentence
-        said.write_bytes(as_wav(speech()[:32_000] + silence(60)))
+        microphone.write_bytes(as_wav(speech()[:32_000] + silence(60)))
         pick(page, "管理群")
         press(page, "语音输入")
         expect(page.locator(".mine .text")).to_have_text([sentence])
@@ -309,3 +273,10 @@ def test_one_person_speaks_and_another_carries_on_from_the_result(visit, site, s
     expect(page.get_by_text("引用：")).to_be_hidden()
     pick(page, "运营群")
     from_bot(page, re.compile(r"库存.*\.xlsx"))
+
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="控制台").first.click()
+    console = opened.value
+    console.get_by_role("link", name="任务", exact=True).click()
+    console.get_by_role("link", name=sentence).click()
+    expect(console.get_by_role("listitem").filter(has_text="语音识别")).to_contain_text(sentence)
