@@ -196,7 +196,7 @@ async def test_an_idle_cluster_sends_no_sql(store, engine, cluster, valkey):
         await store.write(lambda tx: cluster.join(tx, HELLO, None))
         beats.add(cluster.roster.presence[node.id].seen_at)
     cluster.link.close()
-    assert cluster.roster.online == [node]
+    assert [each.id for each in cluster.roster.online] == [node.id]
     assert statements == []
 
 
