@@ -192,6 +192,13 @@ def _change(turn: Turn, steps: list[StepRun], event: Decided) -> None:
     plan = step.plan.model_copy(update={"params": step.plan.params | event.params, "expressions": expressions})
     turn.rules.check_change(turn.run, plan)
     step.plan, step.pinned = plan, None
+    _void_standing_approvals(turn)
+
+
+def _void_standing_approvals(turn: Turn) -> None:
+    """They were given for the schedule's own plan. After a change to any step, a send may carry other data."""
+    turn.run.origin = turn.run.origin.model_copy(update={"approved": ()})
+    turn.run_changed = True
 
 
 def _reopen(turn: Turn) -> None:
@@ -239,6 +246,7 @@ def _drop_proposal(turn: Turn, owner: Run | StepRun) -> None:
 
 
 def _adopt(turn: Turn, owner: Run | StepRun, steps: list[Step]) -> None:
+    _void_standing_approvals(turn)
     # Not by what is left to do, which may have changed while the proposal waited. New steps have new ids.
     if steps[0].id in turn.run.by_id:
         _mend(turn, steps)

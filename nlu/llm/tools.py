@@ -68,7 +68,8 @@ def inventory(gate: Gate, origin: Origin, text: str) -> str:
         if access.may_ask(origin, f"dataset:{name}"):
             is_open = not access.is_limited([f"dataset:{name}"])
             dimensions = {each: _values(dataset, each) if is_open else [] for each in dataset.dimensions}
-            datasets[name] = {"别名": dataset.aliases, "指标": dataset.measures, "维度": dimensions}
+            measures = [*dataset.measures, *dataset.formulas]
+            datasets[name] = {"别名": dataset.aliases, "指标": measures, "维度": dimensions}
     spoken = {name: " ".join([name, *contact.aliases]) for name, contact in workspace.contacts.items()}
     nearest = process.extract(text, spoken, scorer=fuzz.partial_ratio, limit=MAX_CONTACTS)
     found = {

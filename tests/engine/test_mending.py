@@ -6,6 +6,7 @@ from engine import core, events
 from engine.access import Access
 from engine.catalog import Catalog
 from engine.clearance import Clearing
+from engine.consents import standing_digest
 from engine.core import flow
 from engine.core.scope import SKIP
 from engine.documents import Document
@@ -18,7 +19,7 @@ from skills.builtin.web import skills as web
 from skills.errors import Diagnosis
 from skills.values import Draft
 from skills.workspace import Workspace
-from tests.engine.desk import Desk, pay, read, send
+from tests.engine.desk import Desk, erase, pay, read, rules, send
 
 GONE = Diagnosis(code="gone", message="gone")
 
@@ -69,7 +70,9 @@ class Office(Desk):
     """With the skills that read and write text, two workflows, and steps of an earlier run to borrow from."""
 
     def __init__(self, *steps, earlier=None, **origin):
-        specs = [each.spec for each in (read, pay, send, web.read, web.feed, text.judge, text.summarize, text.write)]
+        specs = [
+            each.spec for each in (read, pay, send, erase, web.read, web.feed, text.judge, text.summarize, text.write)
+        ]
         files = (
             "{name: refund, steps: [{id: p, skill: pay, params: {to: [a]}}]}",
             "{name: announce, steps: [{skill: chat.post, params: {to: [全员群], text: 你好}}]}",
@@ -171,3 +174,17 @@ def test_a_waiting_requester_reads_a_draft_before_it_is_sent(computed, cause):
         assert (office.run.by_id["p"].state, office.hold.lines[0]) == ("pending", "放假三天")
         office.approve("me")
     assert office.run.by_id["p"].state == "executing"
+
+
+@pytest.mark.parametrize("how", ["retry", "other params", "replan"])
+def test_a_changed_run_loses_its_schedules_approval(how):
+    steps = Step(id="a", skill="read"), Step(id="e", skill="erase", after=["a"], when="true")
+    office = Office(*steps, approved=[standing_digest(rules()[1], erase.spec, {})])
+    office.finish("a", diagnosis=GONE)
+    if how == "replan":
+        office.propose(Step(id="a", skill="read", params={"value": 7}))
+        office.approve("me")
+    else:
+        office.tell(events.Decided("retry", "me", params={"value": 7} if how == "other params" else {}))
+    office.finish("a")
+    assert [hold.kind for hold in office.run.open_holds] == ([] if how == "retry" else ["approval"])
