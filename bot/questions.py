@@ -8,7 +8,7 @@ from engine.catalog import Catalog
 from engine.core.ending import is_undoable
 from engine.events import Choice
 from engine.files import FileStore
-from engine.run import Hold, Run
+from engine.run import Hold, Run, StepRun
 from skills.errors import PARTLY_DONE
 from skills.values import File
 
@@ -20,6 +20,11 @@ class Question(NamedTuple):
     advice: str
     choices: list[tuple[str, Choice | None]]
     files: list[File]
+
+
+def _goes_on(step: StepRun) -> bool:
+    """A form's checkpoint also outlives a node that had no time to say how far it came."""
+    return step.plan.skill == "browser.fill" or bool(step.diagnosis and step.diagnosis.code == PARTLY_DONE)
 
 
 class Questions:
@@ -66,7 +71,7 @@ class Questions:
         ]
         advice = "请选择怎么办。"
         doubted = [run.by_id[step] for step in hold.steps if run.by_id[step].doubt]
-        if doubted and all(step.diagnosis and step.diagnosis.code == PARTLY_DONE for step in doubted):
+        if doubted and all(map(_goes_on, doubted)):
             advice = "选“重试”会从停下的地方接着做，做过的不会再做。"
         elif doubted:
             advice = "请先核实：已经生效就选“已完成”；确实没有生效再选“重试”，否则会做两遍。"

@@ -7,9 +7,10 @@ import pytest
 from PIL import Image
 
 from skills.builtin import data
-from skills.builtin.browser import chromium, skills
+from skills.builtin.browser import chromium, skills, tab
 from skills.checkpoint import Checkpoint
 from skills.errors import Failure, Invalidated, NotDone
+from tests.browser import widgets
 from tests.browser.crm import FORM, PASSWORD, Crm
 from tests.harness import until
 from tests.skills.desk import Desk, days
@@ -58,6 +59,7 @@ def crm(server):
 @pytest.fixture
 def office(tmp_path, crm, monkeypatch):
     monkeypatch.setenv("CRM_PASSWORD", PASSWORD)
+    monkeypatch.setattr(tab, "LATE_SECONDS", 0.4)
     return Office(tmp_path, crm)
 
 
@@ -106,14 +108,52 @@ def test_a_pager_without_words_is_followed_or_the_list_is_refused(office, crm):
     assert (office.total(read), read.period) == (3, days("2026-03-02"))
 
 
+def test_a_list_behind_a_menu_is_read_once_though_its_columns_are_frozen_and_its_search_hesitates(office, crm):
+    crm.pages |= {"/list": widgets.MENU, "/orders": widgets.ORDERS, "/rows": widgets.rows}
+    office.page |= {"menu": ["订单管理", "订单列表"], "filters": {"状态": "有效"}}
+    assert office.frame(office.run(skills.extract, "客户系统")).rows() == [("有效1", 1), ("有效2", 2)]
+
+
+def test_a_dialog_is_confirmed_or_the_click_is_not_called_done(office, crm):
+    crm.pages |= {"/list": widgets.ORDERS, "/rows": widgets.rows}
+    assert "还在等确认" in office.fails(skills.click, button="关闭", row="全部1").message
+    assert crm.saved == []
+    office.run(skills.click, "客户系统", "关闭", row="全部1", confirm="确定")
+    office.page |= {"submit": "关闭", "confirm": "确定"}
+    office.run(skills.click, "客户系统", "关闭", row="全部1")
+    assert crm.saved == [{"closed": "1"}] * 2
+
+
+@pytest.mark.parametrize(
+    ("second", "total", "code"), [("B3 B4", 4, None), ("B2 B3", 4, "list_changed"), ("B4", 3, "list_changed")]
+)
+def test_a_list_that_shifts_between_pages_gives_no_figure(office, crm, second, total, code):
+    def page(numbers, total, more=""):
+        rows = "".join(f"<tr><td>{number}<td>1" for number in numbers.split())
+        return f"<table><tr><td>单号<td>金额{rows}<tr><td colspan=2>共{total}条 {more}</table>"
+
+    crm.pages |= {"/list": page("B1 B2", 4, "<a href=/2>[下一页]</a>"), "/2": page(second, total)}
+    if code:
+        told = office.fails(skills.extract)
+        assert (told.code, told.passing) == (code, True)
+    else:
+        assert office.total(office.run(skills.extract, "客户系统")) == 4
+
+
+def test_a_session_that_lapses_in_a_list_is_renewed_by_the_next_try(office, crm):
+    crm.pages |= {"/list": widgets.ORDERS, "/rows": lambda request: request.show("", 401)}
+    assert office.fails(skills.extract).passing
+    crm.pages["/rows"], crm.asked = widgets.rows, []
+    assert office.run(skills.extract, "客户系统").rows == 2
+    assert "/login" in crm.asked
+
+
 def test_a_renamed_button_is_invalidated_and_its_new_name_works_after_the_session_has_lapsed(office, crm):
     crm.pages["/list"] = "<button onclick=\"window.open('/file')\">下载报表</button>"
     crm.pages["/file"] = lambda request: request.answer(200, ATTACHMENT, "客户,金额\n甲,5\n".encode("gbk"))
-    office.hurried()
     told = office.fails(skills.export, Invalidated)
     assert (told.code, told.invalidated, told.controls) == ("missing_element", True, ["按钮「下载报表」"])
     assert office.shelf.fetch(told.screenshot).read_bytes().startswith(b"\x89PNG")
-    del office.site["timeout"]
     crm.session += 1
     assert office.total(office.run(skills.export, "客户系统", button="下载报表")) == 5
 
@@ -186,6 +226,14 @@ def test_a_site_that_misbehaves_fails_the_step_with_the_cause(office, crm, path,
     assert office.fails(skills.download).code == code
 
 
+def test_a_script_that_never_ends_fails_the_step_and_spares_the_next(office, crm):
+    crm.pages["/list"] = "<button onclick='for (;;);'>导出</button>"
+    office.hurried()
+    assert office.fails(skills.download).code == "page_timeout"
+    del office.site["timeout"]
+    assert skills.login(office.context(), "客户系统") == "已登录客户系统。"
+
+
 def test_a_click_is_made_only_in_the_row_that_is_named(office, crm):
     row = (
         "<tr><td>{0}<td><form method=post action=/save><button name=id value={0} onclick='return confirm()'>删除</form>"
@@ -207,6 +255,14 @@ def test_each_kind_of_field_takes_its_column(office, crm):
     table = office.fetch("编号,日期,渠道,等级,开票,金额\n007,2026/3/5,网店,重点,是,1200.50\n")
     office.run(skills.fill, table, "客户系统", success="保存成功")
     assert crm.saved == [{"code": "007", "day": "2026-03-05", "via": "2", "level": "2", "bill": "on", "sum": "1200.5"}]
+
+
+def test_drawn_fields_take_their_values_and_one_that_is_taken_back_stops_the_form(office, crm):
+    crm.pages["/list"] = widgets.FORM
+    fields = {"渠道": "网店", "等级": "重点", "开票": "是", "金额": "5"}
+    office.run(skills.click, "客户系统", "保存", fields=fields)
+    assert "又把它改掉了" in office.fails(skills.click, button="保存", fields={"金额": "5", "渠道": "门店"}).message
+    assert crm.saved == [{"via": "网店", "level": "true", "bill": "true", "sum": "5"}]
 
 
 def test_no_row_is_entered_twice_however_the_tries_end(office, crm):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from skills.builtin.browser import entries
+from skills.builtin.browser.naming import plain
 from skills.builtin.browser.settings import site_for
 from skills.builtin.browser.submitting import Submission, prepare, submit
 from skills.builtin.browser.tab import Tab
@@ -15,6 +16,8 @@ from skills.values import Receipt, Table
 def click(ctx: Context, site: str, page: str | None, fields: dict[str, str], how: Submission) -> Receipt:
     name, declared = site_for(ctx, site)[2].page(page)
     how = replace(how, rejected=declared.rejected)
+    if plain(how.button) in map(plain, declared.submit.split("|")):
+        how = replace(how, confirm=how.confirm or declared.confirm, success=how.success or declared.success)
 
     async def work(tab: Tab) -> Receipt:
         await submit(tab, await prepare(tab, declared, fields, how), how)

@@ -122,5 +122,6 @@ def _stopped(failure: Failure, number: int, tally: Tally, total: int) -> Failure
     if not tally.entered and not tally.unsure:
         failure.diagnosis = told.model_copy(update={"message": message})
         return failure
-    skipping = "" if number in (*tally.entered, *tally.unsure) else f"要跳过这一行，就把参数 start 改成 {number + 1}。"
+    can_skip = number < total and number not in (*tally.entered, *tally.unsure)
+    skipping = f"要跳过这一行，就把参数 start 改成 {number + 1}。" if can_skip else ""
     return Failure(message, code=PARTLY_DONE, hint=told.hint + skipping)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 from playwright.async_api import Error
@@ -11,16 +12,17 @@ from playwright.async_api import Error
 from skills.builtin.browser import reading
 from skills.builtin.browser.naming import PRESSED, plain, selector
 from skills.builtin.browser.settings import PageSettings
-from skills.builtin.browser.tab import LATE_SECONDS, Tab, only, polling, script
+from skills.builtin.browser.tab import Tab, only, script
 from skills.builtin.tables import limits
 from skills.builtin.tables.grid import ROW, Merge, Part
 from skills.builtin.tables.layout import column_names
 from skills.builtin.tables.wording import listed
-from skills.errors import Failure, Invalidated
+from skills.errors import Failure, Invalidated, NotDone
 
 MOST_ROWS = 200_000
 _NEXT = "下一页|下页|后一页|next|next page"
 _STATED = re.compile(r"(?:共|总计|总数)[有计:：]?\s*(\d[\d,]*)\s*条(?!未读|新?消息|通知|待办)")
+_IDENTIFIER = re.compile(r"(?i)(?:单号|编号|流水号|id)$")
 _PAGES = re.compile(r"(?:共|\d\s*/)\s*(\d+)\s*页")
 
 
@@ -33,12 +35,19 @@ class Sheet:
     rows: list[list[str]]
     merges: list[list[int]]
 
-    @property
+    @cached_property
     def header(self) -> list[str]:
         """线上 above 金额 is 线上金额. A title across the whole table is no part of any name."""
         head = [row for row in self.head if len(set(row)) > 1] or self.head[-1:]
         width = max(map(len, [*head, *self.rows]), default=0)
         return [_joined([row[at] for row in head if at < len(row)]) for at in range(width)]
+
+    @cached_property
+    def records(self) -> frozenset[str]:
+        """The rows that have a number of their own, without their place in the list."""
+        rows = [dict(zip(self.header, row, strict=False)) | {"序号": "", "#": ""} for row in self.rows]
+        numbers = list(filter(_IDENTIFIER.search, self.header))
+        return frozenset(str(row) for row in rows if any(re.search(r"\d", row.get(name, "")) for name in numbers))
 
     def is_called(self, name: str) -> bool:
         titles = [row[0] for row in self.head if len(set(row)) == 1]
@@ -57,9 +66,8 @@ async def extract(
     sheets = [await _first(tab, page, table)]
     tab.check_answers(data_too=not sheets[0].rows)
     text = await tab.text()
-    totals = {int(each.replace(",", "")) for each in _STATED.findall(text)}
-    stated = totals.pop() if len(totals) == 1 else None
-    count, seen = len(sheets[0].rows), {str(sheets[0].rows)}
+    stated, count = _stated(text), len(sheets[0].rows)
+    seen, records = {str(sheets[0].rows)}, set(sheets[0].records)
     limits.check(stated or 0, MOST_ROWS, "列表的行数", "行", "请缩小范围，或者改用导出。")
     while count:
         buttons = await tab.look(more or _NEXT, PRESSED)
@@ -73,17 +81,32 @@ async def extract(
             break
         if str(sheet.rows) in seen or sheet.header != sheets[0].header:
             raise Invalidated(f"{tab.name}的列表翻到第 {len(sheets) + 1} 页时重复了，或者列变了。", code="bad_paging")
+        if sheet.records & records:
+            raise _unsteady(f"{tab.name}的列表第 {len(sheets) + 1} 页里有前面读过的行。")
         sheets.append(sheet)
+        records |= sheet.records
         seen.add(str(sheet.rows))
         count += len(sheet.rows)
         limits.check(count, MOST_ROWS, "列表的行数", "行", "请缩小范围，或者改用导出。")
         limits.check(len(sheets), limits.PAGES, "列表的页数", "页", "请缩小范围，或者改用导出。")
         report(f"已经读了 {len(sheets)} 页")
+    if stated is not None and (now := _stated(await tab.text())) not in (stated, None):
+        raise _unsteady(f"翻页的时候，{tab.name}的列表从 {stated} 条变成了 {now} 条。")
     if stated is not None and count < stated:
         raise _in_part(f"{tab.name}的页面上写着共 {stated} 条，但只读到 {count} 条。")
     if stated is None and count and await _has_page(tab, text, len(sheets) + 1):
         raise _in_part(f"{tab.name}的列表还有第 {len(sheets) + 1} 页，但我翻不过去。")
     return sheets
+
+
+def _stated(text: str) -> int | None:
+    totals = {int(each.replace(",", "")) for each in _STATED.findall(text)}
+    return totals.pop() if len(totals) == 1 else None
+
+
+def _unsteady(message: str) -> Failure:
+    hint = "这样读会多算或漏算。请查一段已经过去的时间，或者改用导出。"
+    return NotDone(message, code="list_changed", hint=hint)
 
 
 async def _has_page(tab: Tab, text: str, number: int) -> bool:
@@ -98,7 +121,7 @@ def _in_part(message: str) -> Failure:
 
 async def _first(tab: Tab, page: PageSettings, name: str | None) -> Sheet:
     sheet = None
-    async for _ in polling(min(LATE_SECONDS, tab.site.timeout)):
+    async for _ in tab.briefly():
         if (sheet := await _sheet(tab, page, name)) and sheet.rows and not tab.is_busy:
             break
     if sheet is None:
@@ -110,7 +133,7 @@ async def _first(tab: Tab, page: PageSettings, name: str | None) -> Sheet:
 async def _following(tab: Tab, page: PageSettings, name: str | None, last: Sheet) -> Sheet | None:
     """`None` if the button led nowhere, as it does on some last pages."""
     sheet = None
-    async for _ in polling(min(LATE_SECONDS, tab.site.timeout)):
+    async for _ in tab.briefly():
         await tab.settle()
         tab.check_answers(data_too=True)
         if (sheet := await _sheet(tab, page, name)) and sheet.rows and sheet.rows != last.rows:

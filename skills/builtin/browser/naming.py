@@ -49,8 +49,8 @@ def selector(name: str) -> str | None:
 
 
 def plain(name: str) -> str:
-    """Without what decorates a name: spaces, a star, a colon, arrows, icons, and a placeholder's 请输入."""
-    bare = re.sub(r"[\s*:<>«»‹›←→\u200b\ue000-\uf8ff]", "", unicodedata.normalize("NFKC", name).casefold())
+    """Without what decorates a name: spaces, a star, a colon, brackets, arrows, icons, and a placeholder's 请输入."""
+    bare = re.sub(r"[\s*:\[\]【】<>«»‹›←→\u200b\ue000-\uf8ff]", "", unicodedata.normalize("NFKC", name).casefold())
     return re.sub(r"^请(?:输入|选择|填写)(?:您的|你的)?", "", bare) or name.strip()
 
 

@@ -5,14 +5,17 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from skills.builtin.browser.fields import enter
-from skills.builtin.browser.naming import only_reads, plain
+from skills.builtin.browser.fields import enter_all
+from skills.builtin.browser.naming import PRESSED, only_reads, plain
 from skills.builtin.browser.settings import PageSettings
 from skills.builtin.browser.tab import POLL_SECONDS, Found, Tab, polling, shown
 from skills.builtin.browser.visiting import reach, said_since
 from skills.errors import PAGE_TIMEOUT, Failure, Invalidated, NotDone
 from skills.period import Period
 from skills.values import portable_name
+
+_SEARCH = "查询|搜索|筛选|search"
+_HESITATION_SECONDS = 1.5
 
 
 async def search(tab: Tab, page: PageSettings, period: Period | None, filters: dict[str, str]) -> None:
@@ -24,11 +27,14 @@ async def search(tab: Tab, page: PageSettings, period: Period | None, filters: d
         days = {page.start: period.start.date(), page.end: period.last_day}
         values |= {name: day.strftime(page.date_format) for name, day in days.items()}
     await reach(tab, page)
-    for name, value in values.items():
-        if value:
-            await enter(tab, name, value)
-    if page.search:
-        await press(tab, page, page.search)
+    await enter_all(tab, {name: value for name, value in values.items() if value})
+    usual = any(values.values()) and not page.search and await tab.look(_SEARCH, PRESSED)
+    if page.search or usual:
+        await press(tab, page, page.search or _SEARCH)
+        # A page may wait a moment before it asks, and shows the old rows meanwhile.
+        async for _ in polling(_HESITATION_SECONDS):
+            if tab.requests:
+                break
         await tab.settle()
         tab.check_answers(data_too=True)
 

@@ -8,11 +8,11 @@ from pydantic import Field
 from skills.context import Context
 from skills.contract import Skill, skill
 from skills.period import Period
-from skills.values import Receipt, Result, Table
+from skills.values import Method, Receipt, Result, Table
 
 Site = Annotated[str, Field(description="网站")]
 Page = Annotated[str | None, Field(description="页面")]
-Button = Annotated[str | None, Field(description="按钮")]
+ReadingButton = Annotated[str | None, Field(description="按钮"), Method]
 Filters = Annotated[dict[str, str] | None, Field(description="查询条件")]
 DaysBefore = Annotated[int, Field(ge=0, le=366, description="往前多取几天")]
 Success = Annotated[str | None, Field(description="成功时的提示")]
@@ -44,7 +44,7 @@ def extract(
     period: Period | None = None,
     filters: Filters = None,
     table: Annotated[str | None, Field(description="表格的标题或其中一列")] = None,
-    next: Annotated[str | None, Field(description="翻页按钮")] = None,
+    next: Annotated[str | None, Field(description="翻页按钮"), Method] = None,
     days_before: DaysBefore = 0,
 ) -> Table:
     """抓取网页上的表格"""
@@ -65,7 +65,7 @@ def export(
     page: Page = None,
     period: Period | None = None,
     filters: Filters = None,
-    button: Button = None,
+    button: ReadingButton = None,
     days_before: DaysBefore = 0,
 ) -> Table:
     """从网站导出数据"""
@@ -86,7 +86,7 @@ def download(
     page: Page = None,
     period: Period | None = None,
     filters: Filters = None,
-    button: Button = None,
+    button: ReadingButton = None,
 ) -> Result:
     """从网站下载文件"""
     from skills.builtin.browser import results
@@ -129,7 +129,7 @@ def fill(
     site: Site,
     page: Page = None,
     fields: Annotated[dict[str, str] | None, Field(description="每一栏填哪一列")] = None,
-    button: Button = None,
+    button: Annotated[str | None, Field(description="按钮")] = None,
     success: Success = None,
     start: Annotated[int, Field(ge=1, description="从第几行开始")] = 1,
 ) -> Receipt:

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from playwright.async_api import ElementHandle, Error, Request
 
-from skills.builtin.browser.fields import enter
+from skills.builtin.browser.fields import enter_all
 from skills.builtin.browser.settings import PageSettings
 from skills.builtin.browser.tab import DATA, Tab, polling, shown
 from skills.builtin.browser.visiting import as_failure, asks_to_log_in, reach, said_since
 from skills.errors import Failure, NotDone
+
+_YES = ("确定", "确认")
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,7 @@ class Prepared:
 async def prepare(tab: Tab, page: PageSettings, values: dict[str, str], how: Submission) -> Prepared:
     """All that can be done before the effect."""
     await reach(tab, page)
-    for name, value in values.items():
-        await enter(tab, name, value)
+    await enter_all(tab, values)
     return Prepared(await tab.ready(await tab.find(how.button, row=how.row)), await tab.text())
 
 
@@ -48,7 +49,8 @@ async def submit(tab: Tab, prepared: Prepared, how: Submission) -> None:
 
 async def _refusal(tab: Tab, prepared: Prepared, how: Submission) -> str:
     def is_new(words: str, text: str) -> bool:
-        return text.count(words) > prepared.text.count(words)
+        words, text, before = (each.replace(" ", "") for each in (words, text, prepared.text))  # As in 确 定.
+        return text.count(words) > before.count(words)
 
     # The browser itself stops a form with a required field left empty.
     complaint = await tab.soon(prepared.button.evaluate(_COMPLAINT))
@@ -68,6 +70,8 @@ async def _refusal(tab: Tab, prepared: Prepared, how: Submission) -> str:
             return ""
         if tab.is_busy:
             continue
+        if not tab.requests and not how.confirm and is_new("取消", text) and any(is_new(yes, text) for yes in _YES):
+            return f"{tab.name}还在等确认{said_since(prepared.text, text)}。请用 confirm 写上接着要点的按钮。"
         # A page also says 失败 after a time-out, when the site may well have taken it.
         statuses = [status or 0 for request, status in tab.requests.items() if _is_to_site(tab, request)]
         is_turned_down = any(request.method != "GET" for request in tab.requests) and min(statuses, default=0) >= 400

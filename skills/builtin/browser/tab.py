@@ -23,6 +23,7 @@ POLL_SECONDS = 0.05
 QUIET_SECONDS = 0.15
 LATE_SECONDS = 3.0
 """How long a page that has loaded may take to draw a control."""
+_CLOSING_SECONDS = 3.0
 BROKEN, ABANDONED = 0, 1
 """In place of a status: the connection broke, or the page stopped waiting."""
 DATA = ("xhr", "fetch")
@@ -51,13 +52,6 @@ class Found:
     control: Control
     survey: JSHandle
     position: int
-
-    async def element(self, member: int = 0) -> ElementHandle:
-        """`member` picks one of a group of radio buttons."""
-        handle = await self.survey.evaluate_handle("(all, [at, n]) => all.groups[at][n]", [self.position, member])
-        element = handle.as_element()
-        assert element
-        return element
 
 
 class Tab:
@@ -94,9 +88,9 @@ class Tab:
     async def __aexit__(self, *_: object) -> None:
         for event, listener in self._listeners.items():
             self.session.context.remove_listener(event, listener)
-        # Closing a page in the middle of a navigation may never be answered.
+        # Closing a page in the middle of a navigation may never be answered. The browser is then closed instead.
         with suppress(Error, TimeoutError):
-            async with asyncio.timeout(LATE_SECONDS):
+            async with asyncio.timeout(_CLOSING_SECONDS):
                 for download in self.downloads:
                     await download.cancel()
                 for page in self.session.context.pages:
@@ -145,6 +139,9 @@ class Tab:
         """A page whose script never ends answers nothing, and Playwright would wait for ever."""
         return await asyncio.wait_for(work, max(self.site.timeout, 10))
 
+    def briefly(self) -> AsyncIterator[None]:
+        return polling(min(LATE_SECONDS, self.site.timeout))
+
     def too_slow(self) -> Failure:
         hint = "请看看这个网站现在能不能打开；如果它本来就慢，请管理员调大它的 timeout。"
         return NotDone(f"{self.name}的页面 {self.site.timeout:g} 秒还没有加载完。", code=PAGE_TIMEOUT, hint=hint)
@@ -176,7 +173,8 @@ class Tab:
         if status in (404, 410):
             return Invalidated(f"{self.name}里没有这个页面了（HTTP {status}）。", code="missing_page")
         if status:
-            passing = status >= 500 or status == 429
+            self.session.is_logged_in &= status != 401
+            passing = status >= 500 or status in (401, 429)
             return NotDone(f"{self.name}返回了错误（HTTP {status}）。", code="http_status", passing=passing)
         if "TOO_MANY_REDIRECTS" in error:
             return NotDone(f"{self.name}的页面一直在跳转，打不开。", code="redirect_loop", passing=False)
@@ -198,7 +196,7 @@ class Tab:
         try:
             await self.page.goto(url, wait_until="commit")
         except Error:
-            await self.settle(LATE_SECONDS * 0.1)
+            await self.settle(QUIET_SECONDS * 2)
             self.check_answers(data_too=False)
             raise self.too_slow() from None
         await self.settle()
@@ -236,18 +234,25 @@ class Tab:
         return [every[at] for at in matching(name, [each.control for each in every], kinds, row)]
 
     async def find(self, name: str, kinds: Collection[str] = PRESSED, row: str | None = None) -> Found:
-        async for _ in polling(min(LATE_SECONDS, self.site.timeout)):
+        async for _ in self.briefly():
             if found := await self.look(name, kinds, row):
                 return only(name, found)
         where = f"「{row}」那一行" if row else "页面上"
         hint = "页面可能改版了，请对照截图改一下名字。"
         raise Invalidated(f"{self.name}的{where}找不到「{shown(name)}」。", code="missing_element", hint=hint)
 
+    async def element(self, found: Found, member: int = 0) -> ElementHandle:
+        """`member` picks one of a group of radio buttons."""
+        handle = found.survey.evaluate_handle("(all, [at, n]) => all.groups[at][n]", [found.position, member])
+        element = (await self.soon(handle)).as_element()
+        assert element
+        return element
+
     async def ready(self, found: Found) -> ElementHandle:
         """Makes sure that a click would land, without clicking."""
-        element = await found.element()
+        element = await self.element(found)
         try:
-            await element.click(trial=True, timeout=min(self.site.timeout, 10) * 1000)
+            await element.click(trial=True, timeout=10_000)
         except Error:
             message = f"{self.name}的{found.control.spelled()} 点不了，它不可用或者被挡住了。"
             raise Invalidated(message, code="blocked_element") from None

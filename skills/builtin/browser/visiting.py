@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from playwright.async_api import Error
+from playwright.async_api import TimeoutError as NoAnswer
 
 from skills.builtin.browser import evidence
 from skills.builtin.browser.chromium import Session, chromium
 from skills.builtin.browser.fields import enter
 from skills.builtin.browser.naming import FILLED, PRESSED
 from skills.builtin.browser.settings import PageSettings, site_for
-from skills.builtin.browser.tab import LATE_SECONDS, Tab, polling
+from skills.builtin.browser.tab import Tab
 from skills.builtin.tables.wording import short
 from skills.context import Context
 from skills.errors import PAGE_TIMEOUT, Failure, NotDone
@@ -41,7 +42,7 @@ def visit(ctx: Context, site: str, work: Callable[[Tab], Awaitable[T]]) -> T:
 def as_failure(tab: Tab, error: Exception) -> Failure:
     if isinstance(error, Failure):
         return error
-    if isinstance(error, TimeoutError):
+    if isinstance(error, TimeoutError | NoAnswer):
         return NotDone(f"{tab.name}的页面卡住了，没有反应。", code=PAGE_TIMEOUT)
     # The lines after the first repeat what was typed.
     cause = short(scrubbed(str(error)).partition("\n")[0], 120)
@@ -81,7 +82,7 @@ async def log_in(tab: Tab, url: str | None) -> None:
     await tab.press(button, agree=False)
     await tab.settle()
     after = before
-    async for _ in polling(min(LATE_SECONDS, site.timeout)):
+    async for _ in tab.briefly():
         after = await tab.text()
         if not tab.is_busy and not await _is_shut_out(tab):
             tab.check_answers(data_too=False)
