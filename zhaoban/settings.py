@@ -47,10 +47,7 @@ def read_file(folder: Path) -> dict[str, Any]:
     try:
         return _parsed(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        hint = '请检查这一行：引号、逗号和等号要用半角，中文的键要加引号，比如 [contacts."李总"]；路径里的 \\ 请写成 /'
-        if str(error).startswith(("Cannot declare", "Cannot overwrite")):
-            hint = "这一节或这一项在前面已经写过了，请把两处合成一处"
-        raise StartError(f"{path}：不是有效的 TOML：{error}。{hint}") from None
+        raise StartError(faults.toml_fault(path, error)) from None
 
 
 @lru_cache(maxsize=1)
