@@ -48,6 +48,9 @@ def open_database(url: str) -> sa.Engine:
     def configure(connection: Any, _: Any) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
+        # An insert of many rows would otherwise spill its statement journal to a new file each time.
+        connection.execute("PRAGMA temp_store = MEMORY")
+        connection.execute("PRAGMA wal_autocheckpoint = 4000")  # A busy index page is copied back less often.
 
     return database
 
