@@ -56,7 +56,8 @@ def test_noise_sends_nothing_even_after_a_report(text):
 def test_any_template_can_be_tried(plugin, data):
     holes = [f"{{{param.name}}}" for param in plugin.spec.params] * 2
     says = data.draw(st.lists(salad([*holes, *"()[]|{} ，", "给", "把", "挂上", "浇水", "元", "{无}"]), max_size=6))
-    understander = Understander(WORKSPACE, [plugin.spec.model_copy(update={"says": tuple(says)})])
+    skills = SKILLS | {plugin.spec.name: plugin.spec.model_copy(update={"says": tuple(says)})}
+    understander = Understander(WORKSPACE, list(skills.values()))
     for template in says:
         for value in ("方总", "3", "西坡"):
             text = template.translate(dict.fromkeys(map(ord, "()[]|")))

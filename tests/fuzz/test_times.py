@@ -55,9 +55,9 @@ def test_a_schedules_time_is_refused_in_chinese_or_lies_ahead(text):
         assert times == sorted({each for each in times if each > NOW})
 
 
-def field(least, most):
+def field(least, most, named=None):
     """As it is written, and what it means."""
-    number, step = st.integers(least, most), st.integers(1, 12)
+    number, step = st.integers(least, named or most), st.integers(1, 12)
     item = st.one_of(
         st.just(("*", range(least, most + 1))),
         step.map(lambda n: (f"*/{n}", range(least, most + 1, n))),
@@ -72,7 +72,7 @@ def field(least, most):
 
 
 @seeded(40)
-@given(st.tuples(field(0, 59), field(0, 23), field(1, 28), field(1, 12), field(0, 7)))
+@given(st.tuples(field(0, 59), field(0, 23), field(1, 31, named=28), field(1, 12), field(0, 7)))
 def test_a_crontab_line_fires_when_cron_would(fields):
     texts, (minutes, hours, days, months, weekdays) = zip(*fields, strict=True)
     both = all if "*" in (texts[2][0], texts[4][0]) else any
