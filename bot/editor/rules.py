@@ -4,6 +4,7 @@ import asyncio
 import time
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import sqlalchemy as sa
 from aiohttp import web
@@ -20,7 +21,7 @@ from bot.rules.events_api import may_see
 from bot.rules.service import Rules
 from bot.schedules.service import Schedules
 from bot.service import Service
-from engine import versions
+from engine import journal, versions
 from engine.documents import Document
 from engine.plan import Origin, Refused
 from engine.store import Tx
@@ -61,10 +62,13 @@ class RuleEditing(Service):
         source = self._rules.sources.get(rule.source)
         return source.limits if source else ()
 
+    def _path(self, name: str) -> Path:
+        book = self._rules.pipeline.book
+        return book.folder / book.files.get(name, portable_name(f"{name}.yaml"))
+
     def _on_disk(self, name: str) -> str | None:
         """Which is not what is in force, if someone has broken the file."""
-        book = self._rules.pipeline.book
-        path = book.folder / book.files.get(name, portable_name(f"{name}.yaml"))
+        path = self._path(name)
         return text_in(path) if path.exists() else None
 
     @route("GET", "/api/editor/rules/{name}")
@@ -103,9 +107,26 @@ class RuleEditing(Service):
                 if schedule.job.rule == name:
                     self._bot.service(Schedules).timetable.set_state(tx, schedule, "deleted", person)
 
-        await self._rules.remove(name, person)
+        book, path = self._rules.pipeline.book, self._path(name)
+        await book.refresh()
+        if path.name in book.problems and path.name not in book.files.values():
+            await self._discard(name, path, person)
+        else:
+            await book.remove(name, person)
         await self._store.write(remove_queries)
         return as_json({})
+
+    async def _discard(self, name: str, path: Path, person: str | None) -> None:
+        """A file that has never been in force, and so has no version yet."""
+        text = await asyncio.to_thread(text_in, path)
+
+        def record(tx: Tx) -> None:
+            versions.keep(tx, "rule", name, text)
+            journal.record(tx, person, "rule.removed", name)
+
+        await self._store.write(record)
+        await asyncio.to_thread(path.unlink, missing_ok=True)
+        await self._rules.pipeline.book.refresh()
 
     @route("GET", "/api/editor/rules/{name}/versions")
     async def list_versions(self, request: web.Request) -> web.Response:

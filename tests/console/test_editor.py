@@ -323,6 +323,13 @@ def test_a_broken_hand_edit_of_a_rule_is_not_overwritten_unseen(office):
     assert "写到一半" in office.get("/api/editor/rules/memo/versions")["versions"][1]["text"]
 
 
+def test_a_rule_file_that_never_loaded_is_deleted_and_kept_as_a_version(office):
+    office.write("rules/草稿.yaml", "name: [")
+    assert office.request("DELETE", "/api/editor/rules/草稿").status == 200
+    assert not (office.folder / "rules/草稿.yaml").exists()
+    assert office.get("/api/editor/rules/草稿/versions")["versions"][0]["text"] == "name: ["
+
+
 def test_a_rule_that_was_made_by_talking_is_deleted_with_its_query(office):
     def queries():
         return [each["rule"] for each in office.get("/api/schedules")["schedules"] if each["rule"]]
