@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from bot import wording
-from bot.cards import Answer, Option
+from bot.cards import Answer, Cards, Option
 from bot.inbox import has_moved_on
 from bot.people import People
 from bot.replies import Replies
@@ -18,7 +18,7 @@ from engine.records import list_runs
 from engine.run import Run
 from engine.store import Tx
 from nlu.reading import Control, Reading, Shown
-from skills.addresses import channel_of
+from skills.addresses import channel_of, is_direct
 
 RECENT_SECONDS = 3600
 """An older run, or one that other talk has followed, is undone or retried only after a question that names it."""
@@ -42,7 +42,8 @@ class Reply:
 class Controls:
     """Each method gives a reply, or `None` if the run's own messages will answer. Each may raise `Refused`."""
 
-    def __init__(self, engine: Engine, cluster: Cluster, people: People, replies: Replies) -> None:
+    def __init__(self, engine: Engine, cluster: Cluster, people: People, replies: Replies, cards: Cards) -> None:
+        self._cards = cards
         self._engine = engine
         self._catalog = engine.catalog
         self._cluster = cluster
@@ -112,9 +113,18 @@ class Controls:
         runs, latest = self._open_runs(origin)[-10:], self._latest(tx, origin)
         if latest and latest.ended:
             runs.append(latest)
-        return Reply(
-            "\n".join(f"· {self._line(tx, run, origin.chat)}" for run in runs) or "你在这里还没有交给我任何事。"
-        )
+        lines = [*(f"· {self._line(tx, run, origin.chat)}" for run in runs), *self._to_approve(tx, origin)[:10]]
+        return Reply("\n".join(lines) or "你在这里还没有交给我任何事，也没有等你批准的。")
+
+    def _to_approve(self, tx: Tx, origin: Origin) -> list[str]:
+        """Only the card says what is asked for, since an approver must decide by that."""
+        return [
+            f"· {run.origin.person or '管理员'}的申请在等你批准，请看编号 {self._cards.code_for(tx, hold.id)} 的卡片。"
+            for run in self._engine.records.open.values()
+            if is_direct(origin.chat or "") or (run.origin.chat == origin.chat and self._may_show(origin.chat, run))
+            for hold in run.open_holds
+            if hold.kind == "approval" and origin.person in {*hold.approvers} - {*hold.approved_by}
+        ]
 
     def _cancel(self, tx: Tx, origin: Origin, is_quoting: bool) -> Reply | None:
         runs, latest = self._open_runs(origin)[-5:], self._latest(tx, origin)
@@ -137,8 +147,10 @@ class Controls:
         if run is None:
             return Reply(f"你在这里还没有交给我任何事，没有可以{verb}的。")
         if not is_undo and not any(step.state == "failed" for step in run.steps):
-            again = "要重新做一遍，请说“再来一次”。" if run.ended else ""
-            return Reply(f"上一件事没有失败，不用重试。{again}\n{self._line(tx, run, origin.chat)}")
+            advice = "上一件事没有失败，不用重试。要重新做一遍，请说“再来一次”。"
+            if run.state == "cancelled":
+                advice = "上一件事已经取消了。还要办的话，请把它再说一遍。"
+            return Reply(f"{advice if run.ended else '上一件事还在办，不用重试。'}\n{self._line(tx, run, origin.chat)}")
         effects = [step for step in run.steps if step.has_effect and step.state == "succeeded"]
         if is_undo and run.ended and effects and not any(step.terms and step.terms.can_undo for step in effects):
             what = f"「{wording.titles(self._catalog, effects)}」" if self._may_show(origin.chat, run) else "这件事"

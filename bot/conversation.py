@@ -75,7 +75,7 @@ class Conversation:
         self._replies = replies
         self._shelf = shelf
         self._intake = intake
-        self._controls = Controls(engine, cluster, people, replies)
+        self._controls = Controls(engine, cluster, people, replies, cards)
         self._doorman = doorman
         self.deciders: dict[str, Callable[[Tx, Answer, Origin], Reply | None]] = {}
         """For the cards whose hold is `KIND:...`, by kind. Each may raise `Refused`."""

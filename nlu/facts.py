@@ -75,6 +75,11 @@ def _as_tuple(option: Any) -> Any:
     return tuple(option) if isinstance(option, list) else option
 
 
+CHART = "chart"
+OVER_TIME = ("course", CHART)
+"""What 走势 and 画图 give for `PER`. The period's length decides the unit."""
+
+
 class Fact(BaseModel, frozen=True):
     slot: Slot
     options: tuple[Annotated[Any, AfterValidator(_as_tuple)], ...] = ()

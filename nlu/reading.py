@@ -11,7 +11,7 @@ from skills.recurrence import Recurrence
 
 Decision = Literal["run", "confirm", "ask", "control", "none"]
 Control = Literal["status", "cancel", "retry", "undo", "help", "nodes", "schedules", "unschedule"]
-Verb = Literal["pause", "resume", "delete", "fire", "change", "hand"]
+Verb = Literal["pause", "resume", "delete", "fire", "change", "hand", "skip", "undo"]
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Steering:
     """The words that name it."""
     numbers: tuple[int, ...] = ()
     rest: str = ""
-    """The change, or the new owner."""
+    """The change, the new owner, or the days to skip."""
     key: str = ""
     """Of the one that the talk is about."""
     is_doubtful: bool = False

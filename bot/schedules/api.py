@@ -84,7 +84,7 @@ class ScheduleApi:
             "when": job.timing.spelled(),
             "state": schedule.state,
             "awaits_approval": schedule.proposal is not None,
-            "next": self._almanac.upcoming(job.timing, schedule.since) if schedule.state == "active" else [],
+            "next": self._almanac.upcoming(schedule.timing, schedule.since) if schedule.state == "active" else [],
             "last": shown[0] if shown else None,
             "file": schedule.file,
             "rule": job.rule,

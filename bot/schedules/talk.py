@@ -1,5 +1,6 @@
 """Making, listing and steering schedules by talking. Each method may raise `Refused`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -19,7 +20,7 @@ from scheduler import tables
 from scheduler.schedules.firing import Firing
 from scheduler.schedules.matching import is_bare, matching, names_a_while, names_all, one_recipient_of_several
 from scheduler.schedules.schedule import LISTED, Job, Schedule, load, schedules_where
-from scheduler.schedules.timetable import Timetable
+from scheduler.schedules.timetable import SHOWN_SKIPS, Timetable
 from scheduler.schedules.timing import Timing
 from skills.addresses import is_direct
 
@@ -41,6 +42,8 @@ _VERBS: dict[Verb, str] = {
     "fire": "现在执行",
     "change": "改",
     "hand": "移交",
+    "skip": "跳过",
+    "undo": "撤销",
 }
 
 _rows = tables.schedules
@@ -169,7 +172,7 @@ class ScheduleTalk:
         """The schedules that are meant, or else a question."""
         known = self._known(sql, origin)
         if steering.verb == "resume":
-            known = [each for each in known if each.state != "active"] or known
+            known = [each for each in known if each.state != "active" or each.skips] or known
         at_hand = self.at_hand(sql, origin, steering.key)
         at_hand = at_hand if at_hand and is_bare(steering.which, at_hand) else None
         found, is_sure = ([at_hand], True) if at_hand else matching(steering.which, known, self._almanac, now)
@@ -178,10 +181,10 @@ class ScheduleTalk:
             found = own = [load(sql, number) for number in dict.fromkeys(steering.numbers)]
             for schedule in found:
                 self._rights.check(origin, schedule)
-        preface = "" if found else "没找到你说的那个。"
+        preface, stops = "" if found else "没找到你说的那个。", steering.verb in ("delete", "skip")
         if steering.verb == "delete" and own and all(names_a_while(steering.which, each) for each in own):
-            steering, preface = replace(steering, verb="pause"), "我不能只跳过几次，但可以先暂停，过后你再说“恢复”。"
-        elif steering.verb == "delete" and len(own) == 1 and (name := one_recipient_of_several(steering.which, own[0])):
+            steering, preface = replace(steering, verb="pause"), "只停几天可以说“下周的不用发了”，也可以先暂停。"
+        elif stops and len(own) == 1 and (name := one_recipient_of_several(steering.which, own[0])):
             preface = f"它还发给别人。只想去掉{name}，请说“{own[0].name} 不用发给{name}了”。"
         elif (steering.numbers or (is_sure and len(own) == 1)) and not steering.is_doubtful:
             return own
@@ -190,9 +193,11 @@ class ScheduleTalk:
             return Reply(f"你现在没有定时任务，没有可以{verb}的。")
         offered = (own or found or known)[:MAX_OFFERED]
         opening = f"要{verb}哪一个？" if len(offered) > 1 else f"要{verb}这一个吗？"
+        if steering.verb == "skip":
+            opening = f"要跳过{steering.rest}的吗？" if len(offered) == 1 else f"要跳过哪一个{steering.rest}的？"
         question = _question(steering)
         options = [Option(label=f"{verb} {each.id} 号", says=answered(question, [each.id])) for each in offered]
-        if is_sure and len(own) > 1 and steering.verb not in ("change", "fire") and names_all(steering.which):
+        if is_sure and len(own) > 1 and steering.verb not in ("change", "fire", "undo") and names_all(steering.which):
             offered, opening = own[:MAX_LISTED], f"要{verb}这 {min(len(own), MAX_LISTED)} 个吗？"
             options = [Option(label=f"全部{verb}", says=answered(question, _numbers(offered)))]
         lines = [
@@ -247,6 +252,10 @@ class ScheduleTalk:
                     origin, schedule.model_copy(update={"state": "active", "next_at": None, "behind_since": None})
                 )
                 return f"已{_VERBS[steering.verb]}{line}{running}\n想再用就说“恢复{name}”。"
+            case "skip":
+                return self._skip(tx, origin, steering.rest, schedule)
+            case "undo":
+                timetable.undo(tx, schedule, person)
             case "resume":
                 timetable.set_state(tx, schedule, "active", person)
             case "hand":
@@ -262,8 +271,25 @@ class ScheduleTalk:
                 timetable.change(tx, schedule, schedule.job.retimed(timing, words), person)
         if schedule.proposal:
             return f"{name} 里有需要审批的操作，批准以后才生效。"
-        done = {"resume": "已恢复", "hand": "已移交", "change": "已改好"}[steering.verb]
-        return f"{done}{self._line(origin, schedule)}\n{timetable.outlook(schedule)}".strip()
+        done = {"resume": "已恢复", "hand": "已移交", "change": "已改好", "undo": "已撤销。现在是"}[steering.verb]
+        outlook = timetable.outlook(schedule) if schedule.state == "active" else ""
+        return f"{done}{self._line(origin, schedule)}\n{outlook}".strip()
+
+    def _skip(self, tx: Tx, origin: Origin, days: str, schedule: Schedule) -> str:
+        name, coming = schedule.name, schedule.due_at or schedule.next_at or 0
+        if schedule.job.timing.once:
+            raise Refused(f"{name} 只办一次，现在还在。不要了请说“删除{name}”。")
+        if re.fullmatch("这一?[次回]", days) and self._firing.is_running(schedule):
+            raise Refused(f"{name} 这一次已经在办了，要停请说“取消”。以后的可以说“跳过下一次”。")
+        stretches = [(coming, coming + 1)] if days.endswith(("次", "回")) else self._almanac.stretches(days, tx.now)
+        if not stretches:
+            raise Refused(f"没听懂“{days}”是哪几天，{name} 还是照常。")
+        skipped = self._timetable.skip(tx, schedule, stretches, origin.person)
+        times = "、".join(f"{self._almanac.local(at):%m-%d %H:%M}" for at in skipped[:SHOWN_SKIPS])
+        lines = [f"已跳过 {times}{' 等几次' * (len(skipped) > SHOWN_SKIPS)}，以后照常。要照发就说“撤销”。"]
+        lines = lines if skipped else [f"{days}本来就没有要办的，其余照常。"]
+        lines += [self._line(origin, schedule), "正在办的那一次不受影响。" * self._firing.is_running(schedule)]
+        return "\n".join(lines).strip()
 
 
 def _is_same(one: Job, other: Job) -> bool:
@@ -276,6 +302,8 @@ def _numbers(schedules: list[Schedule]) -> tuple[int, ...]:
 
 def _question(steering: Steering) -> str:
     which = "定时任务 {}"
+    if steering.verb == "skip":
+        return f"{which} {steering.rest}的跳过"
     if steering.verb == "hand":
         return f"把{which} 交给{steering.rest}"
     return f"把{which} {steering.rest}" if steering.verb == "change" else _VERBS[steering.verb] + which

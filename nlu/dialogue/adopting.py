@@ -47,7 +47,7 @@ def facts_of(steps: Sequence[Step], scene: Scene) -> list[Fact]:
     plain = all(step.model_dump(exclude_defaults=True).keys() <= _PLAIN for step in steps)
     plain &= not any(Slot(step.skill, name) in _UNHELD for step in steps for name in step.params)
     plain &= not {slots.SUMMARIZE, slots.TREND} <= {step.skill for step in steps}
-    if not plain or len({step.skill for step in steps}) < len(steps):
+    if not plain or len({step.skill for step in steps}) + _is_a_plain_pair(steps, scene) < len(steps):
         return []
     dataset = next((str(step.params.get("dataset")) for step in steps if step.skill == slots.FETCH), "")
     facts = []
@@ -68,6 +68,18 @@ def facts_of(steps: Sequence[Step], scene: Scene) -> list[Fact]:
             elif value or slot != slots.CORRECTED:
                 facts += [Fact(slot=slot, options=(option,)) for option in _options(slot, value, dataset)]
     return facts
+
+
+def _is_a_plain_pair(steps: Sequence[Step], scene: Scene) -> bool:
+    """Two data sets of one period are reconciled, which is what the same facts would plan again."""
+    sides = [step.params for step in steps if step.skill == slots.FETCH]
+    pairings = [step.params for step in steps if step.skill == slots.RECONCILE]
+    if len(sides) != 2 or not pairings or pairings[0].keys() - {"key"}:
+        return False
+    dated = [name for name, dataset in scene.workspace.datasets.items() if dataset.date]
+    periods = {str(side.get("period")) for side in sides if side.get("dataset") in dated}
+    is_plain = all(side.keys() <= {"dataset", "period"} for side in sides)
+    return is_plain and len(periods) <= 1 and sides[0].get("dataset") != sides[1].get("dataset")
 
 
 def _options(slot: Slot, value: Any, dataset: str) -> Iterator[Any]:

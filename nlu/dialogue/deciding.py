@@ -18,7 +18,7 @@ from nlu.scene import Scene
 from skills.recurrence import Recurrence
 
 MAX_BUTTONS = 8
-_AGAIN = "刚才已经说过一次，如果那一次办成了，这会再办一次"
+_AGAIN = "刚才那次要是办成了，这会再办一次"
 YES, NO, SEND = "对", "不是", "发吧"
 
 

@@ -5,7 +5,7 @@ import re
 from nlu import facts as slots
 from nlu.dialogue.context import Context, Gap
 from nlu.dialogue.plugins import bound
-from nlu.dialogue.tables import datasets_in
+from nlu.dialogue.tables import datasets_in, fitting
 from nlu.facts import (
     DATASET,
     DELIVERIES,
@@ -34,6 +34,8 @@ from skills.period import Period
 from skills.spec import SkillSpec
 
 _COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
+# 上个月哪个品类卖得最好, 抖音上个月比前一个月涨了还是跌了
+_WHOLE_QUESTION = "^ time de? which dimension .* order | ^ value de? time .* rank time .* change/how"
 _ELLIPSIS = "ne $ | instead | de also | ^ then? also | ^ that (?! dataset/time) | add"
 
 
@@ -44,6 +46,10 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
     acts = phrase.has(f"{VERB}/amount")
     if of(facts, Slot(slots.RECONCILE)) and len(datasets_in(facts)) > 1 and not heard.corrects:
         return False
+    if _names_the_other_side(heard, context):
+        return True
+    if context.gap and context.gap.slot == TIME and of(facts, PERIOD) and about(facts, slots.SUMMARIZE):
+        return heard.corrects or bool(of(facts, TIME))  # A new question leaves the open one unanswered.
     if _starts_its_own(heard, context, scene):
         return heard.corrects and not about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND)
     if context.standing and context.state == "started" and of(facts, PERIOD) and of(facts, *SOURCES, MEASURE):
@@ -60,17 +66,28 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
         same = named and named == current and not _differs(facts, context.facts)
         likewise = phrase.has("ne $ | also also | ^ then? also") or (phrase.has("de also") and not of(facts, PERIOD))
         return likewise or bool(same and _builds_on(heard))
+    if phrase.has("amount/order") and (others := fitting(facts, slots.WHERE)) and current and current[0] not in others:
+        return False  # It asks about rows that only other data has.
     if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh/corrected"):
         return True
+    if of(facts, PERIOD) and phrase.has(_WHOLE_QUESTION):
+        return False
     if _asks_for_figures(facts) and about(context.facts, *DELIVERIES) and not about(facts, *DELIVERIES):
         return False
     whole = of(facts, PERIOD) and acts and phrase.has("measure/data/report")
     return not whole or not (_differs(facts, context.facts) or (phrase.has("data") and not about(facts, *DELIVERIES)))
 
 
+def _names_the_other_side(heard: Heard, context: Context) -> bool:
+    """跟上个月的订单对一下, said of the table at hand."""
+    named, current = datasets_in(heard.facts), datasets_in(context.facts)
+    is_pair = len(named) == len(current) == 1 and named != current and not about(context.facts, *DELIVERIES)
+    return is_pair and heard.phrase.has("^ ba/via? that? report/data? and .* reconcile")
+
+
 def _asks_for_figures(facts: list[Fact]) -> bool:
     """上个月各渠道的销售额 is a whole question, verb or none, and its answer is not for the last recipient."""
-    return bool(of(facts, MEASURE) and (of(facts, PERIOD) or about(facts, slots.TREND)))
+    return bool(of(facts, MEASURE) and (of(facts, PERIOD, slots.PER) or about(facts, slots.TREND)))
 
 
 def _is_source(skill: SkillSpec, heard: Heard) -> bool:
@@ -110,11 +127,23 @@ def _builds_on(heard: Heard) -> bool:
     )
 
 
-def started_afresh(heard: Heard, context: Context) -> list[Fact]:
+def started_afresh(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
+    """各渠道卖了多少 needs no question if only one data set has a 渠道."""
+    facts = _with_inherited(heard, context)
+    if of(facts, *SOURCES, MEASURE) or plugins_in(facts) or not heard.phrase.has("amount/order"):
+        return facts
+    names = fitting(facts, slots.BY, slots.WHERE) or []
+    if len(names) != 1 or names[0] not in scene.visible_datasets:
+        return facts
+    return [Fact(slot=DATASET, options=(names[0],), doubt=f"用的是{names[0]}数据"), *facts]
+
+
+def _with_inherited(heard: Heard, context: Context) -> list[Fact]:
     """A new request inherits nothing, except the data set that was being worked on if it names none."""
     facts = _with_pronouns(heard.facts, context.facts)
+    speaks_of_data = heard.phrase.has(f"measure/data/report | {_WHOLE_QUESTION}")
     finished = about(context.facts, *DELIVERIES) and heard.phrase.has("data")
-    if of(facts, *SOURCES) or datasets_in(facts) or finished or not heard.phrase.has("measure/data/report"):
+    if of(facts, *SOURCES) or datasets_in(facts) or finished or not speaks_of_data:
         return facts
     if plugins_in(facts) or about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND):
         return facts
@@ -143,7 +172,8 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     new = [fact.but(job=job) for fact in _with_pronouns(heard.facts, old)]
     if context.gap:
         old, new = _answered(context.gap, old, new)
-    if _pairs_up(context):
+    pairs_up = _pairs_up(context) or _names_the_other_side(heard, context)
+    if pairs_up:
         new = [fact.but(mode="add") if fact.slot == DATASET else fact for fact in new]
     new = [_stepped_back(fact, old, scene) for fact in new]
     new = [placed(fact, old) for fact in _for_plugins(new, old, scene)]
@@ -155,13 +185,14 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
         new = [fact.but(mode="add") if fact.slot in RECIPIENTS and fact.mode == "set" else fact for fact in new]
     if (
         of(new, DATASET)
+        and not (pairs_up and not of(old, PERIOD, slots.WHERE))
         and not context.waiting
         and not heard.corrects
         and not heard.phrase.has("that/earlier/instead/ne")
     ):
         new.append(Fact(slot=slots.ASIDE, doubt="沿用了刚才的条件", job=job))
     facts = revised(old, new)
-    if (named := datasets_in(new)) and named != datasets_in(old) and datasets_in(old) and not _pairs_up(context):
+    if (named := datasets_in(new)) and named != datasets_in(old) and datasets_in(old) and not pairs_up:
         facts = _moved_to(named[0], facts, new)
     return others + facts
 

@@ -7,8 +7,10 @@ from dataclasses import replace
 from nlu.dialogue import answers
 from nlu.dialogue.context import Context
 from nlu.dialogue.deciding import Decider
+from nlu.dialogue.watching import is_watch
 from nlu.facts import RECIPIENTS, REMIND, TIME, TODAY, Fact, about, of, revised
 from nlu.grammar import steering as grammar
+from nlu.grammar.controls import control_in
 from nlu.grammar.hearing import Heard
 from nlu.reading import Control, Reading, Shown, Steering
 from nlu.words.tagging import Token
@@ -20,12 +22,46 @@ def steered(text: str, context: Context, decider: Decider, tag: Callable[[str], 
         return decider.reading("none", context.but(shown=Shown()), text="好的，不动它。")
     if shown.offered and answers.says_yes(tag(text)):
         text = grammar.answered(shown.question, shown.offered)
-    steering = grammar.pointing_in(text, shown) or grammar.steering_in(text, is_at_hand=bool(context.standing))
+    steering = (
+        _skipping(text, context)
+        or grammar.pointing_in(text, shown)
+        or grammar.steering_in(text, is_at_hand=bool(context.standing))
+    )
+    has_changed = shown.steered or (context.is_revised and context.state == "started")
+    if not steering and has_changed and control_in(tag(text), after_request=False) == "undo":
+        steering = Steering("undo", "", shown.steered)
+    if not steering and (firing := grammar.firing_in(text)) and re.search("[日周月]报$", firing.which):
+        steering = firing
     if not steering and not context.facts and grammar.calls_off_a_report(text):
         steering = Steering("delete", text, is_doubtful=True)
     # After a list, 暂停定时任务 need not mean the one that was made last.
     key = context.standing if len(shown.listed) < 2 else ""
     return _reading(replace(steering, key=key), context, decider) if steering else None
+
+
+def _skipping(text: str, context: Context) -> Steering | None:
+    if (steering := grammar.skipping_in(text)) is None or (context.waiting and not steering.numbers):
+        return None
+    if not steering.which and context.shown.steered:
+        return replace(steering, numbers=context.shown.steered)
+    if steering.numbers or context.standing or (steering.which and not context.facts):
+        return steering
+    # After other work, 今天的不用发了 is about that. With none, 今天先不发 may be about anything.
+    is_likely = re.search("[明后下]|跳过" if context.facts else "的|跳过", text)
+    return replace(steering, is_doubtful=True) if is_likely else None
+
+
+def fired(text: str, context: Context, decider: Decider) -> Reading | None:
+    """For words that are no request of their own."""
+    steering = grammar.firing_in(text)
+    return _reading(steering, context, decider) if steering else None
+
+
+def of_the_draft(text: str, context: Context) -> str:
+    """把刚才那条规则改成20%, said of one that still waits for its yes, is 改成20%."""
+    steering = grammar.steering_in(text, is_at_hand=True) if context.waiting and is_watch(context.facts) else None
+    is_meant = steering and steering.verb == "change" and re.fullmatch("(刚[才刚])?[的这那个条]*规则", steering.which)
+    return steering.rest if steering and is_meant else text
 
 
 def stopped(text: str, context: Context, decider: Decider) -> Reading | None:
@@ -62,9 +98,9 @@ def without_recipients(heard: Heard, context: Context) -> list[Fact] | None:
 
 
 def _reading(steering: Steering, context: Context, decider: Decider) -> Reading:
-    control: Control = "unschedule" if steering.verb in ("delete", "pause") else "schedules"
+    control: Control = "unschedule" if steering.verb in ("delete", "pause", "skip") else "schedules"
     # Once the talk has turned to another, 算了 and 改成十点 must not reach the one before.
     has_turned = context.standing and not grammar.is_about_the_one_at_hand(steering)
-    kept = context.cleared() if steering.verb == "delete" or has_turned else context
+    kept = context.cleared() if steering.verb in ("delete", "undo") or has_turned else context
     kept = kept.but(shown=Shown(context.shown.listed), expires=context.expires)
     return decider.reading("control", kept, control=control, steering=steering)

@@ -11,6 +11,7 @@ from nlu.dialogue.schedule import settle_period
 from nlu.facts import (
     BUILD,
     BY,
+    CHART,
     CLEAN,
     COMPARE,
     CORRECTED,
@@ -20,6 +21,7 @@ from nlu.facts import (
     KEY,
     MEASURE,
     ORDER,
+    OVER_TIME,
     PER,
     PERIOD,
     RECONCILE,
@@ -48,13 +50,13 @@ def datasets_in(facts: list[Fact]) -> list[str]:
     named = [fact for fact in of(facts, DATASET) if fact.mode != "drop"]
     if named:
         return list(dict.fromkeys(fact.options[0] for fact in named if len(fact.options) == 1))
-    fitting = _fitting(facts, MEASURE) or _fitting(of(facts, MEASURE)[:1], MEASURE) or []
-    if len(fitting) > 1:
-        fitting = _fitting(facts, MEASURE, BY, WHERE) or []
-    return fitting if len(fitting) == 1 else []
+    names = fitting(facts, MEASURE) or fitting(of(facts, MEASURE)[:1], MEASURE) or []
+    if len(names) > 1:
+        names = fitting(facts, MEASURE, BY, WHERE) or []
+    return names if len(names) == 1 else []
 
 
-def _fitting(facts: list[Fact], *slots: Slot) -> list[str] | None:
+def fitting(facts: list[Fact], *slots: Slot) -> list[str] | None:
     """The data sets that have every column named in those slots."""
     each = [[option[0] for option in fact.options] for fact in of(facts, *slots) if fact.options]
     return [name for name in dict.fromkeys(each[0]) if all(name in names for names in each)] if each else None
@@ -72,6 +74,8 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         # 上周的销售和本月的库存: each has its own period.
         own = [periods[branch]] if len(periods) == len(datasets) else periods
         period = settle_period(own, draft, scene)
+        if reconciles and not scene.workspace.datasets[dataset].date:
+            period = None  # An uploaded statement may have no dates.
         columns = _Columns(dataset, draft, scene)
         params = {"dataset": dataset, "period": period and str(period), **columns.filters(of(facts, WHERE))}
         yield Call(FETCH, _given(params), branch=branch)
@@ -111,6 +115,9 @@ def calls_on_any_table(facts: list[Fact], draft: Draft) -> Iterator[Call]:
 def _value(fact: Fact, period: Period | None, draft: Draft) -> Any:
     if fact.slot == COMPARE:
         return _comparison(fact, period, draft)
+    if fact.slot == PER and fact.options[0] in OVER_TIME:
+        days = (period.end - period.start).days if period else 365
+        return "day" if days <= 45 else "week" if days <= 100 else "month"
     return fact.words if fact.slot == MEASURE else fact.options[0]
 
 
@@ -153,7 +160,7 @@ def _reconciling(facts: list[Fact], datasets: list[str], draft: Draft, scene: Sc
 
 def _dataset_gap(facts: list[Fact], said: Fact | None, scene: Scene) -> Gap:
     visible = scene.visible_datasets
-    likely = (said and said.options) or _fitting(facts, MEASURE, BY, WHERE) or visible
+    likely = (said and said.options) or fitting(facts, MEASURE, BY, WHERE) or visible
     question = f"没有找到“{said.words}”这份数据。要用哪一份？" if said and not said.options else "要用哪份数据？"
     options = {name: name for name in likely if name in visible} or {name: name for name in visible}
     return Gap(slot=DATASET, question=question, options=options, fact=said)
@@ -166,6 +173,9 @@ def _given(params: dict[str, Any]) -> dict[str, Any]:
 def _summary(facts: list[Fact], period: Period | None, columns: "_Columns", draft: Draft) -> dict[str, Any]:
     grouped = any(fact.options for fact in of(facts, BY))
     facts = [fact for fact in facts if fact.mode != "drop" and not (grouped and fact.words == "谁")]
+    if any(fact.options[0] not in OVER_TIME for fact in of(facts, PER)):
+        facts = [fact for fact in facts if fact.slot != PER or fact.options[0] not in OVER_TIME]
+    facts = [fact for fact in facts if not (grouped and (fact.slot, fact.options) == (PER, (CHART,)))]
     params: dict[str, Any] = {"by": list(dict.fromkeys(column.name for column in columns.each(of(facts, BY))))}
     if measures := columns.each(of(facts, MEASURE)):
         params["measure"] = draft.single(measures, of(facts, MEASURE)).name

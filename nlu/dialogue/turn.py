@@ -1,5 +1,6 @@
 """One message in its conversation."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -28,6 +29,10 @@ _NO_SUCH_RULE = (
     "这条规则没有设上。聊天里能设的是盯着每天的数、到了条件发消息，比如“如果哪个渠道销售额低于一万就提醒我”；"
     "逐笔判断或者要办别的事，请管理员在控制台的“规则”里设。"
 )
+_NO_SIZES = "我还不会按数值大小筛选（“{}”），这件事没有办。可以去掉这个条件，让我导出明细，再在表格里筛。"
+_SIZE = re.compile(
+    r"(?:[大小高低多少]于|超过|不[到足满]|[<>≥≤])\D{0,2}[\d一二两三四五六七八九十]|[\d十百千万][元块件]?以[上下]"
+)
 _CORRECTS = "^ filler/stop* (sorry | instead | no/not stop) !also/add/cc* $"
 _AMENDS = "instead/also/add/cc"
 _FIGURES = (slots.PERIOD, slots.WHERE, slots.BY, slots.MEASURE, *SOURCES)
@@ -47,6 +52,7 @@ class Turn:
         text, ticket = answers.without_ticket(text)
         if ticket and ticket != self.context.ticket:
             return self._nothing("这个问题已经过期，或者不是问你的。请把要做的事再说一遍。")
+        text = steering.of_the_draft(text, self.context)
         turn = replace(self, context=self.context.but(shown=Shown()))
         steered = steering.steered(text, self.context, self.decider, self.tag)
         return steered or turn._revision(text) or turn._read(text, ticket)
@@ -89,9 +95,15 @@ class Turn:
             return self.decider.reading("control", self.context, control="schedules")
         if reading := self._value(tokens, heard):
             return reading
-        if reading := self._request(heard):
+        reading = self._request(heard)
+        size = next((fact.words for fact in of(heard.facts, slots.UNCLEAR) if _SIZE.search(fact.words)), None)
+        if size and (reading or (heard.acts and of(heard.facts, *SOURCES))):
+            return self._nothing(_NO_SIZES.format(size), self.context.cleared())
+        if reading:
             return replace(reading, corrects=Phrase(tokens, with_soft=True).has(_CORRECTS))
-        return self._aside(tokens) or self._no_request(tokens, heard)
+        return (
+            self._aside(tokens) or steering.fired(text, self.context, self.decider) or self._no_request(tokens, heard)
+        )
 
     def _hear(self, text: str) -> Heard:
         return hear(self.tag(text), self.templates, self.scene)
@@ -199,7 +211,7 @@ class Turn:
             control = "cancel" if has_effect or Phrase(tokens).has("le $") else None
         if control in ("cancel", "undo") and context.state == "started" and context.standing:
             return "unschedule"
-        if not control and heard.phrase.has("^ then/again* redo $") and not context.facts:
+        if not control and heard.phrase.has("^ then/again* redo $ | ^ again send $") and not context.facts:
             return "retry"
         return control
 
@@ -219,7 +231,9 @@ class Turn:
             heard = replace(heard, facts=[fact.but(mode="set") if fact.slot == TIME else fact for fact in heard.facts])
         if not carries_on:
             fresh = context.cleared().but(standing=context.standing if steering.restates(heard, context) else "")
-            return self._decided(preferences.applied(started_afresh(heard, context), self.scene), fresh, asked_for)
+            return self._decided(
+                preferences.applied(started_afresh(heard, context, self.scene), self.scene), fresh, asked_for
+            )
         facts = carried_on(replace(heard, facts=preferences.applied(heard.facts, self.scene)), context, self.scene)
         if heard.corrects:
             preferences.learn_correction(context.facts, facts, self.scene)
@@ -240,9 +254,11 @@ class Turn:
         return replace(reading, answers=context.waiting and (heard.corrects or context.state == "asked"))
 
     def _rule_change(self, heard: Heard) -> Reading | None:
-        """发给李总 or 只看天猫, said of a rule. A request with a period or a text is one of its own."""
+        """发给李总 or 只看天猫, said of a rule. A question, or a request with a period or a text, is its own."""
         context = self.context
         if about(heard.facts, slots.REMIND) and not of(heard.facts, slots.WHO):
+            return None
+        if plugins_in(heard.facts) or heard.phrase.has("url/feed/amount/order/reconcile"):
             return None
         is_about_it = context.waiting or heard.corrects or heard.phrase.has(f"{_AMENDS}/only/except")
         if not is_about_it or of(heard.facts, slots.PERIOD, slots.TEXT) or not is_request(heard, follows=True):
@@ -266,7 +282,8 @@ class Turn:
         if heard.refuses:
             if context.state in ("asked", "confirming", "holding"):
                 return replace(self._withdrawn(heard), answers=True)
-            return self._nothing("好的，我不会去做。")
+            standing = "定时任务还是照常，要停请说“暂停定时任务”。" if Phrase(tokens).has("time") else ""
+            return self._nothing("好的，我不会去做。" + standing)
         if answers.says_no(tokens):
             return self._nothing("好的，有事再叫我。")
         if not Phrase(tokens).has("!yes/stop/space/le/de/opinion"):

@@ -1,11 +1,13 @@
 """What data is meant, and what is to be done with it."""
 
+import re
 from collections.abc import Iterator
 
 from nlu.facts import (
     ARCHIVE,
     BUILD,
     BY,
+    CHART,
     CLEAN,
     COMPARE,
     CORRECTED,
@@ -34,10 +36,12 @@ from nlu.grammar.patterns import Phrase, said
 from nlu.scene import Scene
 from nlu.words.dictionary import dictionary
 from nlu.words.lexicon import Column
-from nlu.words.tagging import Token
+from nlu.words.tagging import Token, number_of
 
 _RESHAPES = ("summarize", "clean", "digest", "compare", "rank", "top", "reconcile")
 _AMOUNTS_TO = "收花用卖赚挣付交耗跑干"
+_UNITS = {"天": "day", "周": "week", "月": "month", "季度": "quarter"}
+_SOME_UNITS = re.compile(f"([一二两三四五六七八九十]*)个?({'|'.join(_UNITS)})")
 _VALUES = "(?P<values> value unit? (and? value unit?){0,50})"
 
 
@@ -181,7 +185,8 @@ def figures(phrase: Phrase) -> Iterator[Fact]:
     for token in phrase.take_words("measure"):
         yield named(MEASURE, token, "measure")
     for slot, tag in ((COMPARE, "compare"), (PER, "per"), (STATISTIC, "statistic")):
-        yield from (named(slot, token, tag) for token in phrase.take_words(tag))
+        for fact in (named(slot, token, tag) for token in phrase.take_words(tag)):
+            yield fact.but(mode="add") if fact.options == (CHART,) else fact
     for token in phrase.take_words("summarize/amount/rank"):
         yield wanted(SUMMARIZE, token)
 
@@ -197,6 +202,7 @@ def trends(phrase: Phrase) -> Iterator[Fact]:
 def ranking(phrase: Phrase) -> Iterator[Fact]:
     if not phrase.has("top/order/ordinal"):
         return
+    yield from _ranked_times(phrase)
     counted = phrase.take("(?P<end> top) de? (?P<count> number) unit?") + phrase.take(
         "(?P<end> ordinal) (?P<count> number) unit?"
     )
@@ -210,6 +216,17 @@ def ranking(phrase: Phrase) -> Iterator[Fact]:
         yield Fact(slot=TOP, options=(int(count),) if count >= 1 else (), words=said(found.tokens), doubt=doubt)
         if found["end"] and found["end"][0].senses.get("top") == ("asc",):
             yield named(ORDER, found["end"][0], "top")
+
+
+def _ranked_times(phrase: Phrase) -> Iterator[Fact]:
+    """哪天最高, 最高的五天"""
+    for found in phrase.scan("((?P<which> which) | order/top de? number?) (?P<unit> unknown)"):
+        (unit,) = found["unit"]
+        if words := _SOME_UNITS.fullmatch(unit.text):
+            phrase.use([*found["which"], unit])
+            yield Fact(slot=PER, options=(_UNITS[words[2]],), words=unit.said)
+            if not found["which"] and words[1] and (count := number_of(words[1])):
+                yield Fact(slot=TOP, options=(int(count),), words=unit.said)
 
 
 def work(phrase: Phrase) -> Iterator[Fact]:

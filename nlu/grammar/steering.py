@@ -43,6 +43,17 @@ _HAND = re.compile(
     rf"(?:[^,]*[^,\d],)?{_POLITE}(?P<which>.+?)[ ,]*(?:交|转交?|移交)给(?P<rest>[^ ,.!]{{1,20}}?)(?:负责)?{_END}"
 )
 _WITH_REST: dict[Verb, re.Pattern[str]] = {"change": _CHANGE, "hand": _HAND}
+_DAY = (
+    r"大?[今明后][天日早晚]|(?:[这本]|下下?)个?(?:月|(?:周|星期|礼拜)[一二三四五六日天]?)|\d{1,2}月\d{1,2}[号日]"
+    "|(?:春节|国庆节?)(?:期间|假期)?"
+)
+_DAYS = rf"(?P<days>(?:{_DAY})(?:[到至和、](?:{_DAY}|\d{{1,2}}[号日]))*|[这下]一?[次回])"
+_ONE = rf"(?:{_NOUN}) ?\d[\d、]* ?|[^,]{{0,8}}?(?:[日周月]报|{_NOUN})"
+_WHICH_DAYS = f"(?:(?P<before>{_ONE})[ ,的]*)?{_DAYS}(?:[的那这一]{{1,3}}[次回份期]?)?(?P<after>{_ONE})?"
+_SKIPS = (
+    re.compile(f"{_POLITE}{_WHICH_DAYS}[就先都]*(?:(?:不用|不要|别|不)再?(?:发|跑|提醒我?)|跳过|暂停|停一次){_END}"),
+    re.compile(f"{_POLITE}跳过{_WHICH_DAYS}{_END}"),
+)
 _MOVED = re.compile("^(?:改[到为在]|换[到为在]|挪[到成为在]|调整?[到成为在]|(?:提前|推迟|延后)[到成为在])")
 _HEDGED = re.compile(r"[?吗么]|谁|怎么|为什么|为啥|是不是|别(?!发)|不[要用](?![了发])|不能|没有?|已经")
 _ASKS_IF_DONE = "[了过没][吗么没]有?\\??$|了\\?$|是不是|有没有"
@@ -77,6 +88,21 @@ def steering_in(text: str, *, is_at_hand: bool) -> Steering | None:
             if found and (is_bare or is_report or _names_one(found["which"], by_number=verb == "delete")):
                 return _steering(verb, found["which"])
     return None
+
+
+def skipping_in(text: str) -> Steering | None:
+    """明天的日报不用发了, 跳过下一次"""
+    text = clean(text)
+    found = next(filter(None, (pattern.fullmatch(text) for pattern in _SKIPS)), None)
+    return found and _steering("skip", (found["before"] or "") + (found["after"] or ""), found["days"])
+
+
+def firing_in(text: str) -> Steering | None:
+    """现在执行库存巡检, where the words may be a schedule's name."""
+    found = re.fullmatch(
+        rf"{_POLITE}{_NOW}(?:执行|触发)(?:一[下次遍])?(?P<which>[^\W的给]{{2,12}}?){_END}", clean(text)
+    )
+    return found and _steering("fire", found["which"])
 
 
 def stopping_in(text: str) -> Steering | None:

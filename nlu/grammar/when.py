@@ -12,6 +12,9 @@ from skills.period import Period
 
 _PER = {"每天": "day", "每日": "day", "每周": "week", "每月": "month", "每季度": "quarter", "每年": "year"}
 _ADVERBIAL = "(?P<time> time) (?= time/then/also/all/at* (ba/to/assign/send/hand/remind/tell/mail/text | at group))"
+_EACH_ONES = (
+    "(?P<unit> recurring) (?= de (value/de)* measure | (value/de)* measure/dataset is? amount | de dataset data? $)"
+)
 _BASELINE = "and/rank (?P<time> time) (?= de? measure/dataset/data* rank/change/how/amount/ne) | rank (?P<other> time)"
 
 
@@ -25,12 +28,14 @@ def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
         yield Fact(slot=TIME, options=(HABIT,), mode="add")
     if phrase.has("recurring") and not phrase.has(f"{EFFECT}/clock/to"):
         # 上个月每天的货款 groups the rows, and sets no schedule.
-        for found in phrase.scan(
-            f"time&!recurring (de/{THING})* (?P<unit> recurring) (?= de? {THING}/statistic/amount)"
-        ):
+        within = phrase.scan(f"time&!recurring (de/{THING})* (?P<unit> recurring) (?= de? {THING}/statistic/amount)")
+        for found in within or phrase.scan(_EACH_ONES):
             if per := _PER.get(found["unit"][0].text.replace("个", "")):
                 phrase.use(found["unit"])
-                yield Fact(slot=PER, options=(per,), words=found["unit"][0].said)
+                words = found["unit"][0].said
+                yield Fact(
+                    slot=PER, options=(per,), words=words, doubt="" if within else f"“{words}”是分开算的，没有设定时"
+                )
     if not phrase.has("time"):
         if phrase.take("change nevermind change | change (?= amount)") and not phrase.has("compare"):
             yield Fact(slot=COMPARE, options=("previous",), note="是和上一期比的")

@@ -95,7 +95,7 @@ class Firing:
 
     def _take_due(self, tx: Tx, schedule: Schedule) -> None:
         """Only the latest of those that are due is kept."""
-        due, schedule.next_at = self._almanac.missed(schedule.job.timing, schedule.since, tx.now)
+        due, schedule.next_at = self._almanac.missed(schedule.timing, schedule.since, tx.now)
         schedule.since = max([schedule.since, *due])
         if not due or not self._log(tx, schedule, due[-1], "waiting"):
             return
@@ -134,10 +134,10 @@ class Firing:
 
     def _gives_way(self, tx: Tx, schedule: Schedule, previous: Run) -> bool:
         """Yesterday's report, which nobody has dealt with and which has done nothing, must not block today's."""
-        has_acted = any(step.has_effect and (step.state == "succeeded" or step.doubt) for step in previous.steps)
-        if has_acted or not previous.needs_person or tx.now - previous.created_at < GIVE_WAY_SECONDS:
+        if _has_acted(previous) or not previous.needs_person or tx.now - previous.created_at < GIVE_WAY_SECONDS:
             return False
         self._engine.tell(tx, previous.id, [events.Superseded("一直没有人处理，下一次的时间到了，这一次不再办")])
+        schedule.told["card"] = previous.created_at
         return previous.ended
 
     def _has_data(self, tx: Tx, schedule: Schedule, deadline: float) -> bool:
@@ -178,12 +178,15 @@ class Firing:
             )
         if self._previous(schedule) or schedule.due_at:
             raise Refused(f"{schedule.name} 上一次还没办完，等它结束再试。", "conflict")
+        schedule.before = None  # Or 撤销 would take back a change that came before this.
         run = self._start(tx, schedule, tx.now, is_planned=False)
         journal.record(tx, person, "schedule.fired", schedule.cause, run.id)
         return run
 
     def _start(self, tx: Tx, schedule: Schedule, due_at: float, *, is_planned: bool) -> Run:
         plan = Plan(steps=steps_of(schedule.job, self._engine.catalog), unattended=is_planned)
+        if is_planned and _was_just_asked(schedule, tx.now):
+            plan = plan.model_copy(update={"on_failure": "stop"})
         approved = (
             schedule.approved if is_planned and schedule.approved and self._timetable.is_approved(schedule) else ()
         )
@@ -255,6 +258,10 @@ class Firing:
 
     def _conclude(self, tx: Tx, schedule: Schedule, run: Run) -> None:
         due_at = run.origin.due_at or 0
+        fails_again = run.unattended and run.state == "failed" and _was_just_asked(schedule, run.created_at)
+        if fails_again and not _has_acted(run):
+            self._settle(tx, schedule, due_at, state="failed")
+            return
         try:
             self._herald.ended(tx, schedule, run)
         except Refused as refusal:
@@ -266,6 +273,15 @@ class Firing:
             self._settle(tx, schedule, due_at, state=run.state)
             if run.state == "completed":
                 schedule.behind_since, schedule.told = schedule.due_at, {}
+
+
+def _has_acted(run: Run) -> bool:
+    return any(step.has_effect and (step.state == "succeeded" or step.doubt) for step in run.steps)
+
+
+def _was_just_asked(schedule: Schedule, at: float) -> bool:
+    """Its owner left a card about a failure unanswered, and is not sent another every hour."""
+    return at - schedule.told.get("card", 0) < REST_SECONDS
 
 
 def cautions_of(run: Run) -> list[str]:

@@ -11,7 +11,7 @@ from engine.store import Tx
 from nlu.dialogue.context import with_time
 from nlu.dialogue.schedule import spoken
 from scheduler import tables
-from scheduler.schedules.timing import Timing
+from scheduler.schedules.timing import Stretch, Timing
 from skills.settings import Section
 
 MAX_WAIT_MINUTES = 7 * 24 * 60
@@ -59,6 +59,15 @@ class Job(BaseModel, frozen=True):
         return self.model_copy(update={"timing": timing, "source": with_time(self.source, words)})
 
 
+class Before(BaseModel, frozen=True):
+    """A schedule as it was before its last change, which whoever made that may take back."""
+
+    person: str
+    state: State
+    job: Job
+    skips: tuple[Stretch, ...]
+
+
 class Schedule(BaseModel):
     id: int = Field(0, exclude=True)
     state: State
@@ -68,6 +77,9 @@ class Schedule(BaseModel):
     """Takes the place of `job` once it is approved."""
     approval_run: str | None = None
     approved: tuple[str, ...] = ()
+    skips: tuple[Stretch, ...] = ()
+    """Kept apart from `job`, since they outlast a change of time and need no approval."""
+    before: Before | None = None
     since: float
     """Every firing up to here has been dealt with."""
     next_at: float | None = None
@@ -92,9 +104,16 @@ class Schedule(BaseModel):
         return f"{'规则' if self.job.rule else '定时任务'} {self.id}"
 
     @property
+    def timing(self) -> Timing:
+        return self.job.timing.model_copy(update={"skips": self.skips}) if self.skips else self.job.timing
+
+    @property
     def wake_at(self) -> float | None:
         times = (self.next_at if self.state == "active" else None, self.look_at if self.due_at else None)
         return min(filter(None, times), default=None)
+
+    def remember(self, person: str | None) -> None:
+        self.before = Before(person=person, state=self.state, job=self.job, skips=self.skips) if person else None
 
     def check_not_in_file(self) -> None:
         if self.file:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,12 +20,13 @@ from engine.store import Tx
 from scheduler import tables
 from scheduler.schedules.calls import limits_of, reads_of, risks_of, spelled_out
 from scheduler.schedules.schedule import LISTED, Job, Schedule, State, load, save, schedules_where
-from scheduler.schedules.timing import Almanac
+from scheduler.schedules.timing import Almanac, Stretch
 from skills.addresses import is_direct
 from skills.builtin.signatures import SCHEDULE_APPROVE
 from skills.values import Receipt
 
 MAX_PER_PERSON = 200
+SHOWN_SKIPS = 3
 CLOCK_FAULT_SECONDS = 3 * 3600
 
 _rows = tables.schedules
@@ -66,7 +68,7 @@ class Timetable:
             self.save(tx, schedule)
 
     def _count_from(self, schedule: Schedule, since: float) -> None:
-        schedule.since, schedule.next_at = since, next(self.almanac.fires(schedule.job.timing, since), None)
+        schedule.since, schedule.next_at = since, next(self.almanac.fires(schedule.timing, since), None)
 
     def owner_now(self, job: Job) -> Origin:
         """Raises `Refused` if the bot would no longer work for them there."""
@@ -107,6 +109,7 @@ class Timetable:
     def change(self, tx: Tx, schedule: Schedule, job: Job, person: str | None) -> None:
         """A change that needs approval leaves the schedule as it is until then."""
         self._check(tx, job)
+        schedule.remember(person)
         self._put(tx, schedule, job, person, "changed")
         self.on_changed(tx, schedule)
 
@@ -158,6 +161,7 @@ class Timetable:
             raise Refused(f"{schedule.name} 还在等批准。", "conflict")
         if state == "paused" and schedule.state in ("ended", "deleted"):
             raise Refused(f"{schedule.name} 已经不在了，不用暂停。", "conflict")
+        schedule.remember(person)
         if state == "active":
             if schedule.file and not schedule.job.source:
                 raise Refused(f"schedules/{schedule.file} 已经不在了，把它放回去就会恢复。", "conflict")
@@ -166,18 +170,65 @@ class Timetable:
                 schedule.state = "approving"
                 self._put(tx, schedule, schedule.job, person, "active")
                 return
-            if schedule.state != "active":
+            if schedule.state != "active" or schedule.skips:
+                schedule.skips = schedule.skips if schedule.state in ("paused", "deleted") else ()
                 self._count_from(schedule, tx.now)
         else:
-            waiting = sa.update(tables.firings).filter_by(schedule=schedule.id, state="waiting")
-            tx.sql.execute(waiting.values(state="skipped", note="暂停了" if state == "paused" else "删除了"))
-            schedule.due_at = schedule.probe = schedule.behind_since = None
+            self._drop_waiting(tx, schedule, "暂停了" if state == "paused" else "删除了")
         if state == "deleted":
             self._withdraw(tx, schedule, "定时任务已经删除")
         schedule.state = state
         self.save(tx, schedule)
         journal.record(tx, person, f"schedule.{state}", schedule.cause)
         self.on_changed(tx, schedule)
+
+    def _drop_waiting(self, tx: Tx, schedule: Schedule, note: str) -> None:
+        waiting = sa.update(tables.firings).filter_by(schedule=schedule.id, state="waiting")
+        tx.sql.execute(waiting.values(state="skipped", note=note))
+        schedule.due_at = schedule.probe = schedule.behind_since = None
+
+    def skip(self, tx: Tx, schedule: Schedule, stretches: list[Stretch], person: str | None) -> list[float]:
+        """Leaves out the firings in these stretches, and gives the first few of them."""
+        if schedule.state != "active":
+            why = "还在等批准" if schedule.state == "approving" else "现在是停着的"
+            raise Refused(f"{schedule.name} {why}，没有跳过。等它生效了请再说一次。", "conflict")
+        waiting = [at for at in [schedule.due_at] if at and any(start <= at < end for start, end in stretches)]
+        skipped = waiting + [
+            at
+            for start, end in sorted(stretches)
+            for at in islice(self.almanac.fires(schedule.timing, max(start - 1, schedule.since)), SHOWN_SKIPS + 1)
+            if start <= at < end
+        ]
+        schedule.remember(person)
+        schedule.skips = tuple(dict.fromkeys(each for each in (*schedule.skips, *stretches) if each[1] > tx.now))
+        if waiting:
+            self._drop_waiting(tx, schedule, "说好了这次不办")
+        self._count_from(schedule, schedule.since)
+        self.save(tx, schedule)
+        journal.record(tx, person, "schedule.changed", schedule.cause, "跳过几次")
+        return skipped
+
+    def undo(self, tx: Tx, schedule: Schedule, person: str | None) -> None:
+        """Takes back the last change, if this person made it."""
+        before = schedule.before
+        if before is None or before.person != person:
+            raise Refused(f"{schedule.name} 没有你可以撤销的改动。", "nothing")
+        if before.job != schedule.job or schedule.proposal:
+            if schedule.job.rule:
+                raise Refused(f"规则的改动不能撤销，请直接改回去，比如“把{schedule.name} 改成30%”。", "conflict")
+            self.change(tx, schedule, before.job, person)
+        elif before.state != schedule.state:
+            state: State = before.state if before.state in ("paused", "deleted") else "active"
+            if state == "paused" and schedule.state == "deleted":
+                self.set_state(tx, schedule, "active", person)
+            self.set_state(tx, schedule, state, person)
+        else:
+            journal.record(tx, person, "schedule.changed", schedule.cause, "撤销")
+        if schedule.skips != before.skips:
+            schedule.skips = before.skips
+            self._count_from(schedule, tx.now)
+        schedule.before = None
+        self.save(tx, schedule)
 
     def _proposed(self, run: Run, params: dict[str, Any]) -> tuple[Schedule, Job]:
         number = str(params["schedule"])
@@ -214,7 +265,7 @@ class Timetable:
 
     def outlook(self, schedule: Schedule) -> str:
         """Its next firings, for a reply."""
-        timing = schedule.job.timing
+        timing = schedule.timing
         fires = self.almanac.upcoming(timing, schedule.since)
         if timing.once or not fires:
             return ""

@@ -23,12 +23,17 @@ MAX_COUNTED = 1000
 _MINUTE = timedelta(minutes=1)
 
 
+Stretch = tuple[float, float]
+"""From one instant up to another."""
+
+
 class Timing(BaseModel, frozen=True):
-    """One of the three."""
+    """One of the first three."""
 
     repeats: Recurrence | None = None
     cron: str | None = None
     once: NaiveDatetime | None = None
+    skips: tuple[Stretch, ...] = ()
 
     @classmethod
     def of(cls, when: Recurrence | datetime) -> "Timing":
@@ -88,10 +93,22 @@ class Almanac:
 
     def fires(self, timing: Timing, after: float) -> Iterator[float]:
         """Each firing later than `after`, in order."""
-        for at in self._candidates(timing, after):
-            if at > after:
+        candidates = self._candidates(timing, after)
+        while (at := next(candidates, None)) is not None:
+            if at <= after:
+                continue
+            if ends := [end for start, end in timing.skips if start <= at < end]:
+                after = max(at, max(ends) - 1)
+                candidates = self._candidates(timing, after)
+            else:
                 after = at
                 yield at
+
+    def stretches(self, words: str, now: float) -> list[Stretch]:
+        """The coming days that some words name, if they name nothing else."""
+        spans = find_times(words, self.local(now), self.calendar, prefer="future")
+        periods = [span.period for span in spans if span.period]
+        return [(self._instant(each.start), self._instant(each.end)) for each in periods if len(periods) == len(spans)]
 
     def upcoming(self, timing: Timing, after: float, count: int = 3) -> list[datetime]:
         return [self.local(at) for at in islice(self.fires(timing, after), count)]

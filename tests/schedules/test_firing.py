@@ -238,3 +238,34 @@ async def test_a_file_is_followed_and_a_broken_one_leaves_its_schedule(office, t
     assert await follow(good.replace("0 8", "0 9")) == ("", "active", "0 9 * * 1-5")
     assert (await follow(""))[1] == "deleted"
     assert await follow(good) == ("", "active", "0 8 * * 1-5")
+
+
+async def test_skipped_days_stay_out_across_a_restart_and_are_not_made_up_for(office):
+    schedule = await office.add(DAILY)
+    days = office.timetable.almanac.stretches("明天到后天", office.now)
+    skipped = await office.change(schedule, lambda tx, it: office.timetable.skip(tx, it, days, "王芳"))
+    assert skipped == [office.at("2026-03-03 08:00"), office.at("2026-03-04 08:00")]
+    await office.tick("2026-03-02 08:00")
+    await office.restart()
+    for day in (4, 5):
+        await office.tick(f"2026-03-0{day} 08:00")
+    assert (due(office), office.told) == (["03-02 08:00", "03-05 08:00"], [])
+
+
+async def test_only_whoever_made_a_change_takes_it_back_and_only_once(office):
+    schedule, timetable = await office.add(DAILY), office.timetable
+    await office.change(schedule, lambda tx, it: timetable.set_state(tx, it, "paused", "张总"))
+    with pytest.raises(Refused):
+        await office.change(schedule, lambda tx, it: timetable.undo(tx, it, "王芳"))
+    await office.change(schedule, lambda tx, it: timetable.undo(tx, it, "张总"))
+    with pytest.raises(Refused):
+        await office.change(schedule, lambda tx, it: timetable.undo(tx, it, "张总"))
+    assert (await office.look(schedule)).state == "active"
+
+
+async def test_an_hourly_failure_asks_once_in_six_hours_and_is_still_tried(office):
+    office.is_broken = True
+    await office.add("0 * * * *")
+    for hour in range(8, 15):
+        await office.tick(f"2026-03-02 {hour:02}:00")
+    assert await office.firings() == ["cancelled", *["failed"] * 5, "running"]

@@ -90,7 +90,13 @@ def test_a_change_keeps_what_it_does_not_name(site):
     number = number_in(chat.ask("zhao", "每周二上午十点把上周的件单价发给财务"))
     path = f"/api/schedules/{number}"
     site.request("PATCH", path, {"when": "每周三下午两点"})
-    assert "先暂停" in chat.ask("zhao", "下周不用发了")["text"]
+    planned = site.get(path)["next"]
+    assert "已跳过" in chat.ask("zhao", "下一次不用发了")["text"]
+    assert site.get(path)["next"][0] == planned[1]
+    for turns in ([], ["改到周五上午十点"], [f"删除定时任务 {number}"]):
+        for text in (*turns, "撤销"):
+            chat.ask("zhao", text)
+        assert site.get(path)["next"] == planned
     chat.ask("zhao", f"定时任务 {number} 也发给李总")
     site.chat("@zhang").ask("zhang", f"定时任务 {number} 推迟半小时")
     assert "还发给别人" in chat.ask("zhao", "取消给李总的定时任务")["text"]
