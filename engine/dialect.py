@@ -38,7 +38,7 @@ class Rewritten:
     """Raises `ValueError` for an expression that cannot be right. The library finds the other faults."""
 
     def __init__(self, expression: str) -> None:
-        tokens = [token for token in _TOKEN.findall(expression) if token]
+        tokens = _tokens(expression)
         self.conditions = 1 + tokens.count("&&") + tokens.count("||")
         self.calls: list[tuple[str, list[str]]] = []
         """Each function that it calls, with the text of its arguments."""
@@ -101,6 +101,24 @@ class Rewritten:
 def variable(name: str) -> str:
     """The name by which the library knows it."""
     return name if name.isascii() else "_" + name.encode().hex()
+
+
+def conjuncts(expression: str) -> list[str]:
+    """The rewritten parts that `&&` joins at the top. None if something looser joins them too."""
+    parts, depth = [""], 0
+    for token in _tokens(expression):
+        depth += (token in _CLOSERS) - (token in _CLOSERS.values())
+        if not depth and token in ("||", "?"):
+            return []
+        if not depth and token == "&&":
+            parts.append("")
+        else:
+            parts[-1] += f" {token}"
+    return [Rewritten(part).text for part in parts]
+
+
+def _tokens(expression: str) -> list[str]:
+    return [token for token in _TOKEN.findall(expression) if token]
 
 
 def _nested(tokens: list[str]) -> _Items:

@@ -7,6 +7,7 @@ from engine import expressions
 from engine.dialect import Rewritten
 from engine.plan import Refused
 from scheduler.rules.event import VARIABLES
+from scheduler.rules.sieve import Comparison, comparisons_in
 
 if TYPE_CHECKING:
     from cel import Program
@@ -38,6 +39,7 @@ class Condition:
     """How far back it looks."""
     judges: bool
     variables: frozenset[str]
+    comparisons: list[Comparison]
 
 
 def condition_in(text: str) -> Condition:
@@ -54,7 +56,9 @@ def condition_in(text: str) -> Condition:
             raise Refused(f"没有 {name} 这个函数。")
     count = 0 if read.text == "true" else read.conditions
     judges = any(name == "judge" for name, _ in read.calls)
-    return Condition(text, program, count, days, judges, VARIABLES.intersection(program.variables()))
+    variables = VARIABLES.intersection(program.variables())
+    # A verdict says when a judgement's no was the reason, which takes running the condition.
+    return Condition(text, program, count, days, judges, variables, [] if judges else comparisons_in(text))
 
 
 def check_names(read: Rewritten, known: frozenset[str]) -> None:

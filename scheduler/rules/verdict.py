@@ -13,6 +13,7 @@ from engine.arithmetic import as_text
 from scheduler.rules.event import Recorded
 from scheduler.rules.history import History
 from scheduler.rules.rule import Rule
+from scheduler.rules.sieve import Sieve
 
 MAX_QUESTIONS = 20
 
@@ -77,17 +78,22 @@ class RuleSet:
             source: {name for rule in alike for name in rule.condition.variables}
             for source, alike in self.by_source.items()
         }
+        self._sieves = {
+            source: Sieve([rule.condition.comparisons for rule in alike]) for source, alike in self.by_source.items()
+        }
 
     def verdict(
         self, connection: sa.Connection, access: Access, event: Recorded, known: Iterable[Judgement] = ()
     ) -> Verdict | None:
         """The first rule that does not say no has the last word, so none acts in place of one that cannot tell."""
-        rules = self.by_source.get(event.source)
+        alike, workspace = self.by_source.get(event.source), access.workspace
+        if not alike:
+            return None
+        variables = event.variables(workspace, self._variables[event.source])
+        rules = [alike[position] for position in self._sieves[event.source].remaining(variables)]
         if not rules:
             return None
-        workspace = access.workspace
         history, judge = History(connection, workspace, event), _Judge(rules[0], list(known))
-        variables = event.variables(workspace, self._variables[event.source])
         context = expressions.context(variables, history.functions | {"judge": judge.answer})
         outcome: Outcome = "unmatched"
         detail, declined = "", None
