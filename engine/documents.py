@@ -29,7 +29,7 @@ _FIXES = {
 _SYNTAX = {
     "mapping values are not": "缩进没有对齐，或者文字里有冒号却没有加引号",
     r"character '\\t'": "缩进要用空格，不能用 Tab",
-    "cannot start any token": "以符号开头的文字要加引号",
+    "cannot start any token|alphabetic or numeric": "以 *、@ 等符号开头的文字要整个加上引号",
     "escape": "双引号里的反斜杠要写两个，或者改用单引号",
     "end of stream": "引号没有成对",
     "<stream end>|expected ','": "括号没有成对，或者少了逗号",
@@ -67,7 +67,7 @@ class _Loader(yaml.SafeLoader):
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):
-            raise yaml.MarkedYAMLError(problem="不支持别名（*名字），请把内容写出来", problem_mark=self.get_mark())
+            raise yaml.MarkedYAMLError(problem="以 * 开头的文字要加上引号，不支持别名", problem_mark=self.get_mark())
         event = self.peek_event()  # type: ignore[no-untyped-call]
         if event.tag not in (None, "tag:yaml.org,2002:str"):  # YAML would drop the "not" of `when: ! done`.
             raise yaml.MarkedYAMLError(problem="以 ! 开头的内容要整个加上引号", problem_mark=event.start_mark)

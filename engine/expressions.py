@@ -19,6 +19,7 @@ ERRORS = (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError)
 """What running a program may raise."""
 
 _FROM_FUNCTION = re.compile(r"Python function call failed: \w+: (.*)\. Check function", re.DOTALL)
+_AS_TEXT = re.compile(r"_number_as_text\((.*)\n\)", re.DOTALL)
 _STEP = re.compile(r'steps(?:\.(\w+)|\["([^"\\]+)"\])?')
 
 
@@ -63,8 +64,14 @@ def evaluate(expression: str, variables: dict[str, Any]) -> Any:
         storable(value)
     except ERRORS as error:
         hint = "steps 里只有 after 中列出的步骤。" if isinstance(error, KeyError) and "steps" in expression else ""
-        raise Refused(f"表达式 {expression} 算不出来：{explained(error)}。{hint}", "expression") from None
+        written = inner[1] if (inner := _AS_TEXT.fullmatch(expression)) else expression
+        raise Refused(f"表达式 {written} 算不出来：{explained(error)}。{hint}", "expression") from None
     return value
+
+
+def for_text(expression: str) -> str:
+    """The same, but a number becomes text."""
+    return f"_number_as_text({expression}\n)"
 
 
 def explained(error: Exception) -> str:
@@ -74,6 +81,8 @@ def explained(error: Exception) -> str:
         return "列表里没有这么多项"
     if str(error).startswith("No such overload"):
         return "类型对不上，比如拿文字或空值和数字比大小"
+    if str(error).startswith("Unexpected type: got 'double', want 'int"):
+        return "列表的序号要是整数，除不尽时请写 int(…)"
     inner = _FROM_FUNCTION.search(str(error))
     return (inner[1] if inner else str(error))[:200].rstrip("。.")
 

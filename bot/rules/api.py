@@ -181,8 +181,10 @@ class RuleApi:
         body, person = views.BacktestBody.model_validate_json(await request.read()), request[CALLER].person
         rule, _ = await asyncio.to_thread(read_text, body.text)
         result = await self._pipeline.backtest(rule, time.time() - body.days * 86400, body.limit)
+        # The counts alone, for one condition after another, would give the values away.
+        if not may_see(self._access, person, tuple(result.limits)):
+            raise Refused("这个来源的事件有权限限制，你不能用它回测。", "forbidden")
         different = [each for each in result.replayed if each.differs]
-        shown = [each for each in different[-MAX_DIFFERENCES:] if may_see(self._access, person, each.limits)]
         outcomes = [each for each in get_args(Outcome) if each != "unmatched"]
         view = views.BacktestView(
             rule=rule.name,
@@ -200,7 +202,7 @@ class RuleApi:
                     now=each.now,
                     would=each.would,
                 )
-                for each in shown
+                for each in different[-MAX_DIFFERENCES:]
             ],
         )
         return as_json(view)

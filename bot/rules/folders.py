@@ -18,6 +18,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot.errands import run_silently
+from engine.arithmetic import as_text
 from engine.engine import Engine
 from engine.files import FileStore
 from engine.plan import Refused, Step
@@ -175,7 +176,9 @@ def _row_events(reader: Reader, name: str, parquet: Path) -> list[Event]:
     events, seen = [], Counter[str]()
     for number, row in enumerate(pl.read_parquet(parquet, glob=False).iter_rows(named=True), 1):
         payload = {column: _plain(cell) for column, cell in row.items() if not column.startswith(HIDDEN)}
-        digest = hashlib.sha256(f"{name}\n{encoded(payload)}".encode()).hexdigest()[:32]
+        # A column that is added or moved must not make the old rows new.
+        cells = {column: text for column in sorted(payload) if (text := as_text(payload[column]))}
+        digest = hashlib.sha256(f"{name}\n{encoded(cells)}".encode()).hexdigest()[:32]
         seen[digest] += 1
         try:
             events.append(reader.mapped(payload, None, f"{digest}-{seen[digest]}"))

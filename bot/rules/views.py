@@ -122,7 +122,7 @@ class BacktestView(BaseModel):
     would: dict[str, int]
     different: int
     differences: list[Difference]
-    """The newest 200 that the caller may see."""
+    """The newest 200."""
 
 
 class ReplayBody(Days):

@@ -33,7 +33,6 @@ class Replayed:
     id: str
     object: str
     time: float
-    limits: tuple[str, ...]
     now: Decision | None
     """What the rules in force make of it. `None` if none applies."""
     would: Decision | None
@@ -47,6 +46,8 @@ class Backtest:
     events: int = 0
     is_partial: bool = False
     """There were more events than the limit, so only the newest were replayed."""
+    limits: set[str] = field(default_factory=set)
+    """Of all the events, whether or not a rule applies to them."""
     replayed: list[Replayed] = field(default_factory=list)
     """In order, those that concern this rule now, or would."""
 
@@ -80,10 +81,10 @@ def backtest(
                     decisions.append(None)
             now, would = decisions
             result.events += 1
+            result.limits.update(event.limits)
             if any(each and each.rule == rule.name for each in decisions) or now != would:
                 differs = now != would or (has_other_steps and would is not None and would.outcome == "matched")
-                head = (event.number, event.id, event.object, event.time, event.limits)
-                result.replayed.append(Replayed(*head, now, would, differs))
+                result.replayed.append(Replayed(event.number, event.id, event.object, event.time, now, would, differs))
     return result
 
 

@@ -78,8 +78,10 @@ class Evaluator:
             .outerjoin(_actions, _actions.c.event == _verdicts.c.event)
             .where(_verdicts.c.rule == name, _verdicts.c.at >= since, undone)
         )
-        verdicts = []
-        for row in tx.sql.execute(query.order_by(_verdicts.c.event).limit(limit)).all():
+        # What this very version erred on will mostly err again, and must not use up the limit each time.
+        is_hopeless = (_verdicts.c.outcome == "error") & (_verdicts.c.version == rule.version)
+        rows, verdicts = tx.sql.execute(query.order_by(is_hopeless, _verdicts.c.event).limit(limit)).all(), []
+        for row in sorted(rows, key=lambda row: row.id):
             event, known = recorded(row), Inputs.model_validate_json(row.inputs).judgements
             verdicts.append(self.verdict(tx.sql, event, known) or Verdict(event, rule, "unmatched"))
         self._lanes.take_out(tx, [verdict.event.number for verdict in verdicts])

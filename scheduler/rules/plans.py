@@ -5,6 +5,7 @@ from typing import Any
 
 from engine.documents import Document
 from engine.engine import Engine
+from engine.expressions import for_text
 from engine.plan import Origin, Plan, Refused, Step
 from scheduler.rules.event import Recorded
 from scheduler.rules.rule import Rule
@@ -71,5 +72,5 @@ def _with_texts(engine: Engine, step: Step) -> Step:
     """`"${payload.order}"` is text where the skill takes text, although the sender wrote a number."""
     params = engine.catalog.get(step.skill).params
     texts = {param.name for param in params if param.kind == "string" and not param.many}
-    computed = {name: f"_number_as_text({cel}\n)" for name, cel in step.expressions.items() if name in texts}
+    computed = {name: for_text(cel) for name, cel in step.expressions.items() if name in texts}
     return step.model_copy(update={"expressions": step.expressions | computed})

@@ -1,6 +1,7 @@
 """Cooldowns and caps. They go by the time of recording, so a late evaluation holds back what a prompt one would."""
 
 from bisect import bisect_right, insort
+from collections.abc import Iterator
 
 import sqlalchemy as sa
 
@@ -11,7 +12,9 @@ from scheduler.rules.rule import Rule
 from scheduler.rules.verdict import Verdict
 
 CAP_SECONDS = 3600
-DEFAULT_CAP = 50
+CAP_ON_SENDING = 500
+"""A limit that nobody asked for should stop a runaway source, and let a busy morning's events through."""
+CAP_ON_HIGH_RISK = 50
 
 _rows = tables.verdicts
 _MATCHED = sa.select(_rows.c.at).filter_by(rule=sa.bindparam("rule"), outcome="matched")
@@ -23,20 +26,19 @@ def cap_of(rule: Rule, catalog: Catalog) -> int | None:
     """A rule whose every match reaches people has one unless it sets its own."""
     if rule.cap == "none":
         return None
-    return rule.cap or (DEFAULT_CAP if _reaches_people(rule.steps, catalog, set()) else None)
+    return rule.cap or min(_caps(rule.steps, catalog, set()), default=None)
 
 
-def _reaches_people(steps: list[Step], catalog: Catalog, seen: set[str]) -> bool:
+def _caps(steps: list[Step], catalog: Catalog, seen: set[str]) -> Iterator[int]:
     for name in {step.skill for step in steps} - seen:
         seen.add(name)
         if workflow := catalog.workflows.get(name):
-            if _reaches_people(workflow.steps, catalog, seen):
-                return True
-        elif spec := catalog.specs.get(name):
-            is_addressed = any(param.kind in ("contact", "group") for param in spec.params)
-            if spec.effect != "none" and (is_addressed or spec.risk == "high"):
-                return True
-    return False
+            yield from _caps(workflow.steps, catalog, seen)
+        elif (spec := catalog.specs.get(name)) and spec.effect != "none":
+            if spec.risk == "high":
+                yield CAP_ON_HIGH_RISK
+            elif any(param.kind in ("contact", "group") for param in spec.params):
+                yield CAP_ON_SENDING
 
 
 class Throttle:

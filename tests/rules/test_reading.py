@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks.rules import Sent, problems_in
 from engine.documents import Document, DocumentError
-from engine.expressions import evaluate
+from engine.expressions import evaluate, for_text
 from engine.plan import Refused
 from engine.written import written_steps
 from scheduler.rules.active import Active
@@ -71,6 +71,11 @@ def test_arithmetic_agrees_with_fractions(expression):
     assert evaluate(expression, {}) == float(exact)
 
 
+def test_a_fault_is_told_in_the_words_that_were_written():
+    with pytest.raises(Refused, match=r"^表达式 \[1, 2\]\[1 / 2\] 算不出来：.*int"):
+        evaluate(for_text("[1, 2][1 / 2]"), {})
+
+
 def test_identifiers_and_times_in_yaml_stay_text():
     assert Document("d", "[0123, 8:30, 0, 10, 0.5]").data == ["0123", "8:30", 0, 10, 0.5]
 
@@ -92,6 +97,9 @@ def test_values_print_as_a_person_writes_them():
         ("cooldown: soon", "10m"),
         ("cap: 0", "none"),
         ("when: ! payload.paid", "引号"),
+        ("when: */10 * * * *", "加上引号"),
+        ("when: * * * * *", "加上引号"),
+        ("when: @daily", "加上引号"),
         ("priorty: 1", "拼写"),
         ("active: {hours: 9}", "09:00-18:00"),
     ],

@@ -84,9 +84,18 @@ async def test_what_a_cooldown_or_a_cap_holds_back_is_counted_and_told(rig):
 async def test_only_a_rule_that_reaches_people_has_a_cap_by_default(rig):
     await rig.publish("posts", "payload.post", steps=POST)
     await rig.publish("notes", "!payload.post")
-    await rig.send(*(rig.event(post=post) for post in (True, False) * 60))
+    await rig.send(*(rig.event(post=post) for post in (True, False) * 510))
     verdicts = await rig.verdicts()
     assert (verdicts.count(("posts", "held")), verdicts.count(("notes", "held"))) == (10, 0)
+
+
+@on_both
+async def test_events_that_always_err_do_not_keep_a_replay_from_the_rest(rig):
+    await rig.publish("r", "payload.n > 0", cap=1)
+    await rig.send(rig.event("bad"), rig.event("first", "a", n=1), rig.event("held", "b", n=1))
+    await rig.store.write(lambda tx: rig.pipeline.evaluator.replay(tx, "r", 0, 1, None))
+    await rig.settle()
+    assert rig.started == ["first", "held"]
 
 
 @on_both

@@ -3,6 +3,9 @@
 import hashlib
 import hmac
 import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
@@ -11,6 +14,9 @@ from benchmarks.rules import measure
 from tests.harness import until
 
 SETTINGS = """
+[rules]
+recording = 100
+
 [datasets."工资"]
 source = "pay.csv"
 people = ["李总"]
@@ -31,6 +37,12 @@ dataset = "工资"
 folder = "drop"
 settle = 0
 
+[sources.stores]
+folder = "stores"
+settle = 0
+rows = true
+object = "门店"
+
 [sources.sheets]
 folder = "sheets"
 settle = 0
@@ -47,6 +59,27 @@ def book(ctx: Context, order: str) -> None:
     """记账"""
     if order.startswith("bad") and not (ctx.folder / "mended").exists():
         raise NotDone("账本锁住了。", passing=False)
+
+def note(ctx, line):
+    with (ctx.folder / "stock.log").open("a") as file:
+        file.write(line + "\\n")
+    return (ctx.folder / "stock.log").read_text().split()
+
+@skill("stock.hold")
+def hold(ctx: Context, order: str) -> None:
+    """占库存"""
+    if note(ctx, "try").count("try") == 1:
+        raise NotDone("仓库正忙。", passing=True)
+    note(ctx, "held")
+    raise ConnectionError("the answer was lost")
+
+@hold.verify
+def is_held(ctx: Context, order: str) -> bool:
+    return "held" in (ctx.folder / "stock.log").read_text()
+
+@hold.undo
+def release(ctx: Context, order: str) -> None:
+    note(ctx, "released")
 '''
 
 REFUNDS = """
@@ -154,6 +187,36 @@ def test_an_unsure_judgement_goes_to_the_owner_and_keeps_the_objects_order(site)
     assert [ops.reply()["text"], ops.reply()["text"]] == ["first", "second"]
     verdict = site.get(f"/api/rules/{quote('评论')}/verdicts")["verdicts"][1]
     assert verdict["inputs"]["judgements"][0]["person"] == "王芳"
+
+
+def test_an_action_is_retried_verified_and_undone(site):
+    steps = [{"skill": skill, "params": {"order": "${object}"}} for skill in ("stock.hold", "ledger.book")]
+    publish(site, "stock", "stock", steps=steps, on_failure="undo")
+    send(site, "stock", "1", "bad")
+    until(lambda: site.get("/api/rules/stock")["counts"]["failed"])
+    assert (site.folder / "stock.log").read_text().split() == ["try", "try", "held", "released"]
+
+
+def test_overload_gets_429_and_what_was_acknowledged_is_kept(site):
+    batches = [[{"id": f"{name}{n}", "object": "o", "payload": {}} for n in range(100)] for name in "ab"]
+    with closing(sqlite3.connect(site.folder / "state/zhaoban.db")) as database, ThreadPoolExecutor() as pool:
+        database.execute("BEGIN IMMEDIATE")  # As a slow disk would, it keeps the first batch waiting.
+        answers = as_completed([pool.submit(site.request, "POST", "/api/events/rush/batch", each) for each in batches])
+        refused = next(answers).result()
+        database.rollback()
+        assert (refused.status, refused.json()["code"], next(answers).result().status) == (429, "overloaded", 200)
+    assert sorted(site.post("/api/events/rush/batch", each)["recorded"] for each in batches) == [0, 100]
+
+
+def test_a_column_added_to_a_sheet_does_not_make_its_rows_new(site):
+    def objects():
+        return [event["object"] for event in site.get("/api/events?source=stores")["events"]]
+
+    site.write("stores/list.csv", "门店,金额\n东店,1\n")
+    until(objects)
+    site.write("stores/list.csv", "备注,金额,门店\n,1,东店\n新开,2.5,西店\n")
+    until(lambda: "西店" in objects())
+    assert objects() == ["西店", "东店"]
 
 
 def test_a_bad_hour_costs_three_cards_and_a_count(site):
