@@ -1,10 +1,10 @@
 """How characters sound, as loosely as a speech recogniser or a pinyin keyboard confuses them."""
 
+import os
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from itertools import islice, product
-
-from pypinyin import lazy_pinyin
 
 Sound = tuple[str, ...]
 
@@ -21,10 +21,20 @@ _READINGS = {
 _ACCENT = re.compile(r"(?<=[zcs])h|(?<=[ie]n)g$")
 
 
+@cache
+def _pinyin() -> Callable[..., list[str]]:
+    """Without the readings of phrases, which take 45 MB. Child processes may need them."""
+    os.environ["PYPINYIN_NO_PHRASES"] = "1"
+    from pypinyin import lazy_pinyin
+
+    os.environ.pop("PYPINYIN_NO_PHRASES", None)
+    return lazy_pinyin
+
+
 @lru_cache(maxsize=20_000)
 def syllables(char: str) -> tuple[str, ...]:
     """Without tones, and with zh, ch, sh, ing and eng folded into z, c, s, in and en."""
-    readings = _READINGS[char].split() if char in _READINGS else lazy_pinyin(char, errors="ignore") or [char]
+    readings = _READINGS[char].split() if char in _READINGS else _pinyin()(char, errors="ignore") or [char]
     return tuple(_ACCENT.sub("", reading) for reading in readings)
 
 
