@@ -43,8 +43,6 @@ class Catalog:
         spec = self.specs.get(name)
         if spec is None:
             raise Refused(f"没有叫 {name} 的技能。", "unknown_skill")
-        if not spec.built:
-            raise Refused(f"「{spec.title}」这件事我还不会做。", "not_built")
         return spec
 
     def check_params(self, spec: SkillSpec, params: dict[str, Any], supplied: Iterable[str]) -> None:

@@ -68,7 +68,15 @@ class Link:
         self._redis.execute_command("ACL SETUSER", keys.user, *rules, *(f"+{name}" for name in _NODE_COMMANDS.split()))  # type: ignore[no-untyped-call]
 
     def expel(self, keys: Keys) -> None:
-        self._errands.put(lambda pipe: pipe.acl_deluser(keys.user))
+        """Nothing of it is left behind."""
+
+        def remove(pipe: Pipeline) -> None:
+            queue = f"rq:queue:{keys.queue}"
+            pipe.acl_deluser(keys.user)
+            pipe.delete(queue, f"{queue}:intermediate", keys.results, keys.stops)
+            pipe.srem("rq:queues", queue)
+
+        self._errands.put(remove)
 
     def follow(self, nodes: list[Keys]) -> None:
         self._streams = {keys.results: keys.id for keys in nodes}

@@ -62,13 +62,13 @@ class SkillSpec(BaseModel, frozen=True):
     """At most this many at a time across all nodes."""
     can_verify: bool = False
     can_undo: bool = False
-    built: bool = True
-    """False for a signature that is understood but that nothing can run."""
 
     @cached_property
     def version(self) -> str:
         """Changes when the contract does, but not when only the wording does."""
-        return hashlib.sha256(self.model_dump_json(exclude={"description", "says"}).encode()).hexdigest()[:12]
+        # Stored approvals name versions, so what is hashed is a stored format, whose last key is this constant.
+        contract = self.model_dump_json(exclude={"description", "says"}).removesuffix("}") + ',"built":true}'
+        return hashlib.sha256(contract.encode()).hexdigest()[:12]
 
     @property
     def title(self) -> str:

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from tests.browsing import FLAGS, LAPTOP
+from skills import settings
 from tests.harness import Mailbox, Site
 from tests.servers import Postgres, Valkey, postgres_programs
 
@@ -18,6 +19,13 @@ def require():
         return found
 
     return require
+
+
+@pytest.fixture(autouse=True)
+def _forget_secrets():
+    """One test's password must not be blanked out of another's messages."""
+    yield
+    settings._revealed.clear()
 
 
 @pytest.fixture

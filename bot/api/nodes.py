@@ -79,9 +79,7 @@ class NodeAdminApi:
 
     def _usable(self, request: web.Request) -> list[SkillSpec]:
         viewer, specs = Viewer.of(request, self._engine), self._engine.catalog.specs.values()
-        return [
-            spec for spec in specs if spec.built and (viewer.is_admin or viewer.may_receive([f"skill:{spec.name}"]))
-        ]
+        return [spec for spec in specs if viewer.is_admin or viewer.may_receive([f"skill:{spec.name}"])]
 
     @route("GET", "/api/skills", who="person", answer=_Skills)
     async def _skills(self, request: web.Request) -> web.Response:

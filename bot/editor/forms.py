@@ -41,7 +41,7 @@ class Forms(Service):
         workspace = as_known(bot.people.workspace, bot.sources.learned, None)
         hidden = bot.ears.speaker(request[CALLER]).hidden_datasets
         skills = [
-            spec.model_dump() | {"offered": spec.built and name not in UNSPOKEN, "workflow": name in catalog.workflows}
+            spec.model_dump() | {"offered": name not in UNSPOKEN, "workflow": name in catalog.workflows}
             for name, spec in catalog.specs.items()
         ]
         names = {

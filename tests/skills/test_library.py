@@ -55,9 +55,9 @@ def faults(shelf):
 
 
 def test_each_way_to_break_is_named_with_its_line_and_holds_up_no_other(folder, start, monkeypatch):
-    monkeypatch.setattr(inspecting, "IMPORT_SECONDS", 2)
+    monkeypatch.setattr(inspecting, "IMPORT_SECONDS", 5)
     broken = {
-        "卡住": ("import time\ntime.sleep(600)", "超过了 2 秒"),
+        "卡住": ("import time\ntime.sleep(600)", "超过了 5 秒"),
         "exits": ("import os\nos._exit(0)", "退出"),
         "aborts": ("import ctypes, resource as r; r.setrlimit(r.RLIMIT_CORE, (0, 0))\nctypes.string_at(0)", "意外退出"),
         "imports": ("\nimport nowhere_to_be_found", "ModuleNotFoundError"),
