@@ -10,6 +10,7 @@ from bot import tables
 from bot.channels.base import Outgoing, OverQuota, Undelivered
 from bot.channels.parcels import read_ticket
 from bot.outbox import ACK, ALERT, Outbox
+from engine import causes
 from engine.engine import Engine
 from engine.plan import Origin, Plan, Refused, Step
 from engine.store import Tx
@@ -73,7 +74,7 @@ class Detours:
         )
         with suppress(Refused):
             plan = Plan(steps=[step], on_failure="stop", unattended=True, deadline=86400)
-            engine.submit(tx, plan, Origin(text="改用邮件发消息", cause="errand:"))
+            engine.submit(tx, plan, Origin(text="改用邮件发消息", cause=causes.ERRAND))
 
 
 def _whole_files(parts: list[Outgoing]) -> list[File]:

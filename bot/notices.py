@@ -9,13 +9,10 @@ from bot.asking import Asking
 from bot.replies import Replies
 from bot.shelf import Shelf
 from bot.sources import Sources
-from engine import events
+from engine import causes, events
 from engine.catalog import Catalog
 from engine.run import Run
 from engine.store import Tx
-
-_UNSEEN = ("trial:", "probe:")
-"""The causes of runs that only try something out."""
 
 Filter = Callable[[Tx, Run, events.Notice], bool]
 """May keep a notice from being told, by giving False."""
@@ -38,7 +35,7 @@ class Notices:
         if not all(passes(tx, run, notice) for passes in self.filters):
             return
         match notice:
-            case events.Succeeded(step) if step.children is None and not run.origin.cause.startswith(_UNSEEN):
+            case events.Succeeded(step) if step.children is None and not run.origin.cause.startswith(causes.TRYING):
                 self.shelf.keep(tx, run, step)
                 self.sources.learn_from(tx, step)
             case events.Ended() if (run.origin.account or run.origin.chat) and not run.origin.cause:

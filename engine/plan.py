@@ -80,7 +80,7 @@ class Origin(BaseModel, frozen=True):
     near: str | None = None
     """A node to prefer."""
     cause: str = ""
-    """`schedule:ID` or `rule:NAME`, if nobody asked for it just now. `person` is then its owner."""
+    """Set if nobody asked for it just now (`engine.causes`). `person` is then its schedule's or its rule's owner."""
     due_at: float | None = None
     """When its cause came about: the planned firing, or the recording of the event. Also the arrival of a message
     that was waiting in a restored backup."""

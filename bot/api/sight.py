@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from aiohttp import web
 
 from bot.api.routing import CALLER, HAS_TOKEN
-from engine import tables
+from engine import causes, tables
 from engine.engine import Engine
 from engine.gate import named
 from engine.plan import Origin, Refused
@@ -19,16 +19,12 @@ from engine.store import Tx
 Sight = Literal["whole", "request", "outline"]
 """`request` is what an approver needs: what was asked for, and the question. `outline` is only states and times."""
 
-_LINKED = ("trial:", "judge:")
-"""Silent runs that a dry run or a verdict links to. The others hold what someone said or sent in a chat."""
-_SILENT = ("errand:", "probe:", *_LINKED)
-
-IS_SILENT = sa.or_(*(tables.runs.c.body.contains(f'"cause":"{cause}') for cause in _SILENT))
+IS_SILENT = sa.or_(*(tables.runs.c.body.contains(f'"cause":"{cause}') for cause in causes.SILENT))
 
 
 def is_silent(origin: Origin) -> bool:
     """Run for the bot's own ends, such as hearing speech or reading an upload."""
-    return origin.cause.startswith(_SILENT)
+    return origin.cause.startswith(causes.SILENT)
 
 
 class Viewer:
@@ -120,7 +116,7 @@ class Viewer:
         """Raises `Refused` for a run that is none of their business, as if there were none."""
         if self.has_token:
             return "whole"
-        is_theirs = self.is_in_charge(run) and (not is_silent(run.origin) or run.origin.cause.startswith(_LINKED))
+        is_theirs = self.is_in_charge(run) and (not is_silent(run.origin) or run.origin.cause.startswith(causes.LINKED))
         if not (is_theirs or any(map(self.may_approve, run.open_holds)) or self._has_decided(tx, run)):
             raise Refused(f"没有 {run.id} 这个任务。", "not_found")
         return "outline" if not self._is_open(run, run.steps) else "whole" if is_theirs else "request"

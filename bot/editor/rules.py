@@ -21,7 +21,7 @@ from bot.rules.events_api import may_see
 from bot.rules.service import Rules
 from bot.schedules.service import Schedules
 from bot.service import Service
-from engine import journal, versions
+from engine import causes, journal, versions
 from engine.documents import Document
 from engine.plan import Origin, Refused
 from engine.store import Tx
@@ -162,7 +162,7 @@ class RuleEditing(Service):
         origin = Origin(
             person=person,
             text=f"试运行「{rule.name}」",
-            cause=f"trial:{rule.name}",
+            cause=causes.TRIAL + rule.name,
             due_at=event.recorded_at,
             limits=event.limits,
         )

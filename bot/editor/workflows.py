@@ -19,7 +19,7 @@ from bot.editor.library import Library
 from bot.editor.trial import Trial
 from bot.service import Service
 from bot.sources import as_known
-from engine import versions
+from engine import causes, versions
 from engine.plan import Origin, Plan, Refused, Step
 from engine.workflows import Workflow, workflow_in
 from nlu.reading import Memory
@@ -142,7 +142,7 @@ class Workflows(Service):
         body = WorkflowTrial.model_validate_json(await request.read())
         workflow = await _workflow(body)
         spec = workflow.spec
-        origin = Origin(person=request[CALLER].person, text=f"试运行「{spec.title}」", cause=f"trial:{spec.name}")
+        origin = Origin(person=request[CALLER].person, text=f"试运行「{spec.title}」", cause=causes.TRIAL + spec.name)
         trial = Trial(self._engine, with_workflow(self._engine.gate, workflow), origin)
         steps = await trial.of(Plan(steps=[Step(id="call", skill=spec.name, params=body.params)]))
         for step in steps:

@@ -8,10 +8,9 @@ from bot.bot import Bot
 from bot.cards import Option
 from bot.channels.base import Outgoing
 from bot.outbox import ALERT
-from engine import events
+from engine import causes, events
 from engine.run import Run
 from engine.store import Tx
-from scheduler.rules import judging, plans
 from scheduler.rules.book import Book
 from scheduler.rules.event import Recorded
 from scheduler.rules.tally import News, Tally
@@ -79,7 +78,7 @@ class Teller:
     def passes(self, tx: Tx, run: Run, notice: events.Notice) -> bool:
         """One bad hour of a rule costs a few cards, and the rest is counted."""
         cause = run.origin.cause
-        if not cause.startswith((plans.CAUSE, judging.CAUSE)):
+        if not cause.startswith((causes.RULE, causes.JUDGE)):
             return True
         if isinstance(notice, events.Stalled):
             self._bot.engine.alert(tx, f"{notice.why}，有规则的任务在等着。")
@@ -90,7 +89,7 @@ class Teller:
         if len(recent) < CARDS_PER_HOUR:
             recent.append(tx.now)
             return True
-        self._tally.add(tx, [(cause.removeprefix(plans.CAUSE), "waiting", "")])
+        self._tally.add(tx, [(cause.removeprefix(causes.RULE), "waiting", "")])
         return False
 
     def ask(self, tx: Tx, rule: str, event: Recorded, judgement: Judgement) -> None:

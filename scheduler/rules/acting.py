@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from engine import causes
 from engine.documents import DocumentError
 from engine.engine import Engine
 from engine.plan import Refused
@@ -14,7 +15,7 @@ from engine.store import Tx
 from scheduler.rules import tables
 from scheduler.rules.book import Book
 from scheduler.rules.lanes import QUEUED, Lanes, Move
-from scheduler.rules.plans import CAUSE, check_owner, origin_of, plan_of
+from scheduler.rules.plans import check_owner, origin_of, plan_of
 from scheduler.rules.recording import recorded
 from scheduler.rules.rule import Rule
 from scheduler.rules.tally import Kind, Tally
@@ -70,9 +71,9 @@ class Actor:
 
     def _start_ready(self, tx: Tx) -> float | None:
         """Only a run at work takes a slot, so that neither a backoff nor a dead letter holds up other objects."""
-        runs = [run for run in self._engine.records.open.values() if run.origin.cause.startswith(CAUSE)]
-        opened = Counter(run.origin.cause.removeprefix(CAUSE) for run in runs)
-        working = Counter(run.origin.cause.removeprefix(CAUSE) for run in runs if run.index.working)
+        runs = [run for run in self._engine.records.open.values() if run.origin.cause.startswith(causes.RULE)]
+        opened = Counter(run.origin.cause.removeprefix(causes.RULE) for run in runs)
+        working = Counter(run.origin.cause.removeprefix(causes.RULE) for run in runs if run.index.working)
         self._working = working.total()
         free = self._slots - self._working
         resting: set[str] = set()

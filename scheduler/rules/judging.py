@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import sqlalchemy as sa
 
-from engine import journal
+from engine import causes, journal
 from engine.engine import Engine
 from engine.plan import Plan, Refused, Step
 from engine.run import Run
@@ -21,7 +21,6 @@ from scheduler.rules.tally import Tally
 from scheduler.rules.throttle import Throttle
 from scheduler.rules.verdict import Inputs, Judgement, Verdict
 
-CAUSE = "judge:"
 JUDGE_SECONDS = 600
 MAX_OPEN_CARDS = 10
 """Of one rule. The next goes out when one is answered."""
@@ -118,7 +117,8 @@ class Judge:
     def _submit(self, tx: Tx, verdict: Verdict) -> str | None:
         """A refusal makes the verdict an error."""
         step = Step(id="judge", skill=JUDGE, params=verdict.judgements[-1].params)
-        origin = origin_of(verdict.rule, [verdict.event], None).model_copy(update={"cause": CAUSE + verdict.rule.name})
+        cause = causes.JUDGE + verdict.rule.name
+        origin = origin_of(verdict.rule, [verdict.event], None).model_copy(update={"cause": cause})
         try:
             check_owner(self._engine, verdict.rule)
             return self._engine.submit(tx, Plan(steps=[step], on_failure="stop", deadline=JUDGE_SECONDS), origin).id

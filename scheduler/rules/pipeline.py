@@ -2,11 +2,10 @@
 
 import asyncio
 
-from engine import events
+from engine import causes, events
 from engine.engine import Engine
 from engine.run import Run
 from engine.store import Tx
-from scheduler.rules import judging, plans
 from scheduler.rules.acting import AccountOf, Actor
 from scheduler.rules.backtest import Backtest, backtest
 from scheduler.rules.book import Book
@@ -78,9 +77,9 @@ class Pipeline:
 
     def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
         if isinstance(notice, events.Ended):
-            if run.origin.cause.startswith(plans.CAUSE):
+            if run.origin.cause.startswith(causes.RULE):
                 tx.after(self.lanes.acting.wake)
-            elif run.origin.cause.startswith(judging.CAUSE):
+            elif run.origin.cause.startswith(causes.JUDGE):
                 tx.after(self.lanes.judging.wake)
 
     def alert(self, tx: Tx, text: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from engine import causes
 from engine.documents import Document
 from engine.engine import Engine
 from engine.expressions import for_text
@@ -10,7 +11,6 @@ from engine.plan import Origin, Plan, Refused, Step
 from scheduler.rules.event import Recorded
 from scheduler.rules.rule import Rule
 
-CAUSE = "rule:"
 JUDGE = "text.judge"
 
 
@@ -55,7 +55,7 @@ def origin_of(rule: Rule, events: Sequence[Recorded], account: str | None) -> Or
         person=rule.owner,
         account=account,
         text=f"规则「{rule.name}」：{about}",
-        cause=CAUSE + rule.name,
+        cause=causes.RULE + rule.name,
         due_at=events[0].due_at or events[0].recorded_at,
         limits=limits,
     )

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import sqlalchemy as sa
 import structlog
 
-from engine import events, journal
+from engine import causes, events, journal
 from engine.database import STORE_ERRORS
 from engine.engine import Engine
 from engine.plan import Origin, Plan, Refused
@@ -51,7 +51,7 @@ class Herald(Protocol):
 def lateness(workspace: Workspace, run: Run) -> str:
     """A line that marks a firing as late, or nothing."""
     due_at = run.origin.due_at
-    if not due_at or not run.origin.cause.startswith("schedule:") or run.created_at - due_at <= LATE_SECONDS:
+    if not due_at or not run.origin.cause.startswith(causes.SCHEDULE) or run.created_at - due_at <= LATE_SECONDS:
         return ""
     return f"（这一次晚了，原定 {workspace.local_time(due_at):%m-%d %H:%M}）\n"
 
@@ -161,7 +161,7 @@ class Firing:
                 self._complain(tx, schedule, "waiting", f"{due} 这一次的数据还没到，到了就办，最晚等到 {until}。")
         elif probe is None or probe.ended:
             origin = Origin(
-                text=f"看看{schedule.name} 的数据到了没有", cause=f"probe:{schedule.id}", due_at=schedule.due_at
+                text=f"看看{schedule.name} 的数据到了没有", cause=f"{causes.PROBE}{schedule.id}", due_at=schedule.due_at
             )
             try:
                 probe = self._engine.submit(tx, Plan(steps=reads, on_failure="stop", deadline=600), origin)
@@ -245,14 +245,14 @@ class Firing:
     def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
         if not isinstance(notice, events.Ended):
             return
-        kind, _, number = run.origin.cause.partition(":")
+        cause = run.origin.cause
         if run.steps[0].plan.skill == SCHEDULE_APPROVE.name:
             self._timetable.approval_ended(tx, run)
-        if kind not in ("schedule", "probe"):
+        if not cause.startswith((causes.SCHEDULE, causes.PROBE)):
             return
-        schedule = load(tx.sql, int(number))
+        schedule = load(tx.sql, int(cause.partition(":")[2]))
         schedule.look_at = tx.now
-        if kind == "schedule":
+        if cause == schedule.cause:
             self._conclude(tx, schedule, run)
         self._timetable.save(tx, schedule)
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
+from engine import causes
 from engine.plan import MAX_STEPS, Origin, Refused, Step
 from engine.store import Tx
 from nlu.dialogue.context import with_time
@@ -97,7 +98,7 @@ class Schedule(BaseModel):
 
     @property
     def cause(self) -> str:
-        return f"schedule:{self.id}"
+        return f"{causes.SCHEDULE}{self.id}"
 
     @property
     def name(self) -> str:
