@@ -11,6 +11,7 @@ from bot.shelf import Shelf
 from bot.sources import Sources
 from engine import causes, events
 from engine.catalog import Catalog
+from engine.engine import RunListener
 from engine.run import Run
 from engine.store import Tx
 
@@ -19,7 +20,7 @@ Filter = Callable[[Tx, Run, events.Notice], bool]
 
 
 @dataclass(frozen=True)
-class Notices:
+class Notices(RunListener):
     catalog: Catalog
     replies: Replies
     asking: Asking

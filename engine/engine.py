@@ -1,13 +1,11 @@
-"""The shell around the core: keeps runs, tells the listener, sets alarms and wakes those who wait.
+"""The shell around the core: keeps runs, and carries out what each turn asks for.
 
 A method that takes a `Tx` belongs in a unit of work.
 """
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -15,6 +13,7 @@ import structlog
 
 from engine import core, twins
 from engine.access import Access
+from engine.alarms import Alarms
 from engine.catalog import Catalog
 from engine.clearance import INTERNAL, Clearing, Pinner
 from engine.core import restoring
@@ -39,6 +38,7 @@ from engine.restores import last_restore
 from engine.run import Action, Hold, Run, StepRun, run_of
 from engine.situation import Situation, situation_of
 from engine.store import Store, Tx
+from engine.waiters import Waiters
 from skills.errors import Diagnosis
 from skills.workspace import Workspace
 
@@ -49,10 +49,11 @@ COORDINATOR = "coordinator"
 log = structlog.get_logger()
 
 
-class RunListener(Protocol):
+class RunListener:
     """Called inside the unit of work, so what it writes commits with the change."""
 
-    def notice(self, tx: Tx, run: Run, notice: Notice) -> None: ...
+    def notice(self, tx: Tx, run: Run, notice: Notice) -> None:
+        """What has happened to a run."""
 
     def alert(self, tx: Tx, text: str) -> None:
         """For the admin."""
@@ -86,9 +87,8 @@ class Engine:
         )
         self._replanner: Replanner | None = None
         self._followers: defaultdict[str, set[str]] = defaultdict(set)
-        self._alarms: dict[str, asyncio.TimerHandle] = {}
-        self._alarm_times: dict[str, float] = {}
-        self._waiters: defaultdict[str, set[asyncio.Future[None]]] = defaultdict(set)
+        self._alarms = Alarms(store, self.tell, lambda: self.is_paused)
+        self._waiters = Waiters()
         self._tasks: set[asyncio.Task[None]] = set()
 
     def use_replanner(self, replanner: Replanner) -> None:
@@ -98,10 +98,10 @@ class Engine:
         self.records.load(tx)
         self.rules.restore = last_restore(tx.sql)
         self._followers.clear()
-        self._alarm_times.clear()
+        self._alarms.forget()
         for run in self.records.open.values():
             self._follow(run)
-            self._set_alarm(tx, run)
+            self._alarms.set(tx, run)
 
     def resume(self, tx: Tx) -> None:
         """Takes up what the last coordinator was doing in its own memory."""
@@ -207,9 +207,9 @@ class Engine:
         self.records.note(turn)
         for observer in self.observers:
             observer(turn)
-        self._set_alarm(tx, run)
+        self._alarms.set(tx, run)
         if turn.run_changed and (run.ended or run.needs_person):
-            tx.after(partial(self._wake, run.id))
+            tx.after(partial(self._waiters.wake, run.id))
             if run.needs_person and twins.was_said(run.origin):  # Neither was waiting yet when the other was said.
                 self._replace(tx, self._twins.of(run, self.records.open.values()))
         for notice in restoring.without_echoes(run, turn.notices) if self.rules.restore else turn.notices:
@@ -248,35 +248,6 @@ class Engine:
             log.exception("local_skill_failed", action=action.id)
             self.finish(tx, Outcome(action.id, "failed", diagnosis=Diagnosis(code="internal", message=INTERNAL)))
 
-    def _set_alarm(self, tx: Tx, run: Run) -> None:
-        at = run.wake_at
-        if at != self._alarm_times.get(run.id):
-            if at is None:
-                del self._alarm_times[run.id]
-            else:
-                self._alarm_times[run.id] = at
-            tx.after(partial(self._arm, run.id, at))
-
-    def _arm(self, run_id: str, at: float | None) -> None:
-        if alarm := self._alarms.pop(run_id, None):
-            alarm.cancel()
-        if at is not None:
-            # At most a minute at a time, since the loop's clock stands still while the machine sleeps.
-            self._alarms[run_id] = asyncio.get_running_loop().call_later(
-                min(at - time.time(), 60), self._ring, run_id, at
-            )
-
-    def _ring(self, run_id: str, at: float) -> None:
-        def keep_time(tx: Tx) -> None:
-            self._alarm_times[run_id] = -1
-            self.tell(tx, run_id)
-
-        if self.is_paused or time.time() < at:
-            self._arm(run_id, time.time() + 0.1 if time.time() >= at else at)
-        else:
-            self._arm(run_id, time.time() + 1)  # In case this commit fails.
-            self.store.post(keep_time)
-
     def _ask_replanner(self, tx: Tx, run: Run, hold: Hold) -> None:
         if self._replanner is None or self.access.is_limited(run.limits):
             self.tell(tx, run.id, [Proposed(hold.id, [], "")])  # Limited data never goes to an LLM.
@@ -297,11 +268,6 @@ class Engine:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def _wake(self, run_id: str) -> None:
-        for waiter in self._waiters.pop(run_id, ()):
-            if not waiter.done():
-                waiter.set_result(None)
-
     async def look(self, run_id: str, view: Callable[[Run], T], wait: float = 0) -> T:
         """`view` of a run, once it has ended or needs a person, or else after `wait` seconds."""
 
@@ -310,16 +276,8 @@ class Engine:
             return [view(run)] if run.ended or run.needs_person else []
 
         if wait > 0:
-            waiter = asyncio.get_running_loop().create_future()
-            self._waiters[run_id].add(waiter)
-            try:
+            with self._waiters.watching(run_id) as woken:
                 if settled := await self.store.write(if_settled):
                     return settled[0]
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(wait):
-                        await waiter
-            finally:
-                self._waiters[run_id].discard(waiter)
-                if not self._waiters[run_id]:
-                    del self._waiters[run_id]
+                await asyncio.wait([woken], timeout=wait)
         return await self.store.write(lambda tx: view(self.run(tx, run_id)))

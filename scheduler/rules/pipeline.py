@@ -3,7 +3,7 @@
 import asyncio
 
 from engine import causes, events
-from engine.engine import Engine
+from engine.engine import Engine, RunListener
 from engine.run import Run
 from engine.store import Tx
 from scheduler.rules.acting import AccountOf, Actor
@@ -22,7 +22,7 @@ from skills.watching import changes
 RECHECK_SECONDS = 1
 
 
-class Pipeline:
+class Pipeline(RunListener):
     def __init__(
         self, engine: Engine, book: Book, tally: Tally, settings: RulesSettings, asker: Asker, account_of: AccountOf
     ) -> None:
@@ -81,6 +81,3 @@ class Pipeline:
                 tx.after(self.lanes.acting.wake)
             elif run.origin.cause.startswith(causes.JUDGE):
                 tx.after(self.lanes.judging.wake)
-
-    def alert(self, tx: Tx, text: str) -> None:
-        """Another listener tells the admins."""

@@ -7,7 +7,7 @@ import structlog
 
 from engine import causes, events, journal
 from engine.database import STORE_ERRORS
-from engine.engine import Engine
+from engine.engine import Engine, RunListener
 from engine.plan import Origin, Plan, Refused
 from engine.run import Run
 from engine.store import Tx
@@ -56,8 +56,8 @@ def lateness(workspace: Workspace, run: Run) -> str:
     return f"（这一次晚了，原定 {workspace.local_time(due_at):%m-%d %H:%M}）\n"
 
 
-class Firing:
-    """The engine's listener. It never starts a run from inside another's turn: it asks the timer to call."""
+class Firing(RunListener):
+    """It never starts a run from inside another's turn: it asks the timer to call."""
 
     def __init__(self, engine: Engine, timetable: Timetable, herald: Herald) -> None:
         self._engine = engine
@@ -238,9 +238,6 @@ class Firing:
 
     def _settle(self, tx: Tx, schedule: Schedule, due_at: float, **change: str) -> bool:
         return bool(tx.sql.execute(_SETTLE, {"number": schedule.id, "due": due_at, **change}).rowcount)
-
-    def alert(self, tx: Tx, text: str) -> None:
-        pass
 
     def notice(self, tx: Tx, run: Run, notice: events.Notice) -> None:
         if not isinstance(notice, events.Ended):

@@ -62,7 +62,7 @@ class Office:
         catalog = Catalog([note.spec, export.spec, pay.spec, SCHEDULE_APPROVE])
         self.engine = engine = Engine(self.store, Workspace.model_validate(self.settings), catalog)
         engine.local_skills |= {"note": self._act, "pay": self._act, "export": self._export}
-        engine._arm = lambda *_: None  # Its alarms go by the real clock.
+        engine._alarms._arm = lambda *_: None  # Its alarms go by the real clock.
         engine.listeners.append(self)
         self.store.caches.append(self)
         self.timetable = Timetable(engine)

@@ -13,6 +13,7 @@ from bot.inbox import Response
 from bot.outbox import ACK
 from engine import journal
 from engine.core.restoring import asks_to_go_on
+from engine.engine import RunListener
 from engine.events import Asked, Notice, Reminded
 from engine.plan import Origin
 from engine.restores import Restore, restores
@@ -30,9 +31,7 @@ _HELD_BACK = "从备份恢复，可能已经发过"
 _rows = tables.outbox
 
 
-class Aftermath:
-    """A listener of the engine."""
-
+class Aftermath(RunListener):
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         self._engine = bot.engine
@@ -79,9 +78,6 @@ class Aftermath:
                 if names
             ),
         ]
-
-    def alert(self, tx: Tx, text: str) -> None:
-        pass
 
     def notice(self, tx: Tx, run: Run, notice: Notice) -> None:
         restore = self._engine.rules.restore
