@@ -27,6 +27,5 @@ def exchange(tx: Tx, ticket: Ticket | None, text: str | None) -> str:
         return tx.sql.scalar(sa.select(checkpoints.c.text).filter_by(**row)) or ""
     if len(text) > MAX_CHARACTERS:
         raise Refused(f"进度不能超过 {MAX_CHARACTERS} 个字符。", "too_large")
-    if not tx.sql.execute(sa.update(checkpoints).filter_by(**row).values(text=text)).rowcount:
-        tx.sql.execute(sa.insert(checkpoints), row | {"text": text})
+    tx.put(checkpoints, **row, text=text)
     return text

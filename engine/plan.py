@@ -11,6 +11,8 @@ MAX_SECONDS = 30 * 86400
 _ROOM = 50
 """Levels of nesting that a record may put around a value. The JSON reader stops at 200."""
 
+OnFailure = Literal["ask", "stop", "undo"]
+
 
 class Ref(BaseModel):
     """An earlier step's output."""
@@ -61,7 +63,7 @@ class Plan(BaseModel):
     steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
     deadline: float | None = Field(None, gt=0, le=MAX_SECONDS)
     """Seconds for the whole run."""
-    on_failure: Literal["ask", "stop", "undo"] = "ask"
+    on_failure: OnFailure = "ask"
     unattended: bool = False
     """Nobody is waiting, so retries may take minutes."""
     variables: dict[str, JsonValue] = {}

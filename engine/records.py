@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from engine import tables
+from engine.bulk import insert_many
 from engine.core import Turn
 from engine.run import DERIVED, Run, StepRun
 from engine.store import Tx
@@ -50,12 +51,10 @@ def read_steps(connection: sa.Connection, bodies: sa.Select[Any], run_id: str) -
     return [_STEP.validate_json(body) for body in connection.scalars(bodies, {"run": run_id})]
 
 
-def list_runs(connection: sa.Connection, limit: int, before: str | None = None, **equal: str | None) -> list[Run]:
+def list_runs(connection: sa.Connection, limit: int, **equal: str | None) -> list[Run]:
     """Newest first, without their steps."""
     runs = tables.runs
     query = sa.select(runs.c.body).filter_by(**equal).order_by(runs.c.id.desc()).limit(limit)
-    if before:
-        query = query.where(runs.c.id < before)
     return list(map(parse_run, connection.scalars(query)))
 
 
@@ -132,7 +131,7 @@ class Records:
         replace = "DO UPDATE SET state = excluded.state, body = excluded.body"
         insert_many(tx, "runs (id, state, person, chat, body)", runs, f"ON CONFLICT (id) {replace}")
         insert_many(tx, "steps (run, position, skill, state, body)", steps, f"ON CONFLICT (run, position) {replace}")
-        insert_many(tx, "audit (run, at, entries)", audit, "")
+        insert_many(tx, "audit (run, at, entries)", audit)
         for cache in (self._changed_runs, self._changed_steps, self._audit):
             cache.clear()
         while self._recent and self._recent_steps > RECENT_STEPS:
@@ -141,14 +140,3 @@ class Records:
 
 def _body(adapter: TypeAdapter[Any], value: object, exclude: set[str] | None = None) -> str:
     return adapter.dump_json(value, exclude=exclude, exclude_defaults=True).decode()
-
-
-def insert_many(tx: Tx, into: str, rows: list[Any], on_conflict: str) -> None:
-    """Many rows to a statement: `executemany` gives up the GIL at each row, and waits for the loop to return it."""
-    for start in range(0, len(rows), 500):
-        chunk = rows[start : start + 500]
-        mark = "?" if tx.sql.dialect.name == "sqlite" else "%s"
-        values = ", ".join([f"({', '.join([mark] * len(chunk[0]))})"] * len(chunk))
-        tx.sql.exec_driver_sql(
-            f"INSERT INTO {into} VALUES {values} {on_conflict}", tuple(v for row in chunk for v in row)
-        )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from engine.plan import Origin, Step
+from engine.plan import OnFailure, Origin, Step
 from engine.states import DONE, ENDED, LIVE, ActionState, RunState, StepState
 from skills.context import Part
 from skills.errors import Diagnosis
@@ -155,7 +155,7 @@ class Run:
     created_at: float
     state: RunState = "ready"
     steps: list[StepRun] = field(default_factory=list)
-    on_failure: Literal["ask", "stop", "undo"] = "ask"
+    on_failure: OnFailure = "ask"
     unattended: bool = False
     deadline_at: float | None = None
     hold: Hold | None = None

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, JsonValue
 
 from engine.documents import Document, documents_in
-from engine.plan import MAX_STEPS, Step
+from engine.plan import MAX_STEPS, OnFailure, Step
 from engine.written import written_steps
 from skills.period import Period
 from skills.settings import Section
@@ -35,7 +35,7 @@ class Workflow:
     steps: list[Step]
     defaults: dict[str, JsonValue]
     path: Path
-    on_failure: Literal["ask", "stop", "undo"] = "ask"
+    on_failure: OnFailure = "ask"
 
 
 class _Parameter(Section):
@@ -54,7 +54,7 @@ class _File(Section):
     description: str = ""
     says: list[str] = []
     params: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], _Parameter] = {}
-    on_failure: Literal["ask", "stop", "undo"] = "ask"
+    on_failure: OnFailure = "ask"
     steps: list[dict[str, Any]] = Field(min_length=1, max_length=MAX_STEPS)
 
 

@@ -13,13 +13,13 @@ from typing import Any, Literal, cast
 import sqlalchemy as sa
 
 from engine import tables as engine_tables
+from engine.bulk import insert_many, over
 from engine.engine import Engine
-from engine.records import insert_many
 from engine.states import ENDED
 from engine.store import Tx
 from scheduler.rules import tables
 from scheduler.rules.recording import RECORDED, unevaluated
-from scheduler.rules.stage import Loop, over
+from scheduler.rules.stage import Loop
 from scheduler.rules.tally import Kind, Tally
 from scheduler.rules.verdict import Inputs, Verdict
 
@@ -72,7 +72,7 @@ class Lanes:
         self.keep(tx, verdicts)
         due = [each for each in verdicts if each.outcome in ("matched", "undecided")]
         rows = [(each.event.number, each.rule.name, each.event.object, "behind") for each in due]
-        insert_many(tx, "rule_actions (event, rule, object, state)", rows, "")
+        insert_many(tx, "rule_actions (event, rule, object, state)", rows)
         self.promote(tx, (each.event.object for each in due))
 
     def keep(self, tx: Tx, verdicts: Sequence[Verdict]) -> None:

@@ -8,13 +8,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from engine.bulk import insert_many, over
 from engine.plan import Refused
-from engine.records import insert_many
 from engine.store import Store, Tx
 from scheduler.rules import tables
 from scheduler.rules.event import Event, Recorded, encoded
 from scheduler.rules.settings import RulesSettings
-from scheduler.rules.stage import over
 
 MAX_WAITING_BYTES = 64_000_000
 
@@ -73,7 +72,7 @@ class Recorder:
                 head = (number, event.source, event.id, event.object, time, tx.now, event.collector, evaluate)
                 raw = payload.encode() if event.raw is None else event.raw
                 rows.append((*head, limits, payload, raw, event.due_at))
-        insert_many(tx, _INTO, rows, "")
+        insert_many(tx, _INTO, rows)
         if rows:
             tx.sql.execute(_ADVANCE, {"recorded": number})
         if evaluate:

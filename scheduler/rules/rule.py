@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 
 from engine.dialect import Rewritten
 from engine.documents import Document
-from engine.plan import MAX_STEPS, Refused, Step
+from engine.plan import MAX_STEPS, OnFailure, Refused, Step
 from engine.written import written_steps
 from scheduler.rules.active import Active
 from scheduler.rules.condition import Condition, check_names, condition_in
@@ -15,7 +15,6 @@ from scheduler.rules.event import VARIABLES
 from scheduler.rules.settings import SOURCE_NAME, Seconds
 from skills.settings import Section
 
-OnFailure = Literal["ask", "stop", "undo"]
 Cap = int | Literal["none"] | None
 
 MAX_CAP = 10_000

@@ -1,16 +1,11 @@
 """What the stages share: a loop that sleeps until there is work, and SQL over many rows at once."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
 
-import sqlalchemy as sa
 import structlog
 
-from engine.store import Tx
-
-CHUNK = 500
 GATHER_SECONDS = 0.005
 GATHER_SECONDS_WHEN_BUSY = 0.08
 
@@ -42,15 +37,3 @@ class Loop:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(seconds):
                         await self._woken.wait()
-
-
-def over(tx: Tx, statement: str, rows: Sequence[tuple[Any, ...]]) -> list[sa.Row[Any]]:
-    """Runs a statement in which `{given}` is a table of these rows, with `column1` and so on."""
-    mark = "?" if tx.sql.dialect.name == "sqlite" else "%s"
-    found: list[sa.Row[Any]] = []
-    for start in range(0, len(rows), CHUNK):
-        chunk = rows[start : start + CHUNK]
-        given = f"(VALUES {', '.join(['(' + ', '.join([mark] * len(chunk[0])) + ')'] * len(chunk))}) AS given"
-        result = tx.sql.exec_driver_sql(statement.format(given=given), tuple(cell for row in chunk for cell in row))
-        found += result.all() if result.returns_rows else ()
-    return found

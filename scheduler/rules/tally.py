@@ -7,7 +7,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from engine.records import insert_many
+from engine.bulk import insert_many
 from engine.store import Tx
 from scheduler.rules import tables
 from scheduler.rules.stage import Loop
