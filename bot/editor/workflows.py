@@ -5,7 +5,6 @@ import time
 from functools import partial
 from typing import Any
 
-import structlog
 from aiohttp import web
 from pydantic import Field, JsonValue
 
@@ -20,17 +19,14 @@ from bot.editor.trial import Trial
 from bot.service import Service
 from bot.sources import as_known
 from engine import causes, versions
+from engine.loops import follow
 from engine.plan import Origin, Plan, Refused, Step
 from engine.workflows import Workflow, workflow_in
 from nlu.reading import Memory
 from nlu.understander import MAX_LENGTH, Understander
 from skills.builtin.signatures import UNSPOKEN
-from skills.watching import changes
 
-RETRY_SECONDS = 5
 CALLERS_NAMED = 5
-
-log = structlog.get_logger()
 
 
 class Rollback(Body):
@@ -58,13 +54,7 @@ class Workflows(Service):
         self._library = library
 
     async def run(self) -> None:
-        while True:
-            try:
-                async for _ in changes(self._library.folder):
-                    await self._library.keep_hand_edits()
-            except Exception:  # Neither a folder that cannot be watched nor a failed commit may stop the coordinator.
-                log.exception("workflow_versions_not_kept")
-            await asyncio.sleep(RETRY_SECONDS)
+        await follow(self._library.folder, self._library.keep_hand_edits)
 
     @route("GET", "/api/workflows")
     async def list_workflows(self, request: web.Request) -> web.Response:

@@ -22,6 +22,7 @@ from engine.arithmetic import as_text
 from engine.bulk import CHUNK
 from engine.engine import Engine
 from engine.files import FileStore
+from engine.loops import Loop
 from engine.plan import Refused, Step
 from engine.store import Tx
 from scheduler.rules import tables
@@ -29,7 +30,6 @@ from scheduler.rules.bodies import MAX_BATCH_BYTES, Reader, too_large
 from scheduler.rules.event import Event, encoded
 from scheduler.rules.recording import Recorder
 from scheduler.rules.settings import Source
-from scheduler.rules.stage import Loop
 from skills.values import File, Table, portable_name
 
 POLL_SECONDS = 0.5

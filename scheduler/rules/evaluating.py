@@ -7,13 +7,13 @@ import sqlalchemy as sa
 
 from engine import journal
 from engine.engine import Engine
+from engine.loops import Loop
 from engine.store import Tx
 from scheduler.rules import tables
 from scheduler.rules.book import Book
 from scheduler.rules.event import Recorded
 from scheduler.rules.lanes import Lanes
 from scheduler.rules.recording import RECORDED, Recorder, recorded, unevaluated
-from scheduler.rules.stage import Loop
 from scheduler.rules.throttle import Throttle
 from scheduler.rules.verdict import Inputs, Judgement, Verdict
 

@@ -15,11 +15,11 @@ import sqlalchemy as sa
 from engine import tables as engine_tables
 from engine.bulk import insert_many, over
 from engine.engine import Engine
+from engine.loops import Loop
 from engine.states import ENDED
 from engine.store import Tx
 from scheduler.rules import tables
 from scheduler.rules.recording import RECORDED, unevaluated
-from scheduler.rules.stage import Loop
 from scheduler.rules.tally import Kind, Tally
 from scheduler.rules.verdict import Inputs, Verdict
 

@@ -4,6 +4,7 @@ import asyncio
 
 from engine import causes, events
 from engine.engine import Engine, RunListener
+from engine.loops import Loop, follow
 from engine.run import Run
 from engine.store import Tx
 from scheduler.rules.acting import AccountOf, Actor
@@ -15,9 +16,7 @@ from scheduler.rules.lanes import Lanes
 from scheduler.rules.recording import Recorder, unevaluated
 from scheduler.rules.rule import Rule
 from scheduler.rules.settings import RulesSettings
-from scheduler.rules.stage import Loop
 from scheduler.rules.tally import Tally
-from skills.watching import changes
 
 RECHECK_SECONDS = 1
 
@@ -27,9 +26,8 @@ class Pipeline(RunListener):
         self, engine: Engine, book: Book, tally: Tally, settings: RulesSettings, asker: Asker, account_of: AccountOf
     ) -> None:
         self._engine = engine
-        self._reloading = Loop("reloading")
-        self._seen: tuple[object, ...] = ()
-        self._has_changed = True
+        self._rechecking = Loop("rechecking")
+        self._seen: tuple[object, object] = (None, None)
         self.book = book
         self.tally = tally
         self.recorder = Recorder(engine.store, settings)
@@ -47,10 +45,10 @@ class Pipeline(RunListener):
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.recorder.run())
-            await self._reload()  # The nodes have brought their skills by now.
-            tasks.create_task(self._watch())
+            await self._recheck()  # The nodes have brought their skills by now.
+            tasks.create_task(follow(self.book.folder, self._reload))
             for loop, step in (
-                (self._reloading, self._reload),
+                (self._rechecking, self._recheck),
                 (self.evaluator.loop, self.evaluator.step),
                 (self.lanes.judging, self.judge.step),
                 (self.lanes.acting, self.actor.step),
@@ -61,16 +59,14 @@ class Pipeline(RunListener):
         engine, rules = self._engine, self.book.rules
         return await engine.store.read(lambda sql: backtest(sql, engine, rules, rule, since, limit))
 
-    async def _watch(self) -> None:
-        async for _ in changes(self.book.folder):
-            self._has_changed = True
-            self._reloading.wake()
+    async def _reload(self) -> None:
+        await self.book.refresh()
+        self._rechecking.wake()
 
-    async def _reload(self) -> float | None:
+    async def _recheck(self) -> float | None:
         """A refused file is tried again when the skills or the people change."""
         seen = (self._engine.catalog.specs, self._engine.access.workspace)
-        if self._has_changed or any(old is not new for old, new in zip(self._seen, seen, strict=True)):
-            self._has_changed, self._seen = False, (None, None)
+        if any(old is not new for old, new in zip(self._seen, seen, strict=True)):
             await self.book.refresh()
             self._seen = seen
         return RECHECK_SECONDS if self.book.problems else None

@@ -8,9 +8,9 @@ from typing import Literal
 import sqlalchemy as sa
 
 from engine.bulk import insert_many
+from engine.loops import Loop
 from engine.store import Tx
 from scheduler.rules import tables
-from scheduler.rules.stage import Loop
 
 REST_SECONDS = 600
 

@@ -21,6 +21,7 @@ from bot.rules.service import Rules
 from bot.service import Service
 from engine import journal
 from engine.checkpoints import checkpoints
+from engine.loops import Loop
 from engine.records import first_id_at
 from engine.states import ENDED
 from engine.store import Tx
@@ -81,13 +82,12 @@ class Retention(Service):
         self._lock = asyncio.Lock()
 
     async def run(self) -> None:
+        async def sweep() -> float:
+            await self.sweep()
+            return EVERY_SECONDS
+
         await asyncio.sleep(FIRST_SECONDS)
-        while True:
-            try:
-                await self.sweep()
-            except Exception:
-                log.exception("retention_failed")
-            await asyncio.sleep(EVERY_SECONDS)
+        await Loop("retention", retry_seconds=EVERY_SECONDS).run(sweep)
 
     @route("POST", "/api/cleanups", answer=Cleanup)
     async def _sweep_now(self, request: web.Request) -> web.Response:

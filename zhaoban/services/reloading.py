@@ -2,28 +2,23 @@
 
 import asyncio
 import socket
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
-
-import structlog
 
 from bot.service import Service
 from engine.faults import not_loaded
+from engine.loops import Loop, follow
 from engine.store import Tx
 from engine.workflow_folder import WorkflowFolder
 from skills.plugins.library import Library
 from skills.registry import reserved_names
-from skills.watching import changes, stamp
+from skills.watching import stamp
 from zhaoban.catalog import builtin_specs
 from zhaoban.environment import load_secrets
 from zhaoban.errors import StartError
 from zhaoban.sections import Settings, load_settings
 from zhaoban.services.site import Site
 from zhaoban.settings import FILE, SECRETS, read_file
-
-log = structlog.get_logger()
 
 
 class Reloading(Service):
@@ -36,7 +31,7 @@ class Reloading(Service):
         self._faults: dict[str, str] = {}
         self._settings_read: object = None
         self._lock = asyncio.Lock()
-        self._plugins_changed = asyncio.Event()
+        self._plugins = Loop("plugins", retry_seconds=5)
         self._loop = asyncio.get_running_loop()
         self._bot.cluster.roster.home = self._host, str(self._folder)
         self._library = Library(self._folder, reserved_names(), self._wake)
@@ -44,7 +39,7 @@ class Reloading(Service):
 
     def _wake(self) -> None:
         with suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(self._plugins_changed.set)
+            self._loop.call_soon_threadsafe(self._plugins.wake)
 
     async def open(self) -> None:
         """Before stored work is taken up, so that it finds its skills."""
@@ -60,30 +55,14 @@ class Reloading(Service):
         await self._bot.ears.use(lambda _: None)
 
     async def run(self) -> None:
-        self._plugins_changed.set()
         try:
             await asyncio.gather(
-                self._follow_plugins(),
-                self._follow(self._folder / "workflows", self.reload),
-                self._follow(self._folder, self._reload_settings),
+                self._plugins.run(self.reload),
+                follow(self._folder / "workflows", self.reload),
+                follow(self._folder, self._reload_settings),
             )
         finally:
             self._library.stop()
-
-    async def _follow_plugins(self) -> None:
-        while True:
-            await self._plugins_changed.wait()
-            self._plugins_changed.clear()
-            if not await _succeeds(self.reload):
-                self._loop.call_later(5, self._plugins_changed.set)
-
-    async def _follow(self, folder: Path, reload: Callable[[], Awaitable[None]]) -> None:
-        async def watch() -> None:
-            async for _ in changes(folder):
-                await reload()
-
-        while not await _succeeds(watch):  # noqa: ASYNC110 - a pause before the next try
-            await asyncio.sleep(5)
 
     async def _refresh(self) -> None:
         async with self._lock:
@@ -132,16 +111,6 @@ class Reloading(Service):
         admissions = self._bot.doorman.admissions
         if admissions.written.skills != settings.workspace.skills:
             admissions.limit_skills(tx, settings.workspace.skills)
-
-
-async def _succeeds(work: Callable[[], Awaitable[None]]) -> bool:
-    """No file may stop the coordinator. What is in force stays so."""
-    try:
-        await work()
-    except Exception:
-        log.exception("reload_failed")
-        return False
-    return True
 
 
 def build(site: Site) -> list[Service]:
