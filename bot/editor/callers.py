@@ -1,4 +1,4 @@
-"""What would break if a workflow or a rule were deleted."""
+"""What would break if a workflow were deleted."""
 
 from collections.abc import Iterator
 
@@ -8,14 +8,8 @@ from bot.api.scanning import as_in_json
 from bot.bot import Bot
 from bot.rules.service import Rules
 from engine.plan import Step
-from scheduler.schedules.schedule import LISTED, Schedule, schedules_where
+from scheduler.schedules.schedule import LISTED, schedules_where
 from scheduler.tables import schedules
-
-
-def schedules_naming(connection: sa.Connection, name: str) -> Iterator[Schedule]:
-    """Anywhere in them, which spares parsing the rest."""
-    names_it = schedules.c.body.contains(as_in_json(name), autoescape=True)
-    return schedules_where(connection, schedules.c.state.in_(LISTED), names_it)
 
 
 def callers_of(bot: Bot, name: str, connection: sa.Connection) -> list[str]:
@@ -27,7 +21,8 @@ def callers_of(bot: Bot, name: str, connection: sa.Connection) -> list[str]:
                 yield f"流程「{workflow.spec.title}」", workflow.steps
         for rule in bot.service(Rules).rules.values():
             yield f"规则「{rule.name}」", rule.steps
-        for each in schedules_naming(connection, name):
+        names_it = schedules.c.body.contains(as_in_json(name), autoescape=True)  # Spares parsing the rest.
+        for each in schedules_where(connection, schedules.c.state.in_(LISTED), names_it):
             yield each.name, [*each.job.steps, *(each.proposal.steps if each.proposal else ())]
 
     return [caller for caller, steps in candidates() if any(step.skill == name for step in steps)]

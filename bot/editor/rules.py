@@ -13,13 +13,11 @@ from pydantic import Field, JsonValue
 from bot.api.common import as_json
 from bot.api.routing import CALLER, route
 from bot.bot import Bot
-from bot.editor.callers import schedules_naming
 from bot.editor.checking import Fault, located, step_faults
 from bot.editor.files import Publication, Text, base_of, check_unchanged, refusing, text_in
 from bot.editor.trial import Trial
 from bot.rules.events_api import may_see
 from bot.rules.service import Rules
-from bot.schedules.service import Schedules
 from bot.service import Service
 from engine import causes, journal, versions
 from engine.documents import Document
@@ -99,21 +97,14 @@ class RuleEditing(Service):
 
     @route("DELETE", "/api/editor/rules/{name}")
     async def remove(self, request: web.Request) -> web.Response:
-        """Delete a rule. One that was made by talking goes with its query, which would else seem to keep watch."""
+        """Delete a rule, or a file that has never loaded."""
         name, person = request.match_info["name"], request[CALLER].person
-
-        def remove_queries(tx: Tx) -> None:
-            for schedule in schedules_naming(tx.sql, name):
-                if schedule.job.rule == name:
-                    self._bot.service(Schedules).timetable.set_state(tx, schedule, "deleted", person)
-
         book, path = self._rules.pipeline.book, self._path(name)
         await book.refresh()
         if path.name in book.problems and path.name not in book.files.values():
             await self._discard(name, path, person)
         else:
             await book.remove(name, person)
-        await self._store.write(remove_queries)
         return as_json({})
 
     async def _discard(self, name: str, path: Path, person: str | None) -> None:

@@ -46,6 +46,8 @@ class Book:
         self._told: set[str] = set()
         self.on_changed: Callable[[Tx, list[str]], None] = lambda *_: None
         """Called with the names of the rules that were in force and have been changed or removed."""
+        self.on_removed: Callable[[Tx, list[str], str | None], None] = lambda *_: None
+        """Called with the names of those whose files are gone, and with who removed them."""
         self.folder = folder
         self.sources = sources
         self.rules = RuleSet()
@@ -188,6 +190,8 @@ class Book:
         tx.after(partial(self._take, list(rules.values()), files, problems))
         if changed := [name for name, rule in old.items() if rules.get(name) is not rule]:
             self.on_changed(tx, changed)
+        if removed := [name for name, file in self.files.items() if name not in rules and file not in self._reads]:
+            self.on_removed(tx, removed, person)
 
     def _admitted(self, read: _Read, files: dict[str, str]) -> Rule:
         """One that is in force stays so whatever the gate would say now, since each firing passes it again."""

@@ -182,6 +182,15 @@ class Timetable:
         journal.record(tx, person, f"schedule.{state}", schedule.cause)
         self.on_changed(tx, schedule)
 
+    def delete_queries(self, tx: Tx, rules: list[str], person: str | None) -> None:
+        """A rule that was made by talking goes with its query, which would else seem to keep watch."""
+        for schedule in schedules_where(tx.sql, _rows.c.state.in_(LISTED), _rows.c.body.contains('"rule":')):
+            if schedule.job.rule in rules:
+                self.set_state(tx, schedule, "deleted", person)
+                if person is None:  # Its file may have been moved by mistake, and putting that back is not enough.
+                    way_back = f"要恢复：zhaoban schedules resume {schedule.id}"
+                    self._engine.alert(tx, f"「{schedule.job.rule}」删除了，{schedule.name} 不再盯着数据。{way_back}")
+
     def _drop_waiting(self, tx: Tx, schedule: Schedule, note: str) -> None:
         waiting = sa.update(tables.firings).filter_by(schedule=schedule.id, state="waiting")
         tx.sql.execute(waiting.values(state="skipped", note=note))

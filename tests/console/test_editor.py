@@ -330,12 +330,19 @@ def test_a_rule_file_that_never_loaded_is_deleted_and_kept_as_a_version(office):
     assert office.get("/api/editor/rules/草稿/versions")["versions"][0]["text"] == "name: ["
 
 
-def test_a_rule_that_was_made_by_talking_is_deleted_with_its_query(office):
+def test_a_rule_that_was_made_by_talking_takes_its_query_along_however_it_is_deleted(office):
     def queries():
         return [each["rule"] for each in office.get("/api/schedules")["schedules"] if each["rule"]]
 
     chat = office.chat("@li")
     chat.click("li", chat.ask("li", "如果哪个小组成交额连续三天下降超过20%就告诉我"), "对")
     (name,) = until(queries)
-    assert office.request("DELETE", f"/api/editor/rules/{name}").status == 200
-    assert (queries(), office.request("GET", f"/api/rules/{name}").status) == ([], 404)
+    (number,) = (each["id"] for each in office.get("/api/schedules")["schedules"] if each["rule"])
+    for route in ("editor/rules", "rules"):
+        assert office.request("DELETE", f"/api/{route}/{name}").status == 200
+        assert (queries(), office.request("GET", f"/api/rules/{name}").status) == ([], 404)
+        assert office.request("PATCH", f"/api/schedules/{number}", {"paused": False}).status == 200
+        until(lambda: office.request("GET", f"/api/rules/{name}").status == 200)
+    (office.folder / office.get(f"/api/rules/{name}")["file"]).unlink()
+    until(lambda: not queries())
+    until(lambda: any(f"schedules resume {number}" in each["text"] for each in office.chat("@zhang").replies()))

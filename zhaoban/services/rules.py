@@ -1,6 +1,7 @@
 """Events and rules."""
 
 from bot.rules.service import Rules
+from bot.schedules.service import Schedules
 from bot.service import Service
 from scheduler.rules.settings import RulesSettings, Sources
 from zhaoban.errors import StartError
@@ -15,4 +16,6 @@ def build(site: Site) -> list[Service]:
     for name, source in sources.items():
         if source.dataset and source.dataset not in site.settings.workspace.datasets:
             raise StartError(wrong(site.folder, ("sources", name, "dataset"), f"没有叫「{source.dataset}」的数据"))
-    return [Rules(site.bot, site.folder, settings, sources)]
+    rules = Rules(site.bot, site.folder, settings, sources)
+    rules.pipeline.book.on_removed = lambda *removal: site.bot.service(Schedules).timetable.delete_queries(*removal)
+    return [rules]
