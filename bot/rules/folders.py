@@ -18,7 +18,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot.errands import run_silently
-from engine.arithmetic import as_text
 from engine.bulk import CHUNK
 from engine.engine import Engine
 from engine.files import FileStore
@@ -30,6 +29,7 @@ from scheduler.rules.bodies import MAX_BATCH_BYTES, Reader, too_large
 from scheduler.rules.event import Event, encoded
 from scheduler.rules.recording import Recorder
 from scheduler.rules.settings import Source
+from skills.cel.arithmetic import as_text
 from skills.values import File, Table, portable_name
 
 POLL_SECONDS = 0.5

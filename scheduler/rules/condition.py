@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from engine import expressions
-from engine.dialect import Rewritten
 from engine.plan import Refused
 from scheduler.rules.event import VARIABLES
 from scheduler.rules.sieve import Comparison, comparisons_in
+from skills.cel.dialect import TYPES, Rewritten
 
 if TYPE_CHECKING:
     from cel import Program
 
 MAX_DAYS = 400
 
-_TYPES = frozenset({"int", "uint", "double", "string", "bool", "bytes", "list", "map", "null_type", "type"})
-_STANDARD = _TYPES | {
+_STANDARD = TYPES | {
     *("has", "all", "exists", "exists_one", "existsOne", "filter", "size", "dyn", "timestamp", "duration"),
     *("contains", "startsWith", "endsWith", "matches"),
     *("getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"),
@@ -62,7 +61,7 @@ def condition_in(text: str) -> Condition:
 
 
 def check_names(read: Rewritten, known: frozenset[str]) -> None:
-    if unknown := sorted(read.variables - known - _TYPES):
+    if unknown := sorted(read.variables - known - TYPES):
         where = "events[0].payload" if "events" in known else "payload"
         raise Refused(f"不认识 {unknown[0]}。事件里的字段要写成 {where}.字段名，文字要加上引号。")
 

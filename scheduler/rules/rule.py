@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from engine.dialect import Rewritten
 from engine.documents import Document
 from engine.plan import MAX_STEPS, OnFailure, Refused, Step
 from engine.written import written_steps
@@ -13,6 +12,7 @@ from scheduler.rules.active import Active
 from scheduler.rules.condition import Condition, check_names, condition_in
 from scheduler.rules.event import VARIABLES
 from scheduler.rules.settings import SOURCE_NAME, Seconds
+from skills.cel.dialect import Rewritten
 from skills.settings import Section
 
 Cap = int | Literal["none"] | None

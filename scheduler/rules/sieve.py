@@ -14,7 +14,7 @@ from itertools import accumulate
 from operator import or_
 from typing import Any
 
-from engine.dialect import conjuncts
+from skills.cel.dialect import conjuncts
 
 _TEXT = r"""(?:"[^"\\\n]*"|'[^'\\\n]*')"""
 _VALUE = rf"(?:{_TEXT}|(?:- )?(?:0|[1-9][0-9]{{0,14}})(?:\.[0-9]+)?)"

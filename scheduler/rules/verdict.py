@@ -7,13 +7,13 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from engine import expressions
 from engine.access import Access
-from engine.arithmetic import as_text
 from scheduler.rules.event import Recorded
 from scheduler.rules.history import History
 from scheduler.rules.rule import Rule
 from scheduler.rules.sieve import Sieve
+from skills.cel import programs
+from skills.cel.arithmetic import as_text
 
 MAX_QUESTIONS = 20
 
@@ -94,7 +94,7 @@ class RuleSet:
         if not rules:
             return None
         history, judge = History(connection, workspace, event), _Judge(rules[0], list(known))
-        context = expressions.context(variables, history.functions | {"judge": judge.answer})
+        context = programs.context(variables, history.functions | {"judge": judge.answer})
         outcome: Outcome = "unmatched"
         detail, declined = "", None
         for rule in rules:
@@ -103,8 +103,8 @@ class RuleSet:
             judge.rule, judge.wanted = rule, None
             try:
                 value = rule.condition.program.execute(context)
-            except expressions.ERRORS as error:
-                outcome, detail = "error", f"条件算不出来：{expressions.explained(error)}。"
+            except programs.ERRORS as error:
+                outcome, detail = "error", f"条件算不出来：{programs.explained(error)}。"
             else:
                 if value is False:
                     declined = rule if rule.condition.judges and judge.known else declined

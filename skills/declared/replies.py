@@ -2,32 +2,18 @@
 
 import json
 import re
-from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from skills.cel.dialect import TYPES, Rewritten
+from skills.cel.programs import ERRORS, explained, program_of, value_of
 from skills.declared.placeholders import Absent, Filler, as_text, dug, holes
 from skills.decoding import decoded
 from skills.errors import Failure
 
-if TYPE_CHECKING:
-    from cel import Program
-
-_CEL_TYPES = {"int", "uint", "double", "bool", "string", "bytes", "list", "map", "type", "null_type", "optional"}
-_BOUND = re.compile(r"\.(?:all|exists|exists_one|map|filter)\(\s*(\w+)\s*,")
 _COMPLAINTS = ("errmsg", "errMsg", "error_msg", "errorMessage", "error.message", "message", "msg", "error", "detail")
 _HINT = "对方的答复可能变了，请管理员核对 zhaoban.toml 里这个技能的写法。"
-
-
-@lru_cache(maxsize=256)
-def _compiled(expression: str) -> "Program":
-    import cel  # Slow to import, and a table of expected values does without it.
-
-    try:
-        return cel.compile(expression)
-    except ValueError:
-        raise ValueError(f"{expression} 不是有效的 CEL 表达式") from None
 
 
 def _as_test(written: Any) -> Any:
@@ -46,7 +32,11 @@ def is_expression(output: Any) -> bool:
 
 def names_in(expression: str) -> set[str]:
     """The variables that it needs. Raises `ValueError`."""
-    return set(_compiled(expression).variables()) - set(_BOUND.findall(expression)) - _CEL_TYPES
+    try:
+        program_of(expression)
+    except ValueError:
+        raise ValueError(f"{expression} 不是有效的 CEL 表达式") from None
+    return Rewritten(expression).variables - TYPES - {"optional"}
 
 
 def text_of(content: bytes) -> str:
@@ -64,11 +54,11 @@ def parsed(text: str) -> Any:
 
 def _evaluated(expression: str, filler: Filler) -> Any:
     try:
-        return _compiled(expression).execute({name: filler.values[name] for name in names_in(expression)})
+        return value_of(program_of(expression), {name: filler.values[name] for name in names_in(expression)})
     except KeyError as error:
         raise Absent(str(error.args[0])) from None
-    except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError) as error:
-        raise Failure(f"算不出 {expression}：{filler.quoted(str(error))}。") from None
+    except ERRORS as error:
+        raise Failure(f"算不出 {expression}：{filler.quoted(explained(error, most=None))}。") from None
 
 
 def passes(test: Any, filler: Filler) -> bool:

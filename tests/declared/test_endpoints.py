@@ -149,6 +149,16 @@ def test_what_was_never_sent_is_not_done(office, api, monkeypatch):
     ]
 
 
+@pytest.mark.parametrize(
+    ("output", "value"),
+    [("reply.fen / 100", 12.5), ("reply.fen * 0.01", 12.5), ("reply.数据.余额", 3), ("size(reply.name)", 2)],
+)
+def test_an_expression_means_what_it_does_in_a_workflow(office, api, output, value):
+    office.declare(LOOK + f'output = "{output}"')
+    api.answers = [(200, {"fen": 1250, "数据": {"余额": 3}, "name": "王芳"})]
+    assert office.call("crm.look") == value
+
+
 def test_a_read_follows_redirects_only_on_its_own_site(office, api):
     office.declare(LOOK + 'output = "reply.items.map(each, each.name)"')
     api.answers = [(302, b"", ("Location", "/moved")), (200, {"items": [{"name": "s3cret/+word"}, {"name": "乙"}]})]

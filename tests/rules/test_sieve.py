@@ -3,9 +3,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine import expressions
 from scheduler.rules.condition import condition_in
 from scheduler.rules.sieve import Sieve
+from skills.cel import programs
 
 FIELDS = st.sampled_from(["payload.a", "payload.金额", 'payload["金额"]', "payload.a.b", "object"])
 TESTS = st.sampled_from(
@@ -35,7 +35,7 @@ def test_only_a_false_condition_is_passed_over(texts):
     for payload in [{}, *({"a": a, "金额": b} for a in VALUES for b in VALUES[::3])]:
         left, context = remaining(conditions, payload=payload, object="x"), None
         for position in set(range(len(conditions))).difference(left):
-            context = context or expressions.context({"payload": payload, "object": "x"})
+            context = context or programs.context({"payload": payload, "object": "x"})
             assert conditions[position].program.execute(context) is False, (texts[position], payload)
 
 

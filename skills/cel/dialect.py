@@ -1,12 +1,14 @@
 """Rewrites CEL as people write it into CEL that the library takes.
 
 The library reads no Chinese name, refuses `2 * 0.5`, makes `30 / 100` zero and counts a text's bytes. So names become
-indexes, and arithmetic, `size` and `string` become calls to `engine.arithmetic`.
+indexes, and arithmetic, `size` and `string` become calls to `skills.cel.arithmetic`.
 """
 
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
+
+TYPES = frozenset({"int", "uint", "double", "string", "bool", "bytes", "list", "map", "null_type", "type"})
 
 _TOKEN = re.compile(
     r"""\s+|//[^\n]*|(
