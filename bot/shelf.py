@@ -7,11 +7,9 @@ import asyncio
 import shutil
 from collections import Counter, deque
 from collections.abc import Iterable
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -20,6 +18,7 @@ from bot.lanes import Lanes
 from bot.people import People
 from engine import events
 from engine.clearance import Pin
+from engine.clock import timestamp
 from engine.engine import Engine
 from engine.files import FileStore
 from engine.plan import Ref, Refused
@@ -88,8 +87,8 @@ class Shelf:
             rows = list(sql.execute(query.where(_rows.c.id.in_(pinned))))
         else:
             sources = PLACES[: PLACES.index(target)]
-            query = query.where(_rows.c.place.in_(sources), _rows.c.built_at >= self._moment(period.start))
-            query = query.where(_rows.c.built_at < self._moment(period.end))
+            start, end = (timestamp(each, self._people.workspace.timezone) for each in (period.start, period.end))
+            query = query.where(_rows.c.place.in_(sources), _rows.c.built_at >= start, _rows.c.built_at < end)
             if origin.chat:
                 query = query.where((_rows.c.chat == origin.chat) | _rows.c.chat.is_(None))
             access = self._people.access
@@ -121,9 +120,6 @@ class Shelf:
             if any(_TARGETS.get(step.plan.skill) == target and step.pinned == ids for step in held):
                 return other
         return None
-
-    def _moment(self, local: datetime) -> float:
-        return local.replace(tzinfo=ZoneInfo(self._people.workspace.timezone)).timestamp()
 
     def _move(self, tx: Tx, run: Run, step: StepRun, action: Action) -> None:
         """Each row notes the steps that have moved it and from where, so a repeat and an undo are both exact."""

@@ -5,11 +5,11 @@ import json
 from collections import deque
 from collections.abc import Container, Iterator, Mapping
 from datetime import date, datetime, time
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from pydantic import RootModel, model_validator
 
+from engine.clock import timestamp
 from scheduler import tables
 from scheduler.schedules.schedule import schedules_where
 from scheduler.troubles import Trouble
@@ -53,7 +53,7 @@ class Credential(Section):
                 return None
         assert self.expires
         moment = self.expires if isinstance(self.expires, datetime) else datetime.combine(self.expires, time.min)
-        return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone)).timestamp()
+        return timestamp(moment, zone)
 
 
 class Credentials(RootModel[dict[str, Credential]]):

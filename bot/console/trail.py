@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
@@ -18,6 +17,7 @@ from bot.api.listing import REQUEST, asked_with, description_in
 from bot.api.scanning import Search, as_in_json, containing, newest_first
 from bot.api.sight import IS_SILENT, Viewer, is_silent
 from bot.console import events
+from engine.clock import timestamp
 from engine.engine import Engine
 from engine.records import first_id_at, parse_run
 from engine.tables import audit, journal, runs, steps
@@ -89,7 +89,7 @@ class Trail:
     def __init__(self, connection: sa.Connection, engine: Engine, viewer: Viewer, wanted: TrailFilter) -> None:
         self._sql = connection
         self._specs = engine.catalog.specs
-        self._zone = ZoneInfo(engine.access.workspace.timezone)
+        self._timezone = engine.access.workspace.timezone
         self._viewer = viewer
         self._wanted = wanted
         self._text = wanted.q.strip()
@@ -98,7 +98,7 @@ class Trail:
         self._skills = lru_cache(256)(lambda run: dict(connection.execute(_SKILLS, {"run": run}).all()))
 
     def _midnight(self, day: date) -> float:
-        return datetime(day.year, day.month, day.day, tzinfo=self._zone).timestamp()
+        return timestamp(datetime(day.year, day.month, day.day), self._timezone)
 
     def _first_row_at(self, table: sa.Table, at: float) -> int:
         """Rows are in the order of time, so their ids can be bisected."""

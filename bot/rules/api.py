@@ -16,11 +16,11 @@ from bot.rules import views
 from bot.rules.events_api import VIEWED, event_view, may_see, number_in
 from engine import tables as engine_tables
 from engine import versions
+from engine.clock import zoned
 from engine.engine import Engine
 from engine.plan import Refused
 from scheduler.rules import lanes, recording, tables
 from scheduler.rules.book import read_text
-from scheduler.rules.event import zoned
 from scheduler.rules.pipeline import Pipeline
 from scheduler.rules.rule import Rule
 from scheduler.rules.tally import Kind

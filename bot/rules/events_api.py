@@ -11,10 +11,10 @@ from pydantic import BaseModel, Field
 from bot.api.common import Body, as_json
 from bot.api.routing import CALLER, route
 from engine.access import Access
+from engine.clock import zoned
 from engine.engine import Engine
 from engine.plan import Refused
 from scheduler.rules import tables
-from scheduler.rules.event import zoned
 from scheduler.rules.recording import RECORDED, limits_in, recorded
 
 PREVIEW_CHARACTERS = 10_000

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from scheduler.rules.event import zoned
+from engine.clock import zoned
 from skills.calendar import Calendar
 from skills.settings import Section
 from skills.workspace import Workspace

@@ -5,10 +5,10 @@ import json
 import re
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from pydantic_core import from_json
 
+from engine.clock import timestamp
 from engine.plan import Refused
 from scheduler.rules.event import Event, exact
 from scheduler.rules.settings import Source
@@ -98,7 +98,7 @@ def moment(text: str, timezone: str) -> float:
     """Local time, unless it names its offset. Raises `ValueError`."""
     iso = _DATE.sub(lambda date: f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}", text.strip(), count=1)
     read = datetime.fromisoformat(re.sub(r" (\d):", r" 0\1:", iso))
-    return read.replace(tzinfo=read.tzinfo or ZoneInfo(timezone)).timestamp()
+    return timestamp(read, timezone)
 
 
 def too_large(limit: int) -> Refused:

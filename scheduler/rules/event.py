@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from pydantic_core import from_json, to_json
 
+from engine.clock import zoned
 from engine.plan import Refused
 from skills.workspace import Workspace
 
@@ -61,10 +60,6 @@ class Recorded:
             name: zoned(workspace, self.time).isoformat(timespec="seconds") if name == "time" else getattr(self, name)
             for name in names
         }
-
-
-def zoned(workspace: Workspace, time: float) -> datetime:
-    return datetime.fromtimestamp(time, ZoneInfo(workspace.timezone))
 
 
 def encoded(payload: dict[str, Any]) -> str:

@@ -9,9 +9,10 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import from_json
 
+from engine.clock import zoned
 from engine.database import STORE_ERRORS
 from scheduler.rules import tables
-from scheduler.rules.event import Recorded, zoned
+from scheduler.rules.event import Recorded
 from skills.workspace import Workspace
 
 MAX_EVENTS = 1000

@@ -4,9 +4,9 @@ import hashlib
 import json
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from engine.catalog import Catalog
+from engine.clock import timestamp
 from engine.plan import Refused, Step
 from scheduler.rules.event import Event, exact
 from scheduler.schedules.schedule import Job, Recording
@@ -38,7 +38,7 @@ def events_of(recording: Recording, output: Any, at: float, zone: str, limits: l
             moment = datetime.fromisoformat(cell(row, recording.time))
         except ValueError:
             raise Refused(f"「{recording.time}」不是 2027-01-04 这样的时间，这一次的都没有记。") from None
-        return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone)).timestamp()
+        return timestamp(moment, zone)
 
     def identity(row: dict[str, Any]) -> str:
         told: object = [cell(row, column) for column in recording.id] or [at, row]
