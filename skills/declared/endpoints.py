@@ -112,7 +112,7 @@ class Endpoint(Declaration, Request):
             f"{what}：{reason}。" if reason else f"{what}。",
             code=code,
             hint=_KEY_HINT if status in (401, 403) else "",
-            passing=status in (408, 429) or status >= 500,
+            passing=answer.values["_response"].is_passing,
         )
 
     def _verify(self, ctx: Context, arguments: dict[str, Any]) -> bool:

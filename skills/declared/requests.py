@@ -92,8 +92,7 @@ class Request(Section):
         raise Failure(f"接口不停地跳转，超过了 {MAX_REDIRECTS} 次。", code="too_many_redirects")
 
     def _is_redirect(self, response: "Response") -> bool:
-        moved = response.status in (301, 302, 303, 307, 308) and "Location" in response.headers
-        return moved and self.only_reads and not self.accepts(response.status)
+        return response.is_redirect and self.only_reads and not self.accepts(response.status)
 
     def _address(self, filler: Filler) -> str:
         path, _, query = self.url.removeprefix(self.origin).partition("?")

@@ -12,12 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-import psutil
-
 from skills.declared.commands import Command
 from skills.declared.placeholders import Filler
 from skills.declared.replies import text_of
 from skills.errors import Failure, NotDone
+from skills.processes import end
 from skills.settings import expand
 
 MAX_PRINTED_BYTES = 20_000_000
@@ -67,7 +66,7 @@ def run(command: Command, filler: Filler, workspace: Path, timeout: float) -> Fi
         try:
             _wait(process, timeout, (printed, errors))
         finally:
-            _end(process)
+            end(process)  # So that nothing takes effect after the try is said to be over.
             complaints = filler.hidden(_text(errors))
             for line in complaints.splitlines()[-_LOGGED_LINES:]:
                 log.info("%s", line)
@@ -86,20 +85,6 @@ def _wait(process: subprocess.Popen[bytes], timeout: float, outputs: tuple[IO[by
             return
         if time.monotonic() > deadline:
             raise Failure(f"脚本超时了，{timeout:g} 秒还没有结束，已经终止。", code="timeout")
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """With whatever it started, so that nothing takes effect after the try is said to be over."""
-    if process.poll() is not None:
-        return
-    family = []
-    with suppress(psutil.Error):
-        family = psutil.Process(process.pid).children(recursive=True)
-    process.kill()
-    for member in family:
-        with suppress(psutil.Error):
-            member.kill()
-    process.wait()
 
 
 def _text(output: IO[bytes]) -> str:

@@ -6,15 +6,14 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import psutil
 import tomlkit
 
 from engine.worker.client import Client
+from skills.processes import end
 from zhaoban.environment import address_file
 from zhaoban.settings import FILE, SECRETS, read_file
 
@@ -31,7 +30,7 @@ class Stage:
         self.folder = root / "workspace"
         self._log = root / "zhaoban.log"
         self._token = secrets.token_hex(16)
-        self._process: psutil.Popen | None = None
+        self._process: subprocess.Popen[bytes] | None = None
         self.settings: dict[str, Any] = {}
         if workspace:
             _copy(workspace, self.folder)
@@ -70,7 +69,7 @@ class Stage:
         env = {name: value for name, value in os.environ.items() if not name.startswith("ZHAOBAN_")}
         command = [sys.executable, "-P", "-m", "zhaoban", "up", "--port", "0", "--workers", "1"]
         with self._log.open("wb") as log:
-            self._process = psutil.Popen(
+            self._process = subprocess.Popen(
                 [*command, "--workspace", str(self.folder)],
                 env=env | {"ZHAOBAN_TOKEN": self._token, "PYTHONUTF8": "1"},
                 cwd=self.folder,
@@ -90,11 +89,8 @@ class Stage:
 
     def close(self) -> str:
         """Ends all that it started, and gives the log."""
-        if self._process and self._process.poll() is None:
-            for member in (self._process, *self._process.children(recursive=True)):
-                with suppress(psutil.Error):
-                    member.kill()
-            self._process.wait()
+        if self._process:
+            end(self._process)
         return self.log()
 
 

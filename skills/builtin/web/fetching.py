@@ -36,14 +36,22 @@ class Response:
     """Such as `text/html`, without parameters."""
     charset: str | None
 
+    @property
+    def is_redirect(self) -> bool:
+        return self.status in _REDIRECTS and "Location" in self.headers
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether the same request may succeed later."""
+        return self.status in (408, 429) or self.status >= 500
+
     def checked(self) -> "Response":
         """Itself, or a `Failure` unless the status is 2xx."""
         if 200 <= self.status < 300:
             return self
-        passing = self.status in (408, 429) or self.status >= 500
         meaning = {401: "（要登录）", 403: "（不让访问）", 404: "（没有这个网址）", 429: "（访问太频繁）"}
         message = f"{_site(URL(self.url))} 答复了错误 {self.status}{meaning.get(self.status, '')}。"
-        raise Failure(message, code="http_error", hint=_LATER if passing else "", passing=passing)
+        raise Failure(message, code="http_error", hint=_LATER if self.is_passing else "", passing=self.is_passing)
 
 
 def fetch(
