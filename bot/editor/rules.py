@@ -12,11 +12,11 @@ from pydantic import Field, JsonValue
 
 from bot.api.common import as_json
 from bot.api.routing import CALLER, route
+from bot.api.sight import Viewer
 from bot.bot import Bot
 from bot.editor.checking import Fault, located, step_faults
 from bot.editor.files import Publication, Text, base_of, check_unchanged, refusing, text_in
 from bot.editor.trial import Trial
-from bot.rules.events_api import may_see
 from bot.rules.service import Rules
 from bot.service import Service
 from engine import causes, journal, versions
@@ -146,7 +146,7 @@ class RuleEditing(Service):
         body, person = RuleTrial.model_validate_json(await request.read()), request[CALLER].person
         rule, access = replace(await _rule(body), enabled=True), self._engine.access
         event = await self._store.read(partial(self._event, rule, body))
-        if not may_see(access, person, event.limits):
+        if not Viewer.of(request, self._engine).may_receive(event.limits):
             raise Refused("这条事件有权限限制，你不能查看。", "forbidden")
         rules = RuleSet([*self._rules.rules.values(), rule])
         verdict = await self._store.read(lambda sql: rules.verdict(sql, access, event))

@@ -12,8 +12,9 @@ from aiohttp import web
 
 from bot.api.common import as_json
 from bot.api.routing import CALLER, route
+from bot.api.sight import Viewer
 from bot.rules import views
-from bot.rules.events_api import VIEWED, event_view, may_see, number_in
+from bot.rules.events_api import VIEWED, event_view, number_in
 from engine import tables as engine_tables
 from engine import versions
 from engine.clock import zoned
@@ -137,11 +138,12 @@ class RuleApi:
         if asked.outcome:
             query = query.where(_verdicts.c.outcome == asked.outcome)
         rows = await self._engine.store.read(lambda sql: sql.execute(query.limit(asked.limit)).all())
-        verdicts = [self._verdict(row, request[CALLER].person) for row in rows]
+        viewer = Viewer.of(request, self._engine)
+        verdicts = [self._verdict(row, viewer) for row in rows]
         return as_json(views.Verdicts(verdicts=verdicts, next=rows[-1].id if len(rows) == asked.limit else None))
 
-    def _verdict(self, row: sa.Row[Any], person: str | None) -> views.VerdictView:
-        event = event_view(self._access, person, row)
+    def _verdict(self, row: sa.Row[Any], viewer: Viewer) -> views.VerdictView:
+        event = event_view(self._access.workspace, viewer, row)
         action = row.state and views.ActionView(
             state=row.state, run=row.run, run_state=row.run_state, detail=row.why or ""
         )
@@ -178,11 +180,11 @@ class RuleApi:
     @route("POST", "/api/rules/backtest", body=views.BacktestBody, answer=views.BacktestView)
     async def backtest(self, request: web.Request) -> web.Response:
         """Replays stored events against a changed rule, and shows what would differ. It does nothing."""
-        body, person = views.BacktestBody.model_validate_json(await request.read()), request[CALLER].person
+        body = views.BacktestBody.model_validate_json(await request.read())
         rule, _ = await asyncio.to_thread(read_text, body.text)
         result = await self._pipeline.backtest(rule, time.time() - body.days * 86400, body.limit)
         # The counts alone, for one condition after another, would give the values away.
-        if not may_see(self._access, person, tuple(result.limits)):
+        if not Viewer.of(request, self._engine).may_receive(result.limits):
             raise Refused("这个来源的事件有权限限制，你不能用它回测。", "forbidden")
         different = [each for each in result.replayed if each.differs]
         outcomes = [each for each in get_args(Outcome) if each != "unmatched"]

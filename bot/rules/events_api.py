@@ -1,84 +1,40 @@
 """Stored events, for admins."""
 
-from datetime import datetime
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import sqlalchemy as sa
 from aiohttp import web
-from pydantic import BaseModel, Field
 
-from bot.api.common import Body, as_json
-from bot.api.routing import CALLER, route
-from engine.access import Access
+from bot.api.common import as_json
+from bot.api.routing import route
+from bot.api.sight import Viewer
+from bot.rules.views import EventQuery, Events, EventView, ListedEvent
 from engine.clock import zoned
 from engine.engine import Engine
 from engine.plan import Refused
 from scheduler.rules import tables
 from scheduler.rules.recording import RECORDED, limits_in, recorded
+from skills.workspace import Workspace
 
 PREVIEW_CHARACTERS = 10_000
 
-Number = Annotated[int, Field(ge=0, lt=2**63)]
-Key = Annotated[str, Field(pattern=r"^[^\x00]*$")]
-
 _rows, _verdicts = tables.events, tables.verdicts
-
-
-class Page(Body):
-    limit: int = Field(50, ge=1, le=500)
-    before: Number | None = None
-    """The `next` of the page before."""
-
-
-class EventQuery(Page):
-    source: Key | None = None
-    object: Key | None = None
-    id: Key | None = None
-
-
-class EventView(BaseModel):
-    """One that the caller may not see has no id, object or payload."""
-
-    number: int
-    source: str
-    time: datetime
-    recorded_at: datetime
-    collector: str
-    is_hidden: bool
-    id: str | None = None
-    object: str | None = None
-    payload: dict[str, Any] | None = None
-    """Left out if it is long. Its raw form has it."""
-
-
-class ListedEvent(EventView):
-    rule: str | None
-    outcome: str | None
-
-
-class Events(BaseModel):
-    events: list[ListedEvent]
-    next: int | None
 
 
 VIEWED = RECORDED.add_columns(_rows.c.collector)
 
 
-def may_see(access: Access, person: str | None, limits: tuple[str, ...]) -> bool:
-    return person is None or access.may_receive(person, limits)
-
-
-def event_view(access: Access, person: str | None, row: sa.Row[Any]) -> EventView:
+def event_view(workspace: Workspace, viewer: Viewer, row: sa.Row[Any]) -> EventView:
     """From a row of `VIEWED`."""
-    event, local = recorded(row), partial(zoned, access.workspace)
+    event, local = recorded(row), partial(zoned, workspace)
     view = EventView(
         number=event.number,
         source=event.source,
         time=local(event.time),
         recorded_at=local(event.recorded_at),
         collector=row.collector,
-        is_hidden=not may_see(access, person, event.limits),
+        is_hidden=not viewer.may_receive(event.limits),
     )
     if not view.is_hidden:
         view.id, view.object = event.id, event.object
@@ -116,11 +72,12 @@ class EventApi:
     @route("GET", "/api/events", query=EventQuery, answer=Events)
     async def list_events(self, request: web.Request) -> web.Response:
         """Events, newest first, each with its verdict. `object` and `id` need `source`."""
-        asked, person = EventQuery.model_validate(dict(request.query)), request[CALLER].person
+        asked, viewer = EventQuery.model_validate(dict(request.query)), Viewer.of(request, self._engine)
         if (asked.object or asked.id) and not asked.source:
             raise Refused("按 object 或 id 查找时，要同时给出 source。", "invalid_request")
+        workspace = self._engine.access.workspace
         events = [
-            ListedEvent(**dict(event_view(self._engine.access, person, row)), rule=row.rule, outcome=row.outcome)
+            ListedEvent(**dict(event_view(workspace, viewer, row)), rule=row.rule, outcome=row.outcome)
             for row in await self._engine.store.read(lambda sql: sql.execute(_page(asked)).all())
         ]
         last = events[-1].number if len(events) == asked.limit else None
@@ -135,6 +92,6 @@ class EventApi:
         row = await self._engine.store.read(lambda sql: sql.execute(query).first())
         if row is None:
             raise Refused("没有这条事件。", "not_found")
-        if not may_see(self._engine.access, request[CALLER].person, limits_in(row.limits)):
+        if not Viewer.of(request, self._engine).may_receive(limits_in(row.limits)):
             raise Refused("这条事件有权限限制，你不能查看。", "forbidden")
         return web.Response(body=row.raw, content_type="application/json", charset="utf-8")

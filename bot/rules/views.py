@@ -1,14 +1,53 @@
-"""What the routes of rules take and give."""
+"""What the routes of events and rules take and give."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
 from bot.api.common import Body
-from bot.rules.events_api import EventView, Page
 from scheduler.rules.backtest import MAX_BACKTESTED, Decision
 from scheduler.rules.verdict import Outcome
+
+Number = Annotated[int, Field(ge=0, lt=2**63)]
+Key = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+
+
+class Page(Body):
+    limit: int = Field(50, ge=1, le=500)
+    before: Number | None = None
+    """The `next` of the page before."""
+
+
+class EventQuery(Page):
+    source: Key | None = None
+    object: Key | None = None
+    id: Key | None = None
+
+
+class EventView(BaseModel):
+    """One that the caller may not see has no id, object or payload."""
+
+    number: int
+    source: str
+    time: datetime
+    recorded_at: datetime
+    collector: str
+    is_hidden: bool
+    id: str | None = None
+    object: str | None = None
+    payload: dict[str, Any] | None = None
+    """Left out if it is long. Its raw form has it."""
+
+
+class ListedEvent(EventView):
+    rule: str | None
+    outcome: str | None
+
+
+class Events(BaseModel):
+    events: list[ListedEvent]
+    next: int | None
 
 
 class RuleView(BaseModel):
