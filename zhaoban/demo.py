@@ -14,8 +14,8 @@ from zoneinfo import ZoneInfo
 from aiohttp import web
 from aiosmtpd.smtp import SMTP, Envelope
 
-from bot.api.chats import attachment
 from bot.api.common import as_json
+from bot.api.files import attachment
 from zhaoban.coordinator import Coordinator, Options
 from zhaoban.errors import StartError
 from zhaoban.processes import LocalWorker, free_port

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from bot.api import pages
 from bot.api.chats import ChatApi
 from bot.api.common import as_json
+from bot.api.files import FileApi
 from bot.api.listeners import ListenerApi
 from bot.api.microphone import MicrophoneApi
 from bot.api.nodes import NodeAdminApi
@@ -102,7 +103,7 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.on_response_prepare.append(_protect)
     app.add_routes([web.get("/healthz", health), *pages.routes()])
-    app.add_routes(routes_of(RunApi(bot), ChatApi(bot), NodeAdminApi(bot), DescriptionApi()))
+    app.add_routes(routes_of(RunApi(bot), ChatApi(bot), FileApi(bot), NodeAdminApi(bot), DescriptionApi()))
     app.add_routes(routes_of(MicrophoneApi(bot, token), ListenerApi(bot)))
     app.add_routes(node_api.NodeApi(bot.engine.store, bot.cluster, bot.files, token).routes())
     app.add_routes([route for service in bot.services for route in service.routes()])

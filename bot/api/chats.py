@@ -1,11 +1,10 @@
 """Web chats over HTTP."""
 
-import asyncio
 import secrets
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 import sqlalchemy as sa
 from aiohttp import BodyPartReader, web
@@ -14,12 +13,10 @@ from typing_extensions import TypedDict
 
 from bot.api.common import MAX_WAIT_SECONDS, Body, Created, Name, Wait, as_json, web_chat
 from bot.api.routing import route
-from bot.api.sight import Viewer
-from bot.api.views import FileLink, files_of, link
+from bot.api.views import FileLink, link
 from bot.bot import Bot
 from bot.channels.base import MAX_ATTACHMENT_BYTES, Attachment, Button, Incoming, Outgoing, Quote
 from bot.console.signin import SignIn
-from bot.shelf import is_only_in_trash
 from engine.plan import Origin, Refused
 from engine.store import Tx
 from skills.addresses import channel_of, local_id
@@ -73,19 +70,6 @@ class _Shown(TypedDict):
 class _History(TypedDict):
     messages: list[_Shown]
     version: str
-
-
-class _Source(BaseModel):
-    run: str = Field("", description="The run that made the file. A session must name it.")
-
-
-def attachment(name: str) -> dict[str, str]:
-    """Headers that make a browser save a file, and never show it as a page of ours."""
-    return {
-        "Content-Type": "application/octet-stream",
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='', errors='replace')}",
-        "X-Content-Type-Options": "nosniff",
-    }
 
 
 class ChatApi:
@@ -172,23 +156,6 @@ class ChatApi:
             "files": [link(file) for file in message.files],
             "buttons": message.buttons,
         }
-
-    @route("GET", "/api/files/{sha256:[0-9a-f]{64}}/{name}", who="person", query=_Source)
-    async def _download(self, request: web.Request) -> web.StreamResponse:
-        """A file's bytes. A deleted report is 410."""
-        sha256, engine = request.match_info["sha256"], self._bot.engine
-        viewer, source = Viewer.of(request, engine), _Source.model_validate(dict(request.query))
-
-        def is_theirs(tx: Tx) -> bool:
-            run = engine.run(tx, source.run)
-            return viewer.sight(tx, run) == "whole" and sha256 in files_of(run)
-
-        path = self._bot.files.path(sha256)
-        if not (viewer.has_token or await self._store.write(is_theirs)) or not await asyncio.to_thread(path.is_file):
-            raise Refused("没有这个文件，或者它已经过了保留期。", "not_found")
-        if await self._store.read(lambda connection: is_only_in_trash(connection, sha256)):
-            raise Refused("这份报表已经删除了。", "gone")
-        return web.FileResponse(path, headers=attachment(request.match_info["name"]))
 
     @route("GET", "/api/directory", who="token")
     async def _directory(self, _: web.Request) -> web.Response:

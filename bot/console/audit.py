@@ -11,8 +11,8 @@ from aiohttp import web
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from bot.api.chats import attachment
 from bot.api.common import as_json
+from bot.api.files import attachment
 from bot.api.routing import route
 from bot.api.scanning import SEARCH_SECONDS
 from bot.api.sight import Viewer
