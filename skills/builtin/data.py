@@ -61,7 +61,7 @@ def summarize(
     order: Literal["desc", "asc"] = "desc",
     compare: Literal["previous", "year"] | None = None,
     per: Literal["day", "week", "month", "quarter", "year"] | None = None,
-    how: Literal["sum", "average", "count"] = "sum",
+    how: Literal["sum", "average", "count", "daily"] = "sum",
     where: Where | None = None,
     exclude: Where | None = None,
 ) -> Summary:
