@@ -11,6 +11,7 @@ from zhaoban.environment import listening_file
 from zhaoban.errors import StartError
 from zhaoban.sections import ServerSettings, load_section
 from zhaoban.settings import FILE
+from zhaoban.states import NODES
 
 
 class NodeAdmin(Admin):
@@ -22,7 +23,7 @@ class NodeAdmin(Admin):
         nodes = self._call("GET", "/nodes")["nodes"]
         for node in nodes:
             serves, load = "、".join(node["employees"]) or "所有数字员工", f"{node['busy']}/{node['slots']}"
-            row(node["name"], node["state"], node["host"] or "还没有加入", load, serves)
+            row(node["name"], NODES[node["state"]], node["host"] or "还没有加入", load, serves)
             row("", *(name + ("（版本不一致）" if name in node["mismatched"] else "") for name in node["skills"]))
         if not nodes:
             row("还没有节点。")

@@ -10,6 +10,7 @@ from engine.documents import Document, DocumentError
 from scheduler.rules.rule import Rule, rule_in
 from zhaoban.admin import Admin, row
 from zhaoban.errors import StartError
+from zhaoban.states import RULE_ACTIONS, STATES
 
 BACKTESTED = 200_000
 
@@ -51,7 +52,7 @@ class RuleAdmin(Admin):
         for verdict in self._call("GET", f"{_path(name)}/verdicts?{_query(outcome=outcome, limit=limit)}")["verdicts"]:
             action, judgements = verdict["action"] or {}, verdict["inputs"].get("judgements", [])
             asked = [f"{each['question']}：{each['text'][:200]}" for each in judgements[-1:]]
-            state = action.get("run_state") or action.get("state")
+            state = action and (STATES[action["run_state"]] if action["run_state"] else RULE_ACTIONS[action["state"]])
             details = (verdict["detail"], *asked, action.get("run"), state, action.get("detail"))
             row(*_event(verdict["event"]), _WORDS[verdict["outcome"]], *filter(None, details))
 

@@ -3,24 +3,22 @@
 from typing import Any
 
 from zhaoban.admin import Admin, row
+from zhaoban.states import FIRINGS, SCHEDULES, padded
 
 
 class ScheduleAdmin(Admin):
     def show_all(self) -> None:
-        after, count = 0, 0
-        while after is not None:
-            page = self._call("GET", f"/schedules?limit=1000&after={after}")
-            for schedule in page["schedules"]:
-                _show(schedule)
-            after, count = page["next"], count + len(page["schedules"])
-        if not count:
+        schedules = list(self._pages("/schedules?limit=1000", "schedules", "after"))
+        for schedule in schedules:
+            _show(schedule)
+        if not schedules:
             row("没有定时任务。")
 
     def show(self, number: int) -> None:
         schedule = self._call("GET", f"/schedules/{number}")
         _show(schedule)
         for firing in schedule["firings"]:
-            row("", _minute(firing["due"]), firing["state"].ljust(9), firing["run"] or "", firing["note"])
+            row("", _minute(firing["due"]), padded(FIRINGS[firing["state"]]), firing["run"] or "", firing["note"])
 
     def change(self, number: int, **changes: object) -> None:
         schedule = self._call("PATCH", f"/schedules/{number}", changes)
@@ -40,7 +38,7 @@ def _show(schedule: dict[str, Any]) -> None:
     file = f"（schedules/{schedule['file']}）" if schedule["file"] else ""
     row(
         schedule["id"],
-        schedule["state"].ljust(9),
+        padded(SCHEDULES[schedule["state"]]),
         schedule["owner"] or "管理员",
         schedule["when"],
         schedule["description"] + file,

@@ -78,9 +78,9 @@ def test_a_schedule_is_made_changed_run_and_deleted_by_talking(site):
     assert "已删除" in chat.ask("wang", "对")["text"]
     assert [each["state"] for each in site.get("/api/schedules")["schedules"]] == ["paused"]
 
-    assert "active" in site.command("schedules", "resume", number_in(made)).stdout
+    assert "启用中" in site.command("schedules", "resume", number_in(made)).stdout
     assert "crontab 0 7 * * 1-5" in site.command("schedules", "change", number_in(made), "--when", "0 7 * * 1-5").stdout
-    assert "completed" in site.command("schedules", "show", number_in(made)).stdout
+    assert "已完成" in site.command("schedules", "show", number_in(made)).stdout
     site.command("schedules", "delete", number_in(made))
     assert "没有定时任务" in site.command("schedules").stdout
 

@@ -8,18 +8,18 @@ import typer
 from zhaoban.commands.options import HERE, Address, Folder, RunId, StepId
 
 if TYPE_CHECKING:
-    from zhaoban.admin import RunAdmin
+    from zhaoban.run_admin import RunAdmin
 
 app = typer.Typer()
 runs = typer.Typer(invoke_without_command=True)
 app.add_typer(runs, name="runs")
 
-State = Annotated[str | None, typer.Option(help="只看这种状态的，比如 waiting")]
+State = Annotated[str | None, typer.Option(help="只看这种状态的，比如 waiting（等人处理）")]
 Limit = Annotated[int, typer.Option(min=1, max=1000)]
 
 
 def _admin(workspace: Path, coordinator: str | None) -> "RunAdmin":
-    from zhaoban.admin import RunAdmin
+    from zhaoban.run_admin import RunAdmin
 
     return RunAdmin(workspace, coordinator)
 
