@@ -18,7 +18,6 @@ Folder = Annotated[
     typer.Option("--workspace", help="工作区文件夹", resolve_path=True, show_default=False, callback=_with_secrets),
 ]
 Host = Annotated[str, typer.Option(help="监听的地址；要让别的机器访问，写 0.0.0.0")]
-Port = Annotated[int, typer.Option(min=0, max=65535, help="监听的端口")]
 RedisPort = Annotated[
     int | None, typer.Option(min=1, max=65535, help="内置 Valkey 的端口，不写就自动选；对外开放时是 --port 加 1")
 ]
