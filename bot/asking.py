@@ -13,6 +13,7 @@ from engine.records import Records
 from engine.run import Hold, Run
 from engine.store import Tx
 from skills.addresses import is_direct
+from skills.builtin.signatures import SCHEDULE_APPROVE
 
 MAX_ASKED_PRIVATELY = 5
 
@@ -72,8 +73,9 @@ class Asking:
             contacts = self._people.workspace.contacts
             away = [name for name in hold.approvers if not has_spoken_in(tx, asked_in, contacts[name].accounts)]
             return [asked_in, *self._private_chats(run, hold, away)[: max(MAX_ASKED_PRIVATELY, hold.needed)]]
-        if asked_in:
-            text = f"这一步需要审批，已经请{'、'.join(hold.approvers)}批准，有结果我会告诉你。"
+        if asked_in and run.steps[0].plan.skill != SCHEDULE_APPROVE.name:  # Whoever makes a schedule is told with it.
+            heard = memories.recall_request(tx, run.id).heard
+            text = f"{heard}这一步需要审批，已经请{'、'.join(hold.approvers)}批准，有结果我会告诉你。"
             self._outbox.post(tx, Outgoing(chat=asked_in, text=text), run=run.id)
         return self._private_chats(run, hold, hold.approvers)
 

@@ -17,9 +17,11 @@ from engine.plan import Origin, Refused
 from engine.records import list_runs
 from engine.run import Run
 from engine.store import Tx
+from nlu.grammar.controls import asks_what_was_done
 from nlu.reading import Control, Reading, Shown
 from skills.addresses import channel_of, is_direct
 
+MAX_RECALLED = 10
 RECENT_SECONDS = 3600
 """An older run, or one that other talk has followed, is undone or retried only after a question that names it."""
 
@@ -95,10 +97,14 @@ class Controls:
         runs = self._engine.records.open.values()
         return [run for run in runs if (run.origin.person, run.origin.chat) == (origin.person, origin.chat)]
 
-    def _latest(self, tx: Tx, origin: Origin) -> Run | None:
+    def _recent(self, tx: Tx, origin: Origin, count: int) -> list[Run]:
         self._engine.records.flush(tx)
-        found = list_runs(tx.sql, 1, chat=origin.chat, person=origin.person)
-        return self._engine.run(tx, found[0].id) if found else None
+        return [
+            self._engine.run(tx, each.id) for each in list_runs(tx.sql, count, chat=origin.chat, person=origin.person)
+        ]
+
+    def _latest(self, tx: Tx, origin: Origin) -> Run | None:
+        return next(iter(self._recent(tx, origin, 1)), None)
 
     def _may_show(self, chat: str | None, run: Run) -> bool:
         return chat is None or self._people.access.may_show(chat, run.limits)
@@ -110,9 +116,8 @@ class Controls:
         return f"{at} {self._replies.describe(tx, run)}：{wording.doing(self._catalog, run)}"
 
     def _status(self, tx: Tx, origin: Origin) -> Reply:
-        runs, latest = self._open_runs(origin)[-10:], self._latest(tx, origin)
-        if latest and latest.ended:
-            runs.append(latest)
+        recent = self._recent(tx, origin, MAX_RECALLED if asks_what_was_done(origin.text.strip()) else 1)
+        runs = [*self._open_runs(origin)[-10:], *(run for run in recent if run.ended)]
         lines = [*(f"· {self._line(tx, run, origin.chat)}" for run in runs), *self._to_approve(tx, origin)[:10]]
         return Reply("\n".join(lines) or "你在这里还没有交给我任何事，也没有等你批准的。")
 

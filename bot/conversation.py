@@ -193,7 +193,7 @@ class Conversation:
             elif reading.steering:
                 reply = self.schedules.steer(tx, origin, reading.steering)
             elif reading.control == "schedules":
-                reply = self.schedules.listing(tx, origin)
+                reply = self.schedules.chooser.listing(tx, origin)
             elif reading.control:
                 is_quoting = scene.message.quote is not None
                 reply = self._controls.obey(tx, reading.control, origin, examples, taken.about, is_quoting)

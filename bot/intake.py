@@ -27,6 +27,8 @@ from skills.values import File, portable_name
 _POINTER = re.compile(
     r"(请|麻烦|帮我|你)*(就?[照按](着|照)?(这个?|他|她|上面|语音里?)?(条|段)?(语音|说的)?)?(来|去)?(办理?|做|执行|处理|听)?(一?下)?(这个|这条)?(吧|啊)?\W*"
 )
+# Words that put a file in the place of the last one.
+_REPLACES = re.compile("(?<![别不用要])(?:重新?|再)(?:核|对|算|跑|做|来|汇总|统计)|为准|[换改用]成?这[份个]")
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ class Intake:
             thread, memory = Thread(), replace(memory, context={})  # The bot's words to someone else.
         origin = origin.model_copy(update={"text": text, "near": message.near})
 
+        before = thread, memory
         if upload:
             thread, memory = await self._begin_with([upload.fetch], Thread(upload=upload), origin, now, memory)
         elif quoted and quoted.run:
@@ -112,6 +115,8 @@ class Intake:
             reading = _offer(upload, memory)
         else:
             reading = await self._ears.read(origin, now, memory, tuple(self._roster.nodes), thread.upload)
+        if upload and _REPLACES.search(text) and not any(_says_more(step, upload) for step in reading.steps):
+            reading = await self._done_again(upload, *before, origin, now) or reading
         upload = thread.upload
         if upload and (not reading.steps or any(map(upload.is_read_by, reading.steps))):
             upload = upload.model_copy(update={"used_at": received_at if reading.steps or quoted else upload.used_at})
@@ -121,6 +126,24 @@ class Intake:
         return Taken(
             origin, reading, thread, f"我听到的是：{spoken[:500]}\n" if spoken else "", quoted.run if quoted else None
         )
+
+    async def _done_again(
+        self, upload: Upload, thread: Thread, memory: Memory, origin: Origin, now: datetime
+    ) -> Reading | None:
+        """What was last made of the file before this one, made of this one. It sends nothing a second time."""
+        old, run = thread.upload, max((ref.run or "" for ref in thread.results.values()), default="")
+        if not old or not run or not await self._is_live(memory, now):
+            return None
+        chain = (await self._store.write(lambda tx: memories.recall_request(tx, run))).chain
+        if not any(map(old.is_read_by, chain)):
+            return None
+        steps = [
+            step.model_copy(update={"params": step.params | upload.fetch.params}) if old.is_read_by(step) else step
+            for step in chain
+        ]
+        speaker = self._ears.speaker(origin)
+        reading = await self._ears.use(lambda ear: ear.propose(steps, now=now, memory=memory, speaker=speaker), upload)
+        return replace(reading, text=f"用的是新发的「{upload.file.name}」，其余和刚才一样。")
 
     async def _is_live(self, memory: Memory, now: datetime) -> bool:
         return bool(await self._ears.use(lambda ear: ear.chain(memory, now)))
@@ -153,6 +176,11 @@ class Intake:
             raise Refused(str(problem)) from None
         except DiskFull:
             raise Refused("磁盘满了，这个文件没能存下。请管理员腾出空间后再发一次。") from None
+
+
+def _says_more(step: Step, upload: Upload) -> bool:
+    """Whether the words gave the step anything besides the file."""
+    return step.params not in ({}, upload.fetch.params) or not step.skill.startswith(("data.", "report."))
 
 
 def _offer(upload: Upload, memory: Memory) -> Reading:

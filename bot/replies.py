@@ -12,7 +12,6 @@ from engine.run import Run
 from engine.store import Tx
 from engine.twins import CORRECTED, REPLACED
 from skills.addresses import direct_chat
-from skills.values import File
 
 ACK_SECONDS = 2
 ACK_SECONDS_WHEN_TIGHT = 30
@@ -70,19 +69,10 @@ class Replies:
             )
         return chat is not None
 
-    def _results(self, run: Run, chat: str | None) -> tuple[str, list[File]]:
-        here = self._people.workspace.group_of(chat or "")
-        posts = (step for step in run.steps if step.plan.skill == "chat.post" and step.terms)
-        return wording.results(
-            self._catalog, run, {step.id for step in posts if step.terms and here in step.terms.params.get("to", ())}
-        )
-
-    def _is_answered_by_post(self, run: Run, chat: str) -> bool:
-        """Its only effect was a post of everything it made, into this very chat."""
-        here, last = self._people.workspace.group_of(chat), run.steps[-1]
-        if last.plan.skill != "chat.post" or last.plan.params.get("to") != [here] or not last.output:
-            return False
-        return self._results(run, chat) == (last.output["text"], [])
+    def _posts_in(self, chat: str, run: Run) -> set[str]:
+        here = self._people.workspace.group_of(chat)
+        posts = (step for step in run.steps if step.plan.skill == "chat.post" and step.state == "succeeded")
+        return {step.id for step in posts if step.terms and here in step.terms.params.get("to", ())}
 
     def ended(self, tx: Tx, run: Run) -> None:
         if run.reason in (REPLACED, CORRECTED):
@@ -92,15 +82,16 @@ class Replies:
         if chat is None:
             return
         request, options = memories.recall_request(tx, run.id), []
-        if run.state == "completed" and self._is_answered_by_post(run, chat) and not request.note:
-            return
+        posts = self._posts_in(chat, run)
+        made, files = ("", []) if run.undoing else wording.results(self._catalog, run, posts)
+        skipped = [step for step in run.steps if step.state == "skipped" and not step.parent and not run.replans]
+        if run.state == "completed" and posts and not (made or files or skipped or request.note):
+            return  # All that it made has been posted into this very chat.
         if run.origin.chat and chat != run.origin.chat:
             memories.carry_thread(tx, run.origin, request, chat)
-        made, files = ("", []) if run.undoing else self._results(run, chat)
         if run.state == "completed":
-            skipped = [step for step in run.steps if step.state == "skipped" and not step.parent and not run.replans]
             left = f"没有执行：{wording.titles(self._catalog, skipped)}" if skipped else ""
-            paragraphs = [made or ("" if files or skipped else "办好了。"), left, run.opinion, request.note]
+            paragraphs = [made or ("" if files or skipped or posts else "办好了。"), left, run.opinion, request.note]
             if request.context == memories.recall_thread(tx, run.origin.model_copy(update={"chat": chat})).digest:
                 options = [Option(label=choice.label, says=choice.says) for choice in request.choices]
         else:

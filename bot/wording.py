@@ -42,7 +42,8 @@ def results(catalog: Catalog, run: Run, posted_here: set[str]) -> tuple[str, lis
     for step in done:
         spec = catalog.specs.get(step.plan.skill)
         is_half_made = run.state != "completed" and spec is not None and is_bare_table(spec)
-        if (step.id in used_up and not step.has_effect) or is_half_made:
+        is_seen = step.id in posted_here and step.terms and len(step.terms.params["to"]) == 1
+        if (step.id in used_up and not step.has_effect) or is_half_made or (is_seen and run.state == "completed"):
             continue
         result = Result.model_validate(step.output)
         if result.text or step.has_effect:
@@ -67,11 +68,20 @@ def _message(diagnosis: Diagnosis) -> str:
     return _without_folders(diagnosis.message) if diagnosis.code == "error" else diagnosis.message
 
 
+def explained(diagnosis: Diagnosis) -> str:
+    """What went wrong and what to do, as sentences of their own."""
+    message = _message(diagnosis)
+    is_open = (
+        diagnosis.hint.strip() and not diagnosis.hint.startswith("\n") and not re.search(r"[。！？；：\s]$", message)
+    )
+    return message + "。" * bool(is_open) + diagnosis.hint
+
+
 def failures(catalog: Catalog, run: Run) -> str:
     lines = []
     for step in run.steps:
         if step.diagnosis and (step.state == "failed" or (step.doubt and step.state != "undone")):
-            name, why = title(catalog, step), _message(step.diagnosis) + step.diagnosis.hint
+            name, why = title(catalog, step), explained(step.diagnosis)
             if step.state == "succeeded":
                 lines.append(f"「{name}」不能确定是否已经撤销：{why}")
             elif step.diagnosis.code == PARTLY_DONE:

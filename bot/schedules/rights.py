@@ -16,6 +16,12 @@ class Rights:
         self._people = people
         self._access = gate.access
 
+    def out_of_reach(self, names: list[str]) -> list[str]:
+        """Those of them who have no chat account, and so cannot be reminded."""
+        workspace = self._people.workspace
+        contacts = workspace.contacts
+        return [name for name in workspace.receivers(names) if name in contacts and not contacts[name].accounts]
+
     def owns(self, origin: Origin, schedule: Schedule) -> bool:
         owner = schedule.job.owner
         return origin.person == owner.person or (owner.account is not None and owner.account == origin.account)

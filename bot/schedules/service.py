@@ -17,13 +17,13 @@ from bot.schedules.talk import ScheduleTalk
 from bot.schedules.watches import Watches
 from bot.service import Service
 from engine.database import STORE_ERRORS
+from engine.loops import follow
 from engine.store import Tx
 from scheduler import tables
 from scheduler.schedules.files import follow_files, read_files
 from scheduler.schedules.firing import Firing
 from scheduler.schedules.timer import Timer
 from scheduler.schedules.timetable import Timetable
-from skills.watching import changes
 
 RETRY_FILES_SECONDS = 5
 
@@ -40,7 +40,7 @@ class Schedules(Service):
         rights = Rights(engine.gate, bot.people)
         self._api = ScheduleApi(engine.store, bot.people, bot.ears, self.timetable, self.firing, rights)
         self.talk = bot.conversation.schedules = ScheduleTalk(self.timetable, self.firing, rights, bot.ears.describe)
-        bot.conversation.watches = Watches(engine, self.talk, rules)
+        bot.conversation.watches = Watches(engine, self.talk, rights, rules)
         self.timetable.on_changed = bot.conversation.watches.follow
 
     def routes(self) -> list[web.RouteDef]:
@@ -51,16 +51,12 @@ class Schedules(Service):
 
     async def run(self) -> None:
         await self._follow_files()  # First, so that a file that was removed during a stop does not fire.
-        await asyncio.gather(self._timer.run(), self._watch_files(), self._retry_files())
+        await asyncio.gather(self._timer.run(), follow(self._folder, self._follow_files), self._retry_files())
 
     def backlogs(self, tx: Tx) -> dict[str, int]:
         return {
             "schedules": tx.sql.scalar(sa.select(sa.func.count()).where(tables.schedules.c.wake_at < tx.now - 1)) or 0
         }
-
-    async def _watch_files(self) -> None:
-        async for _ in changes(self._folder):
-            await self._follow_files()
 
     async def _retry_files(self) -> None:
         """A file may name a skill whose plugin or node comes a moment later."""
@@ -72,7 +68,7 @@ class Schedules(Service):
     async def _follow_files(self) -> None:
         files = await asyncio.to_thread(read_files, self._folder)
 
-        def follow(tx: Tx) -> list[str]:
+        def take(tx: Tx) -> list[str]:
             faults = follow_files(tx, self.timetable, self._engine.access.workspace, files)
             for fault in faults:
                 if fault not in self._faults:
@@ -80,6 +76,6 @@ class Schedules(Service):
             return faults
 
         try:
-            self._faults = await self._engine.store.write(follow)
+            self._faults = await self._engine.store.write(take)
         except STORE_ERRORS:
             self._faults = [*self._faults, "数据库写不进去"]

@@ -1,4 +1,4 @@
-"""Making, listing and steering schedules by talking. Each method may raise `Refused`."""
+"""Making and steering schedules by talking. Each method may raise `Refused`."""
 
 import re
 from collections.abc import Callable
@@ -7,46 +7,19 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bot.cards import Option
 from bot.controls import Reply
+from bot.schedules.choosing import STATES, VERBS, Chooser, numbers_of
 from bot.schedules.rights import HIDDEN, Rights
 from engine.plan import Origin, Refused, Step
 from engine.store import Tx
 from nlu.dialogue.context import time_in
 from nlu.dialogue.wiring import with_words
-from nlu.grammar.steering import answered
-from nlu.reading import Reading, Shown, Steering, Verb
-from scheduler import tables
+from nlu.facts import REMIND
+from nlu.reading import Reading, Shown, Steering
 from scheduler.schedules.firing import Firing
-from scheduler.schedules.matching import is_bare, matching, names_a_while, names_all, one_recipient_of_several
-from scheduler.schedules.schedule import LISTED, Job, Schedule, load, schedules_where
+from scheduler.schedules.schedule import LISTED, Job, Schedule
 from scheduler.schedules.timetable import SHOWN_SKIPS, Timetable
 from scheduler.schedules.timing import Timing
-from skills.addresses import is_direct
-
-MAX_LISTED = 20
-MAX_OFFERED = 6
-MAX_LOOKED_AT = 1000
-
-STATES = {
-    "paused": "已暂停",
-    "approving": "等批准",
-    "orphaned": "已停，等管理员移交",
-    "ended": "已结束",
-    "deleted": "已删除",
-}
-_VERBS: dict[Verb, str] = {
-    "pause": "暂停",
-    "resume": "恢复",
-    "delete": "删除",
-    "fire": "现在执行",
-    "change": "改",
-    "hand": "移交",
-    "skip": "跳过",
-    "undo": "撤销",
-}
-
-_rows = tables.schedules
 
 
 class ScheduleTalk:
@@ -58,10 +31,18 @@ class ScheduleTalk:
         self._firing = firing
         self._rights = rights
         self._describe = describe
+        self.chooser = Chooser(timetable.almanac, rights)
 
     def make(self, tx: Tx, origin: Origin, reading: Reading, steps: list[Step]) -> Reply:
         assert reading.standing
         steps = with_words(steps, reading.standing.periods)
+        lists = [step.params["who"] for step in steps if step.skill == REMIND]
+        if absent := self._rights.out_of_reach(
+            [str(name) for each in lists if isinstance(each, list) for name in each]
+        ):
+            raise Refused(
+                f"{'、'.join(absent)}没有聊天账号，到时候提醒不到，所以没有设。可以改成提醒别人，或者发到群里。"
+            )
         job = Job(
             timing=Timing.of(reading.standing.when),
             steps=steps,
@@ -75,7 +56,7 @@ class ScheduleTalk:
         what = f"{job.timing.spelled()} {job.description}"
         if schedule.proposal:
             meanwhile = "批准以后才生效。" if schedule.state == "approving" else "批准之前还按原来的办。"
-            return Reply(f"{schedule.name}：{what}\n其中有需要审批的操作，{meanwhile}")
+            return Reply(f"{schedule.name}：{what}\n其中有需要审批的操作，已经发给审批人，{meanwhile}")
         lines = [f"{'已设好' if is_new else '已改好'}{schedule.name}：{what}", self._timetable.outlook(schedule)]
         if job.wait_minutes:
             hours, minutes = divmod(job.wait_minutes, 60)
@@ -87,7 +68,7 @@ class ScheduleTalk:
 
     def _keep(self, tx: Tx, origin: Origin, job: Job, key: str) -> tuple[Schedule, bool, str]:
         """Changes the one that this talk has made, if there is one. Gives whether it is new, and a note."""
-        schedule, note = self.at_hand(tx.sql, origin, key), ""
+        schedule, note = self.chooser.at_hand(tx.sql, origin, key), ""
         if schedule is None:
             self.twin_check(tx, origin, job)
             return self._timetable.add(tx, job), True, note
@@ -106,7 +87,7 @@ class ScheduleTalk:
 
     def twin_check(self, tx: Tx, origin: Origin, job: Job) -> None:
         """Asked for twice, it is not made twice."""
-        for twin in self._own(tx.sql, origin):
+        for twin in self.chooser.own(tx.sql, origin):
             if _is_same(twin.proposal or twin.job, job):
                 state = f"（{STATES[twin.state]}）" if twin.state != "active" else ""
                 raise Refused(f"已经有一样的了：{twin.name}{state}，没有再设一个。")
@@ -119,97 +100,9 @@ class ScheduleTalk:
         lines.append(f"要调整可以直接说，不要了就说“删除{schedule.name}”。" if is_new else note)
         return Reply("\n".join(lines).strip())
 
-    def _own(self, sql: sa.Connection, origin: Origin) -> list[Schedule]:
-        owners = _rows.c.owner.in_([origin.person, origin.account])
-        return list(schedules_where(sql, owners, _rows.c.state.in_(LISTED)))
-
-    def _known(self, sql: sa.Connection, origin: Origin) -> list[Schedule]:
-        """Their own, then the others that are theirs to know of here."""
-        own, chat = self._own(sql, origin), origin.chat or ""
-        others = schedules_where(sql, _rows.c.state.in_(LISTED), limit=MAX_LOOKED_AT)
-        return own + [
-            each
-            for each in others
-            if not self._rights.owns(origin, each)
-            if (self._rights.may_change(origin, each) if is_direct(chat) else self._rights.is_of(chat, each))
-        ]
-
-    def at_hand(self, sql: sa.Connection, origin: Origin, key: str) -> Schedule | None:
-        known = self._known(sql, origin) if key else []
-        return next((each for each in known if (each.proposal or each.job).source.get("standing") == key), None)
-
-    def _line(self, origin: Origin, schedule: Schedule) -> str:
-        job = schedule.job
-        notes = [STATES[schedule.state]] if schedule.state != "active" else []
-        if schedule.state == "active" and schedule.next_at and not job.timing.once:
-            notes.append(f"下次 {self._almanac.local(schedule.next_at):%m-%d %H:%M}")
-        if schedule.due_at:
-            notes.append("有一次在等着")
-        elif schedule.behind_since:
-            notes.append(f"{self._almanac.local(schedule.behind_since):%m-%d %H:%M} 起还没办成")
-        if not self._rights.owns(origin, schedule):
-            notes.append(f"{job.owner.person or '管理员'}设的")
-        when = "" if job.rule else f"{job.timing.spelled()} "
-        return f"{schedule.name}：{when}{self._rights.description(origin, schedule)}" + (
-            f"（{'，'.join(notes)}）" if notes else ""
-        )
-
-    def listing(self, tx: Tx, origin: Origin) -> Reply:
-        known, chat = self._known(tx.sql, origin), origin.chat or ""
-        here = [each for each in known if is_direct(chat) or self._rights.is_of(chat, each)]
-        lines = [f"· {self._line(origin, each)}" for each in here[:MAX_LISTED]]
-        if len(here) > MAX_LISTED:
-            lines.append(f"另外还有 {len(here) - MAX_LISTED} 个，可以在控制台里看。")
-        if len(known) > len(here):
-            lines.append(f"你还有 {len(known) - len(here)} 个和这个群无关，可以单聊问我。")
-        if here:
-            name = here[0].name
-            lines.append(f"可以说“暂停{name}”“删除{name}”“现在执行{name}”或“把{name} 改到十点”。")
-        text = "\n".join(lines) or "现在没有任何定时任务。比如可以说“明天下午三点提醒我开会”。"
-        return Reply(text, shown=Shown(listed=_numbers(here[:MAX_LISTED])))
-
-    def choose(self, sql: sa.Connection, origin: Origin, steering: Steering, now: float) -> list[Schedule] | Reply:
-        """The schedules that are meant, or else a question."""
-        known = self._known(sql, origin)
-        if steering.verb == "resume":
-            known = [each for each in known if each.state != "active" or each.skips] or known
-        at_hand = self.at_hand(sql, origin, steering.key)
-        at_hand = at_hand if at_hand and is_bare(steering.which, at_hand) else None
-        found, is_sure = ([at_hand], True) if at_hand else matching(steering.which, known, self._almanac, now)
-        own = [each for each in found if each is at_hand or self._rights.owns(origin, each)]
-        if steering.numbers:
-            found = own = [load(sql, number) for number in dict.fromkeys(steering.numbers)]
-            for schedule in found:
-                self._rights.check(origin, schedule)
-        preface, stops = "" if found else "没找到你说的那个。", steering.verb in ("delete", "skip")
-        if steering.verb == "delete" and own and all(names_a_while(steering.which, each) for each in own):
-            steering, preface = replace(steering, verb="pause"), "只停几天可以说“下周的不用发了”，也可以先暂停。"
-        elif stops and len(own) == 1 and (name := one_recipient_of_several(steering.which, own[0])):
-            preface = f"它还发给别人。只想去掉{name}，请说“{own[0].name} 不用发给{name}了”。"
-        elif (steering.numbers or (is_sure and len(own) == 1)) and not steering.is_doubtful:
-            return own
-        verb = _VERBS[steering.verb]
-        if not known and not found:
-            return Reply(f"你现在没有定时任务，没有可以{verb}的。")
-        offered = (own or found or known)[:MAX_OFFERED]
-        opening = f"要{verb}哪一个？" if len(offered) > 1 else f"要{verb}这一个吗？"
-        if steering.verb == "skip":
-            opening = f"要跳过{steering.rest}的吗？" if len(offered) == 1 else f"要跳过哪一个{steering.rest}的？"
-        question = _question(steering)
-        options = [Option(label=f"{verb} {each.id} 号", says=answered(question, [each.id])) for each in offered]
-        if is_sure and len(own) > 1 and steering.verb not in ("change", "fire", "undo") and names_all(steering.which):
-            offered, opening = own[:MAX_LISTED], f"要{verb}这 {min(len(own), MAX_LISTED)} 个吗？"
-            options = [Option(label=f"全部{verb}", says=answered(question, _numbers(offered)))]
-        lines = [
-            preface + opening,
-            *(f"· {self._line(origin, each)}" for each in offered),
-        ]
-        numbers = _numbers(offered)
-        return Reply("\n".join(lines), options, shown=Shown(numbers, question, numbers if len(options) == 1 else ()))
-
     def talk_behind(self, sql: sa.Connection, origin: Origin, steering: Steering, now: float) -> dict[str, Any]:
         """The stored talk of the one schedule that is meant, if it may be taken up here."""
-        chosen = self.choose(sql, origin, steering, now)
+        chosen = self.chooser.choose(sql, origin, steering, now)
         if isinstance(chosen, Reply) or len(chosen) > 1 or chosen[0].file:
             return {}
         (schedule,) = chosen
@@ -224,7 +117,7 @@ class ScheduleTalk:
         if steering.verb == "hand":
             heir = steering.rest if steering.rest not in ("", "我") else origin.person or ""
             steering = replace(steering, rest=self._rights.heir(origin, heir))
-        chosen = self.choose(tx.sql, origin, steering, tx.now)
+        chosen = self.chooser.choose(tx.sql, origin, steering, tx.now)
         if isinstance(chosen, Reply):
             return chosen
         for schedule in chosen:
@@ -235,7 +128,7 @@ class ScheduleTalk:
                 answers.append(self._steer(tx, origin, steering, schedule))
             except Refused as refusal:
                 answers.append(str(refusal))
-        return Reply("\n".join(answers), shown=Shown(steered=_numbers(chosen)))
+        return Reply("\n".join(answers), shown=Shown(steered=numbers_of(chosen)))
 
     def _steer(self, tx: Tx, origin: Origin, steering: Steering, schedule: Schedule) -> str:
         timetable, person, name = self._timetable, origin.person, schedule.name
@@ -248,10 +141,10 @@ class ScheduleTalk:
             case "pause" | "delete":
                 timetable.set_state(tx, schedule, "paused" if steering.verb == "pause" else "deleted", person)
                 running = "\n正在办的那一次不受影响。" if self._firing.is_running(schedule) else ""
-                line = self._line(
+                line = self.chooser.line(
                     origin, schedule.model_copy(update={"state": "active", "next_at": None, "behind_since": None})
                 )
-                return f"已{_VERBS[steering.verb]}{line}{running}\n想再用就说“恢复{name}”。"
+                return f"已{VERBS[steering.verb]}{line}{running}\n想再用就说“恢复{name}”。"
             case "skip":
                 return self._skip(tx, origin, steering.rest, schedule)
             case "undo":
@@ -273,7 +166,7 @@ class ScheduleTalk:
             return f"{name} 里有需要审批的操作，批准以后才生效。"
         done = {"resume": "已恢复", "hand": "已移交", "change": "已改好", "undo": "已撤销。现在是"}[steering.verb]
         outlook = timetable.outlook(schedule) if schedule.state == "active" else ""
-        return f"{done}{self._line(origin, schedule)}\n{outlook}".strip()
+        return f"{done}{self.chooser.line(origin, schedule)}\n{outlook}".strip()
 
     def _skip(self, tx: Tx, origin: Origin, days: str, schedule: Schedule) -> str:
         name, coming = schedule.name, schedule.due_at or schedule.next_at or 0
@@ -288,22 +181,9 @@ class ScheduleTalk:
         times = "、".join(f"{self._almanac.local(at):%m-%d %H:%M}" for at in skipped[:SHOWN_SKIPS])
         lines = [f"已跳过 {times}{' 等几次' * (len(skipped) > SHOWN_SKIPS)}，以后照常。要照发就说“撤销”。"]
         lines = lines if skipped else [f"{days}本来就没有要办的，其余照常。"]
-        lines += [self._line(origin, schedule), "正在办的那一次不受影响。" * self._firing.is_running(schedule)]
+        lines += [self.chooser.line(origin, schedule), "正在办的那一次不受影响。" * self._firing.is_running(schedule)]
         return "\n".join(lines).strip()
 
 
 def _is_same(one: Job, other: Job) -> bool:
     return (one.timing, one.description, one.owner.chat) == (other.timing, other.description, other.owner.chat)
-
-
-def _numbers(schedules: list[Schedule]) -> tuple[int, ...]:
-    return tuple(each.id for each in schedules)
-
-
-def _question(steering: Steering) -> str:
-    which = "定时任务 {}"
-    if steering.verb == "skip":
-        return f"{which} {steering.rest}的跳过"
-    if steering.verb == "hand":
-        return f"把{which} 交给{steering.rest}"
-    return f"把{which} {steering.rest}" if steering.verb == "change" else _VERBS[steering.verb] + which

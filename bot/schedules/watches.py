@@ -13,6 +13,7 @@ import yaml
 from bot.controls import Reply
 from bot.errands import run_silently
 from bot.rules.service import Rules
+from bot.schedules.rights import Rights
 from bot.schedules.talk import ScheduleTalk
 from engine import versions
 from engine.documents import Document
@@ -83,9 +84,10 @@ def _digest(*parts: object) -> str:
 
 
 class Watches:
-    def __init__(self, engine: Engine, talk: ScheduleTalk, rules: Callable[[], Rules]) -> None:
+    def __init__(self, engine: Engine, talk: ScheduleTalk, rights: Rights, rules: Callable[[], Rules]) -> None:
         self._engine = engine
         self._talk = talk
+        self._rights = rights
         self._rules = rules
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -99,7 +101,7 @@ class Watches:
             id=["日期", "对象"],
             time="日期",
         )
-        known = await engine.store.read(lambda sql: self._talk.at_hand(sql, origin, watch.key))
+        known = await engine.store.read(lambda sql: self._talk.chooser.at_hand(sql, origin, watch.key))
         name = (known and known.job.rule) or f"盯{watch.measure}-{_digest(watch.key)}"
         text = yaml.safe_dump(
             {
@@ -117,7 +119,8 @@ class Watches:
         if reading.decision != "run":
             is_live = known is not None and known.job.record == recording
             past = await self._try_on_the_past(origin, watch, recording, text, at, is_live=is_live)
-            question = f"{reading.text}\n{past}\n就这样{'改' if known else '设'}吗？"
+            text = reading.text.replace(describe_watch(reading.watch), describe_watch(watch))
+            question = f"{text}\n{past}\n就这样{'改' if known else '设'}吗？"
             return lambda _: Reply.of(replace(reading, text=question))
         job = Job(
             timing=Timing.of(watch.when),
@@ -144,8 +147,9 @@ class Watches:
         people = [
             origin.person if name in ("我", "大家") else name for name in watch.people if name != "大家" or not here
         ]
-        mails = watch.mails + (people if watch.with_report else [])
-        return replace(watch, groups=[*watch.groups, *here], mails=mails, people=[] if watch.with_report else people)
+        mailed = [name for name in people if watch.with_report or self._rights.out_of_reach([name])]
+        told = [name for name in people if name not in mailed]
+        return replace(watch, groups=[*watch.groups, *here], mails=watch.mails + mailed, people=told)
 
     async def _try_on_the_past(
         self, origin: Origin, watch: Watch, recording: Recording, text: str, at: float, *, is_live: bool

@@ -15,7 +15,7 @@ MAX_STEPS = 8
 MAX_VALUE = 2000
 
 _PER = {"day": "天", "week": "周", "month": "月", "quarter": "季度", "year": "年"}
-_HOW = {"sum": "汇总", "average": "算平均", "count": "计数"}
+_HOW = {"sum": "汇总", "average": "算平均", "count": "计数", "daily": "算日均"}
 _COMPARE = {"previous": "，算环比", "year": "，算同比", "": ""}
 _LABELS = {"subject": "标题", "measure": "指标", "right_key": "后一份按哪一列", "right_measure": "后一份的指标"}
 _FILE_NAME = re.compile(r"\.[a-zA-Z]{2,4}$")

@@ -1,5 +1,6 @@
 """From a request's facts to the calls that carry it out."""
 
+import re
 from collections.abc import Iterator
 
 from nlu import facts as slots
@@ -14,6 +15,7 @@ from nlu.grammar.delivery import EVERYONE, ME
 from nlu.scene import Scene
 from skills.spec import SkillSpec
 
+_NEWEST = re.compile("[今当][天日儿]?个?(?:早上?|上午)?|最新.*")
 _ROW_SLOTS = (slots.DATASET, slots.WHERE, slots.BY, slots.MEASURE, slots.KEY, *slots.SUMMARY_ONLY, *slots.STREAK)
 
 
@@ -126,7 +128,8 @@ def _reading_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Ca
             options = {name: name for name in fact.options or scene.workspace.feeds}
             draft.gaps.append(Gap(slot=fact.slot, question="要看哪个订阅源？", options=options, fact=fact))
         params = {fact.slot.param: next(iter(fact.options), None)}
-        periods = [each for each in of(facts, slots.PERIOD) if each.options]  # A bare 最近 is what a feed holds.
+        # 最近, 最新 and 今天 ask for what the feed now holds.
+        periods = [each for each in of(facts, slots.PERIOD) if each.options and not _NEWEST.fullmatch(each.words)]
         if fact.slot == slots.FEED_NAME and (period := settle_period(periods, draft, scene)):
             params["period"] = str(period)
         yield Call(fact.slot.skill, params, branch=branch)

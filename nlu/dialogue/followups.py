@@ -30,12 +30,15 @@ from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import said
 from nlu.scene import Scene
 from nlu.times import find_times
+from nlu.words.lexicon import NAMES
 from skills.period import Period
 from skills.spec import SkillSpec
 
 _COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
 # 上个月哪个品类卖得最好, 抖音上个月比前一个月涨了还是跌了
-_WHOLE_QUESTION = "^ time de? which dimension .* order | ^ value de? time .* rank time .* change/how"
+_WHOLE_QUESTION = "^ value* time de? value* which dimension .* order | ^ value de? time .* rank time .* change/how"
+# 出个上月的月报, 上个月各渠道的销量, 京东上个月卖了多少: with its period, each says all that it wants.
+_WHOLE_ORDER = "make time de? report | each dimension .* measure | value .* amount"
 _ELLIPSIS = "ne $ | instead | de also | ^ then? also | ^ that (?! dataset/time) | add"
 
 
@@ -50,6 +53,8 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
         return True
     if context.gap and context.gap.slot == TIME and of(facts, PERIOD) and about(facts, slots.SUMMARIZE):
         return heard.corrects or bool(of(facts, TIME))  # A new question leaves the open one unanswered.
+    if about(context.facts, slots.REMIND) and not datasets_in(context.facts) and phrase.has("amount/order"):
+        return False
     if _starts_its_own(heard, context, scene):
         return heard.corrects and not about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND)
     if context.standing and context.state == "started" and of(facts, PERIOD) and of(facts, *SOURCES, MEASURE):
@@ -66,13 +71,18 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
         same = named and named == current and not _differs(facts, context.facts)
         likewise = phrase.has("ne $ | also also | ^ then? also") or (phrase.has("de also") and not of(facts, PERIOD))
         return likewise or bool(same and _builds_on(heard))
-    if phrase.has("amount/order") and (others := fitting(facts, slots.WHERE)) and current and current[0] not in others:
+    others = fitting(facts, slots.WHERE) or fitting(facts, slots.BY) or (of(facts, PERIOD) and _sold(heard, scene))
+    if phrase.has("amount/order/which") and others and current and current[0] not in others:
         return False  # It asks about rows that only other data has.
     if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh/corrected"):
         return True
-    if of(facts, PERIOD) and phrase.has(_WHOLE_QUESTION):
+    if of(facts, PERIOD) and (phrase.has(f"{_WHOLE_QUESTION} | {_WHOLE_ORDER}") or _sold(heard, scene)):
         return False
-    if _asks_for_figures(facts) and about(context.facts, *DELIVERIES) and not about(facts, *DELIVERIES):
+    if (
+        _asks_for_figures(heard)
+        and (context.gap or about(context.facts, *DELIVERIES))
+        and not about(facts, *DELIVERIES)
+    ):
         return False
     whole = of(facts, PERIOD) and acts and phrase.has("measure/data/report")
     return not whole or not (_differs(facts, context.facts) or (phrase.has("data") and not about(facts, *DELIVERIES)))
@@ -85,9 +95,11 @@ def _names_the_other_side(heard: Heard, context: Context) -> bool:
     return is_pair and heard.phrase.has("^ ba/via? that? report/data? and .* reconcile")
 
 
-def _asks_for_figures(facts: list[Fact]) -> bool:
+def _asks_for_figures(heard: Heard) -> bool:
     """上个月各渠道的销售额 is a whole question, verb or none, and its answer is not for the last recipient."""
-    return bool(of(facts, MEASURE) and (of(facts, PERIOD, slots.PER) or about(facts, slots.TREND)))
+    facts = heard.facts
+    asks = of(facts, MEASURE) or heard.phrase.has("amount/order | time rank time")
+    return bool(asks and (of(facts, PERIOD, slots.PER) or about(facts, slots.TREND)))
 
 
 def _is_source(skill: SkillSpec, heard: Heard) -> bool:
@@ -103,7 +115,7 @@ def _starts_its_own(heard: Heard, context: Context, scene: Scene) -> bool:
     sources = [name for name in plugins_in(facts) if _is_source(scene.skills[name], heard)]
     if about(facts, slots.REMIND) and not of(facts, slots.TEXT) and about(context.facts, slots.REMIND):
         return False
-    texts = of(facts, slots.TEXT) and about(facts, *DELIVERIES) and not context.waiting
+    texts = of(facts, slots.TEXT) and about(facts, *DELIVERIES) and (not context.waiting or of(facts, slots.GROUP))
     return bool(sources or texts or about(facts, slots.REMIND, slots.ARCHIVE, slots.DELETE))
 
 
@@ -130,18 +142,28 @@ def _builds_on(heard: Heard) -> bool:
 def started_afresh(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     """各渠道卖了多少 needs no question if only one data set has a 渠道."""
     facts = _with_inherited(heard, context)
-    if of(facts, *SOURCES, MEASURE) or plugins_in(facts) or not heard.phrase.has("amount/order"):
+    if of(facts, *SOURCES, MEASURE) or plugins_in(facts):
         return facts
-    names = fitting(facts, slots.BY, slots.WHERE) or []
+    if not heard.phrase.has("amount/order") and len(of(facts, slots.BY)) < 2:
+        return facts
+    names = fitting(facts, slots.BY, slots.WHERE)
+    if names is None or names[1:]:
+        names = [name for name in _sold(heard, scene) if name in (names or [name])]
     if len(names) != 1 or names[0] not in scene.visible_datasets:
         return facts
     return [Fact(slot=DATASET, options=(names[0],), doubt=f"用的是{names[0]}数据"), *facts]
 
 
+def _sold(heard: Heard, scene: Scene) -> list[str]:
+    """The data sets that 卖 and 生意 speak of."""
+    sells = re.search("卖|生意", said(token for token in heard.orders if not token.has(*NAMES)))
+    return [name for name in scene.visible_datasets if sells and re.search("销售|销量", name)]
+
+
 def _with_inherited(heard: Heard, context: Context) -> list[Fact]:
     """A new request inherits nothing, except the data set that was being worked on if it names none."""
     facts = _with_pronouns(heard.facts, context.facts)
-    speaks_of_data = heard.phrase.has(f"measure/data/report | {_WHOLE_QUESTION}")
+    speaks_of_data = heard.phrase.has(f"measure/data/report | {_WHOLE_QUESTION} | {_WHOLE_ORDER} | time rank time")
     finished = about(context.facts, *DELIVERIES) and heard.phrase.has("data")
     if of(facts, *SOURCES) or datasets_in(facts) or finished or not speaks_of_data:
         return facts
@@ -165,11 +187,24 @@ def _with_pronouns(facts: list[Fact], before: list[Fact]) -> list[Fact]:
     return found
 
 
+def _for_the_same_people(heard: Heard, before: list[Fact]) -> list[Fact]:
+    """给他们补发更正版 goes to all who got the first, and a copy stays a copy."""
+    them = of(heard.facts, *RECIPIENTS)
+    if (
+        [fact.options for fact in them] != [(SOMEONE,)]
+        or not of(heard.facts, slots.CORRECTED)
+        or not of(before, slots.TO)
+    ):
+        return heard.facts
+    is_everyone = "们" in them[0].words or len(of(before, *RECIPIENTS)) == 1
+    return [Fact(slot=Slot(slots.MAIL)) if fact in them and is_everyone else fact for fact in heard.facts]
+
+
 def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     job = context.gap.job if context.gap else max(fact.job for fact in context.facts)
     old = [fact for fact in context.facts if fact.job == job]
     others = [fact for fact in context.facts if fact.job != job and context.waiting]
-    new = [fact.but(job=job) for fact in _with_pronouns(heard.facts, old)]
+    new = [fact.but(job=job) for fact in _with_pronouns(_for_the_same_people(heard, old), old)]
     if context.gap:
         old, new = _answered(context.gap, old, new)
     pairs_up = _pairs_up(context) or _names_the_other_side(heard, context)
@@ -191,6 +226,9 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
         and not heard.phrase.has("that/earlier/instead/ne")
     ):
         new.append(Fact(slot=slots.ASIDE, doubt="沿用了刚才的条件", job=job))
+    elif of(new, PERIOD) and of(new, slots.BY, MEASURE) and of(new, *RECIPIENTS) and not context.waiting:
+        unsaid = [fact for fact in of(old, slots.WHERE) if fact in revised(old, new)]
+        new += [Fact(slot=slots.ASIDE, doubt="沿用了刚才的条件", job=job)] if unsaid else []
     facts = revised(old, new)
     if (named := datasets_in(new)) and named != datasets_in(old) and datasets_in(old) and not pairs_up:
         facts = _moved_to(named[0], facts, new)
@@ -246,10 +284,17 @@ def _after_running(old: list[Fact], new: list[Fact], heard: Heard) -> list[Fact]
         return old
     if of(new, TIME, PERIOD, DATASET, *_COLUMN_SLOTS):
         old = [fact for fact in old if fact.slot != slots.CORRECTED]  # Other figures correct nothing.
+    if of(new, PERIOD):  # 和11月比 was said of the old period.
+        old = [fact for fact in old if not (fact.slot == slots.COMPARE and re.search(r"[\d十][月号日]", fact.words))]
+    if heard.phrase.has("which/each dimension"):  # 哪个仓最少 looks beyond the one that was picked.
+        compared = {option[:2] for fact in of(new, slots.BY) for option in fact.options}
+        picked = [fact for fact in of(old, slots.WHERE) if any(option[:2] in compared for option in fact.options)]
+        old = [fact for fact in old if picked != [fact] or fact.mode == "drop"]
     if of(new, TIME) and not heard.phrase.has("recurring"):
         # 明早发给财务 sends this very report, whatever 上周 may mean by then.
         old = [fact.but(words="") if fact.slot == PERIOD else fact for fact in old]
-    if of([fact for fact in new if fact.mode != "drop"], slots.TO, slots.GROUP):
+    only_asks = heard.phrase.has("amount/which") and not about(new, *DELIVERIES) and not heard.corrects
+    if only_asks or of([fact for fact in new if fact.mode != "drop"], slots.TO, slots.GROUP):
         return [fact for fact in old if fact.slot.skill not in DELIVERIES and fact.slot != slots.TEXT]
     return old
 

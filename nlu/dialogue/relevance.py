@@ -30,6 +30,8 @@ def is_request(heard: Heard, *, follows: bool) -> bool:
     if not (heard.acts or heard.corrects) and (heard.refuses or (heard.chats and not follows and not heard.asks)):
         return follows and bool(of(facts, slots.WHERE) or heard.phrase.has("detail/data"))
     if follows:
+        if unclear and heard.phrase.has("^ me time"):
+            return False  # 我每天五点半要接孩子
         if unclear:
             return unclear <= 6 and any(fact.slot not in _SAYS_LITTLE for fact in facts)
         if heard.phrase.has("^ time then fetch $") and not heard.phrase.has("clock"):
@@ -75,7 +77,9 @@ def _is_about_the_source(heard: Heard, facts: list[Fact], unclear: int) -> bool:
 def _wants_some_data(heard: Heard, facts: list[Fact], unclear: int) -> bool:
     """No data set is named, so it is worth a question only if the rest is plainly office work."""
     speaks_of_data = heard.phrase.has("report/data/detail") or bool(of(facts, slots.DATASET))
-    office_verb = heard.phrase.has("tidy/clean/summarize/compare/report/reconcile/trend")
+    office_verb = heard.phrase.has("tidy/clean/summarize/compare/report/reconcile/trend") or bool(
+        of(facts, slots.COMPARE)
+    )
     period, recipient, column = (
         any(fact.options for fact in of(facts, *each))
         for each in ((PERIOD,), (slots.TO, slots.GROUP), (slots.BY, slots.WHERE))
@@ -89,4 +93,4 @@ def _wants_some_data(heard: Heard, facts: list[Fact], unclear: int) -> bool:
     bare = office_verb and not heard.phrase.has("!clean/compare/summarize/reconcile/fetch/then/done")
     if recipient or bare or (office_verb and heard.asks) or ((speaks_of_data or period) and heard.phrase.has("fetch")):
         return True
-    return signs + heard.phrase.has("amount") >= 2
+    return signs + (heard.phrase.has("amount") or bool(of(facts, slots.TOP, slots.PER) and of(facts, slots.ORDER))) >= 2

@@ -22,7 +22,12 @@ _PARTS = re.compile(
 )
 _BOUNDS = re.compile(",[^,]+(?:除外|为止).*")
 _DAY_OF_MONTH = re.compile(r"[\d一二三四五六七八九十]{1,3}[号日]|月[初底末]|最后.*|第.*")
-_CLOCKS = dict.fromkeys(("上午9点", "中午12点", "下午6点"))
+_CLOCKS = {
+    "上午|早": ("上午8点", "上午9点", "上午10点"),
+    "下午": ("下午2点", "下午4点", "下午6点"),
+    "晚": ("晚上7点", "晚上8点", "晚上9点"),
+    "": ("上午9点", "中午12点", "下午6点"),
+}
 _PERIODS = dict.fromkeys(("今天", "昨天", "本周", "上周", "本月", "上个月"))
 
 
@@ -95,7 +100,10 @@ def _time_gap(words: str, value: object) -> Gap:
         question = f"{value:%Y-%m-%d %H:%M} 已经过了，要改到什么时候？"
     else:
         question = f"“{words}”具体是几点？" if words else "要在什么时候？"
-    return Gap(slot=TIME, question=question, options=_CLOCKS)
+    clocks = next(
+        each for part, each in _CLOCKS.items() if re.search(part, "" if isinstance(value, datetime) else words)
+    )
+    return Gap(slot=TIME, question=question, options=dict.fromkeys(clocks))
 
 
 def _read(words: str, scene: Scene) -> TimeSpan | None:
@@ -165,8 +173,17 @@ def period_gap(question: str, fact: Fact | None = None) -> Gap:
     return Gap(slot=PERIOD, question=question, options=_PERIODS, fact=fact)
 
 
+def _is_dated_last_month(fact: Fact, scene: Scene) -> bool:
+    """以后每个月都这样发, said in January of a report on 12月."""
+    last_month = find_times("上个月", scene.now, scene.calendar)[0].period
+    return not fact.words.startswith(("上", "前")) and fact.options[0] == str(last_month)
+
+
 def _as_of_firing(fact: Fact, draft: Draft, scene: Scene) -> Period:
     meant_now = Period.parse(fact.options[0])
+    if isinstance(draft.when, Recurrence) and draft.when.every == "month" and _is_dated_last_month(fact, scene):
+        draft.guesses.append(f"每次取的是上个月的数，不是固定取“{fact.words}”")
+        fact = fact.but(words="上个月")
     spans = find_times(fact.words, draft.fires[0], scene.calendar) if draft.fires else []
     if len(spans) != 1 or not spans[0].period:
         return meant_now

@@ -8,25 +8,39 @@ from nlu.dialogue import answers
 from nlu.dialogue.context import Context
 from nlu.dialogue.deciding import Decider
 from nlu.dialogue.watching import is_watch
-from nlu.facts import RECIPIENTS, REMIND, TIME, TODAY, Fact, about, of, revised
+from nlu.facts import MAIL, POST, RECIPIENTS, REMIND, TIME, TODAY, Fact, Slot, about, of, plugins_in, revised
 from nlu.grammar import steering as grammar
 from nlu.grammar.controls import control_in
 from nlu.grammar.hearing import Heard
+from nlu.grammar.provisos import without_reasons
 from nlu.reading import Control, Reading, Shown, Steering
 from nlu.words.tagging import Token
 
+_ALARM = re.compile("[预告]警")
+_SWAP = re.compile(
+    "(?:以后|今后)?(?:不用|不要|别)再?发[给到]?(?P<old>[^了，,]+)了?[，, ]+"
+    "(?:改成?|换成)?发[给到]?(?P<new>[^，,]+?)[吧。]*"
+)
 
-def steered(text: str, context: Context, decider: Decider, tag: Callable[[str], list[Token]]) -> Reading | None:
-    shown = context.shown
-    if grammar.spares_one(text) or (shown.question and answers.says_no(tag(text))):
+
+def steered(
+    text: str, context: Context, decider: Decider, tag: Callable[[str], list[Token]], hear: Callable[[str], Heard]
+) -> Reading | None:
+    shown, is_settled = context.shown, context.standing and context.state == "started"
+    is_spared = grammar.spares_one(text) or (is_settled and grammar.leaves_it(text))
+    if is_spared or (shown.question and answers.says_no(tag(text))):
         return decider.reading("none", context.but(shown=Shown()), text="好的，不动它。")
     if shown.offered and answers.says_yes(tag(text)):
         text = grammar.answered(shown.question, shown.offered)
-    steering = (
-        _skipping(text, context)
-        or grammar.pointing_in(text, shown)
-        or grammar.steering_in(text, is_at_hand=bool(context.standing))
-    )
+    words = without_reasons(text)
+    steering = _steering_in(words, context, may_point=False)
+    # 预警 and 那个 mean a rule or a schedule only where no data set or plugin has a claim on them.
+    if not steering and not any(token.senses and _ALARM.search(token.text) for token in tag(text)):
+        named = _ALARM.sub("规则", words)
+        if named != words and grammar.asks_for_the_list(named):
+            return decider.reading("control", context, control="schedules")
+        steering = _steering_in(named, context, may_point=bool(is_settled or not context.facts))
+        steering = steering if steering and not plugins_in(hear(text).facts) else None
     has_changed = shown.steered or (context.is_revised and context.state == "started")
     if not steering and has_changed and control_in(tag(text), after_request=False) == "undo":
         steering = Steering("undo", "", shown.steered)
@@ -37,6 +51,14 @@ def steered(text: str, context: Context, decider: Decider, tag: Callable[[str], 
     # After a list, 暂停定时任务 need not mean the one that was made last.
     key = context.standing if len(shown.listed) < 2 else ""
     return _reading(replace(steering, key=key), context, decider) if steering else None
+
+
+def _steering_in(text: str, context: Context, *, may_point: bool) -> Steering | None:
+    return (
+        _skipping(text, context)
+        or grammar.pointing_in(text, context.shown)
+        or grammar.steering_in(text, is_at_hand=bool(context.standing), may_point=may_point)
+    )
 
 
 def _skipping(text: str, context: Context) -> Steering | None:
@@ -68,8 +90,9 @@ def stopped(text: str, context: Context, decider: Decider) -> Reading | None:
     """For 算了 and the like, which after a change may take back only that."""
     if (steering := grammar.stopping_in(text)) is None:
         return None
-    is_doubtful = context.is_revised and not re.search("删|停|定时|提醒", text)
-    return _reading(replace(steering, key=context.standing, is_doubtful=is_doubtful), context, decider)
+    is_doubtful = steering.is_doubtful or (context.is_revised and not re.search("删|停|定时|提醒", text))
+    key = "" if re.search("留着|保留", text) else context.standing  # The one at hand may be what is kept.
+    return _reading(replace(steering, key=key, is_doubtful=is_doubtful), context, decider)
 
 
 def adds_another(heard: Heard, context: Context) -> bool:
@@ -85,6 +108,19 @@ def restates(heard: Heard, context: Context) -> bool:
     is_timed = any(fact.words and TODAY not in fact.options for fact in of(heard.facts, TIME))
     is_alike = bool(about(heard.facts, REMIND)) == bool(about(context.facts, REMIND))
     return bool(context.standing) and corrects and is_timed and is_alike
+
+
+def swapped(text: str, context: Context, hear: Callable[[str], Heard]) -> list[Fact] | None:
+    """别发运营群了，改发管理群 leaves any other recipient as it is."""
+    if not context.standing or not (found := _SWAP.fullmatch(text)):
+        return None
+    old, new = (hear(f"发给{found[part]}").facts for part in ("old", "new"))
+    gone = [fact.options for fact in old]
+    kept = [fact for fact in context.facts if fact.slot not in RECIPIENTS or fact.options not in gone]
+    is_plain = new and of([*old, *new], *RECIPIENTS) == [*old, *new]
+    if not is_plain or len(kept) + len(old) != len(context.facts):
+        return None
+    return [*(fact for fact in kept if fact.slot not in (Slot(MAIL), Slot(POST))), *new]
 
 
 def without_recipients(heard: Heard, context: Context) -> list[Fact] | None:

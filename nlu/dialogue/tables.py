@@ -5,6 +5,7 @@ from datetime import timedelta
 from itertools import combinations
 from typing import Any
 
+from nlu.dialogue.columns import Columns
 from nlu.dialogue.context import Gap
 from nlu.dialogue.draft import Call, Draft
 from nlu.dialogue.schedule import settle_period
@@ -37,12 +38,7 @@ from nlu.facts import (
     of,
 )
 from nlu.scene import Scene
-from nlu.words.lexicon import Column
 from skills.period import Period
-
-_MONEY = ("额", "费", "费用", "款", "价", "收入", "成本", "利润")
-_PEOPLE = ("人", "员", "师", "顾问", "司机", "经理", "客户")
-_COUNT = ("量", "数")
 
 
 def datasets_in(facts: list[Fact]) -> list[str]:
@@ -70,13 +66,13 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         return
     periods = of(facts, PERIOD)
     reconciles = bool(of(facts, Slot(RECONCILE)))
-    for branch, dataset in enumerate(datasets):
+    for branch, (dataset, said) in enumerate(_branches(datasets, facts, draft)):
         # 上周的销售和本月的库存: each has its own period.
-        own = [periods[branch]] if len(periods) == len(datasets) else periods
+        own = [periods[datasets.index(dataset)]] if len(periods) == len(datasets) else periods
         period = settle_period(own, draft, scene)
         if reconciles and not scene.workspace.datasets[dataset].date:
             period = None  # An uploaded statement may have no dates.
-        columns = _Columns(dataset, draft, scene)
+        columns = Columns(dataset, draft, scene)
         params = {"dataset": dataset, "period": period and str(period), **columns.filters(of(facts, WHERE))}
         yield Call(FETCH, _given(params), branch=branch)
         if about(facts, CLEAN):
@@ -86,7 +82,7 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         if about(facts, TREND):
             yield Call(TREND, _trend(facts, columns, draft), branch=branch)
         elif about(facts, SUMMARIZE, DIGEST):
-            yield Call(SUMMARIZE, _summary(facts, period, columns, draft), branch=branch)
+            yield Call(SUMMARIZE, _summary(said, period, columns, draft), branch=branch)
         yield from _report(facts, branch)
     if reconciles:
         yield Call(RECONCILE, _reconciling(facts, datasets, draft, scene))
@@ -95,6 +91,24 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
     draft.leave_out(of(facts, KEY))
     if len(datasets) > 1:
         draft.guesses.append(f"{'、'.join(datasets)}会分开处理")
+
+
+def _branches(datasets: list[str], facts: list[Fact], draft: Draft) -> Iterator[tuple[str, list[Fact]]]:
+    """A summary takes one data set and one measure, so 客单价和退款率 and 货款和领料 are two each."""
+    measures = [fact for fact in of(facts, MEASURE) if fact.mode != "drop"]
+    is_known = all(any(option[0] in datasets for option in fact.options) for fact in measures)
+    is_plain = is_known and not (about(facts, TREND, RECONCILE) or of(facts, TOP, ORDER))
+    for dataset in datasets:
+        own = {option: fact for fact in measures for option in fact.options if option[0] == dataset}
+        if not is_plain or not measures or len(own) > len(measures):
+            yield dataset, facts
+            continue
+        if len(own) > 1:
+            draft.guesses.append(f"{'、'.join(fact.words for fact in own.values())}会分开算")
+        rest = [fact for fact in facts if fact.slot != MEASURE]
+        yield from [(dataset, [*rest, fact]) for fact in own.values()] or [
+            (dataset, [*rest, Fact(slot=Slot(SUMMARIZE))])
+        ]
 
 
 def calls_on_any_table(facts: list[Fact], draft: Draft) -> Iterator[Call]:
@@ -126,7 +140,7 @@ def _report(facts: list[Fact], branch: int) -> Iterator[Call]:
         yield Call(BUILD, _given({"corrected": corrected}), branch=branch)
 
 
-def _trend(facts: list[Fact], columns: "_Columns", draft: Draft) -> dict[str, Any]:
+def _trend(facts: list[Fact], columns: Columns, draft: Draft) -> dict[str, Any]:
     facts = [fact for fact in facts if fact.mode != "drop"]
     draft.leave_out(of(facts, *SUMMARY_ONLY))
     params: dict[str, Any] = {"percent": 0}  # With no size said, any move counts.
@@ -170,7 +184,7 @@ def _given(params: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in params.items() if value}
 
 
-def _summary(facts: list[Fact], period: Period | None, columns: "_Columns", draft: Draft) -> dict[str, Any]:
+def _summary(facts: list[Fact], period: Period | None, columns: Columns, draft: Draft) -> dict[str, Any]:
     grouped = any(fact.options for fact in of(facts, BY))
     facts = [fact for fact in facts if fact.mode != "drop" and not (grouped and fact.words == "谁")]
     if any(fact.options[0] not in OVER_TIME for fact in of(facts, PER)):
@@ -193,91 +207,13 @@ def _comparison(fact: Fact, period: Period | None, draft: Draft) -> str:
     if "/" not in said:
         return said
     baseline = Period.parse(said)
+    same_size = period and abs((period.end - period.start) - (baseline.end - baseline.start)) <= timedelta(days=3)
+    if fact.words == "去年" or (period and same_size and 358 <= (period.start - baseline.start).days <= 372):
+        return "year"
     if period and baseline.end == period.start:
         return "previous"
-    if fact.words.startswith("去年"):
+    if fact.words.startswith("去年") and not period:
         return "year"
-    same_size = period and abs((period.end - period.start) - (baseline.end - baseline.start)) <= timedelta(days=3)
     if not (same_size and fact.words.startswith(("前", "上"))):
         draft.objections.append(f"我只会和上一期或去年同期比，没法和“{fact.words}”比")
     return "previous"
-
-
-class _Columns:
-    """Finds the columns and values that words stand for in one data set, and asks where it cannot."""
-
-    def __init__(self, dataset: str, draft: Draft, scene: Scene) -> None:
-        self._dataset, self._draft = dataset, draft
-        self._config = scene.workspace.datasets[dataset]
-        self._hidden = dataset in scene.speaker.hidden_datasets
-
-    def each(self, facts: list[Fact]) -> list[Column]:
-        found = []
-        for fact in facts:
-            columns = [Column(*option) for option in fact.options if option[0] == self._dataset]
-            columns = columns or self._alike(fact) or self._unlisted(fact)
-            if len(columns) == 1:
-                found.append(columns[0])
-            else:
-                self._ask(fact.slot, columns, fact)
-        return found
-
-    def filters(self, facts: list[Fact]) -> dict[str, dict[str, list[str]]]:
-        """What is left out is named as such, since the data may hold values that nobody has listed."""
-        facts = [fact for fact in facts if (fact.options[0][2] if fact.options else fact.mode != "drop")]
-        where = self._values([fact for fact in facts if fact.mode != "drop"])
-        exclude = self._values([fact for fact in facts if fact.mode == "drop"])
-        for name, values in list(exclude.items()):
-            listed = where.get(name, self._config.dimensions[name])
-            if listed and {*listed} <= {*values}:
-                self._draft.gaps.append(Gap(slot=WHERE, question=f"没法去掉“{values[-1]}”。要看哪些{name}？"))
-            if name in where:
-                where[name] = [value for value in listed if value not in values]
-                del exclude[name]
-        return {"where": where, "exclude": exclude}
-
-    def _values(self, facts: list[Fact]) -> dict[str, list[str]]:
-        values: dict[str, list[str]] = {}
-        for column in dict.fromkeys(self.each(facts)):
-            values.setdefault(column.name, []).append(column.value)
-        return values
-
-    def ranked(self) -> list[str]:
-        """What a ranking ranks when nobody said."""
-        if len(self._config.dimensions) > 1:
-            self._ask(BY, [], None)
-        return list(self._config.dimensions)
-
-    def _alike(self, fact: Fact) -> list[Column]:
-        """销售金额 means 销售额, though only another data set has a 金额; 按店 means 门店."""
-        if fact.slot == BY:
-            parts = _PEOPLE if fact.words == "谁" else (fact.words,)
-            return [Column(self._dataset, name) for name in self._config.dimensions if any(p in name for p in parts)]
-        endings = next((each for each in (_MONEY, _COUNT) if fact.slot == MEASURE and fact.words.endswith(each)), ())
-        alike = [Column(self._dataset, name) for name in self._config.measures if name.endswith(endings)]
-        if len(alike) == 1 and fact.words not in alike[0].name:
-            self._draft.guesses.append(f"我把“{fact.words}”理解成了“{alike[0].name}”")
-        return alike
-
-    def _unlisted(self, fact: Fact) -> list[Column]:
-        """A name may be a value of a dimension whose values the workspace does not list."""
-        dimensions = [name for name, values in self._config.dimensions.items() if not values and fact.slot == WHERE]
-        if len(dimensions) == 1:
-            self._draft.objections.append(f"我把“{fact.words}”当成了一个{dimensions[0]}")
-        return [Column(self._dataset, name, fact.words) for name in dimensions]
-
-    def _ask(self, slot: Slot, columns: list[Column], fact: Fact | None) -> None:
-        problem = f"{self._dataset}里没有“{fact.words}”。" if fact and not columns else ""
-        if slot == WHERE:
-            every = [Column(self._dataset, name, v) for name, values in self._config.dimensions.items() for v in values]
-            options = {f"{column.name}是{column.value}": column for column in columns or every}
-            options = {"不筛选": Column(self._dataset, ""), **options}
-            question = "要看哪一个？"
-        else:
-            config = self._config
-            names = [*config.measures, *config.formulas] if slot == MEASURE else config.dimensions
-            options = {column.name: column for column in columns or [Column(self._dataset, name) for name in names]}
-            question = "要看哪个指标？" if slot == MEASURE else "要按什么汇总？"
-        self._draft.gaps.append(
-            Gap(slot=slot, question=problem + question, options={} if self._hidden else options, fact=fact)
-        )

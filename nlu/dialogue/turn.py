@@ -1,6 +1,5 @@
 """One message in its conversation."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -8,35 +7,30 @@ from nlu import facts as slots
 from nlu.dialogue import answers, revising, steering, watching
 from nlu.dialogue.context import LIFETIME, Context
 from nlu.dialogue.deciding import Decider
+from nlu.dialogue.declining import NO_SIZES, declined, size_in
 from nlu.dialogue.followups import carried_on, follows, started_afresh
 from nlu.dialogue.relevance import is_request
-from nlu.dialogue.suggestions import nearest
 from nlu.facts import DELIVERIES, HOLD, SOURCES, TIME, Fact, about, of, plugins_in, revised
-from nlu.grammar.conditions import amendment_in, supposing_in
+from nlu.grammar.conditions import supposing_in
 from nlu.grammar.controls import control_in
 from nlu.grammar.hearing import Heard, hear
-from nlu.grammar.patterns import Phrase, said
-from nlu.grammar.provisos import without_bounds, without_waiting
-from nlu.grammar.steering import asks_for_the_list, asks_if_done
+from nlu.grammar.patterns import Phrase
+from nlu.grammar.provisos import without_bounds, without_reasons, without_waiting
+from nlu.grammar.steering import asks_for_the_list, asks_if_done, changes
 from nlu.grammar.templates import Templates
 from nlu.reading import Control, Reading, Shown
 from nlu.scene import Scene
 from nlu.words.tagging import Token
 
-MAX_FACTS = 200
-_PLAINLY_ORDERS = "(^ | stop/space) filler/you/then/time* (please/ba/to) !already/earlier/self/le/guo/stop+ ($ | stop)"
 _NO_SUCH_RULE = (
     "这条规则没有设上。聊天里能设的是盯着每天的数、到了条件发消息，比如“如果哪个渠道销售额低于一万就提醒我”；"
     "逐笔判断或者要办别的事，请管理员在控制台的“规则”里设。"
 )
-_NO_SIZES = "我还不会按数值大小筛选（“{}”），这件事没有办。可以去掉这个条件，让我导出明细，再在表格里筛。"
-_SIZE = re.compile(
-    r"(?:[大小高低多少]于|超过|不[到足满]|[<>≥≤])\D{0,2}[\d一二两三四五六七八九十]|[\d十百千万][元块件]?以[上下]"
-)
 _CORRECTS = "^ filler/stop* (sorry | instead | no/not stop) !also/add/cc* $"
+_AFTER_ALL = "^ that/earlier+ nevermind send/task/make $"
+_RESENDS = "again/then send $ | send corrected $"
 _AMENDS = "instead/also/add/cc"
 _FIGURES = (slots.PERIOD, slots.WHERE, slots.BY, slots.MEASURE, *SOURCES)
-_MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
 
 
 @dataclass(frozen=True)
@@ -54,12 +48,13 @@ class Turn:
             return self._nothing("这个问题已经过期，或者不是问你的。请把要做的事再说一遍。")
         text = steering.of_the_draft(text, self.context)
         turn = replace(self, context=self.context.but(shown=Shown()))
-        steered = steering.steered(text, self.context, self.decider, self.tag)
+        steered = steering.steered(text, self.context, self.decider, self.tag, self._hear)
         return steered or turn._revision(text) or turn._read(text, ticket)
 
     def _revision(self, text: str) -> Reading | None:
         context, (rest, waits), (before, bound) = self.context, without_waiting(text), without_bounds(text)
         facts = revising.revision_in(text, context.facts, self.scene) if context.standing else None
+        facts = facts or steering.swapped(text, context, self._hear)
         if waits and not rest and of(context.facts, TIME):
             facts = revised(context.facts, waits)
         elif bound and not before and context.standing:
@@ -83,7 +78,9 @@ class Turn:
         if facts := steering.without_recipients(heard, self.context):
             return self._decided(facts, self.context, set(DELIVERIES))
         control = "schedules" if asks_for_the_list(text) else self._control(tokens, heard)
-        if control == "unschedule":
+        if control == "unschedule" and changes(text):
+            control = None if self.context.standing else "schedules"
+        elif control == "unschedule":
             if reading := steering.stopped(text, self.context, self.decider):
                 return reading
             control = "schedules"
@@ -96,14 +93,15 @@ class Turn:
         if reading := self._value(tokens, heard):
             return reading
         reading = self._request(heard)
-        size = next((fact.words for fact in of(heard.facts, slots.UNCLEAR) if _SIZE.search(fact.words)), None)
-        if size and (reading or (heard.acts and of(heard.facts, *SOURCES))):
-            return self._nothing(_NO_SIZES.format(size), self.context.cleared())
+        if size := size_in(tokens, heard, is_request=reading is not None):
+            return self._nothing(NO_SIZES.format(size), self.context.cleared())
         if reading:
             return replace(reading, corrects=Phrase(tokens, with_soft=True).has(_CORRECTS))
-        return (
-            self._aside(tokens) or steering.fired(text, self.context, self.decider) or self._no_request(tokens, heard)
-        )
+        if reading := self._aside(tokens) or steering.fired(text, self.context, self.decider):
+            return reading
+        if heard.refuses and self.context.state in ("asked", "confirming", "holding"):
+            return replace(self._withdrawn(heard), answers=True)
+        return declined(tokens, heard, self.context, self.decider, self.examples)
 
     def _hear(self, text: str) -> Heard:
         return hear(self.tag(text), self.templates, self.scene)
@@ -117,8 +115,8 @@ class Turn:
 
     def _rule(self, text: str) -> Reading | None:
         context = self.context
-        if watching.is_watch(context.facts) and (changes := amendment_in(text, bool(of(context.facts, slots.LIMIT)))):
-            return self.decider.decide(context.but(facts=watching.amended(context.facts, changes)), set())
+        if facts := watching.amended(context.facts, without_reasons(text), self.tag, self._hear):
+            return self.decider.decide(context.but(facts=facts, gap=None), set())
         supposing = supposing_in(text)
         facts = watching.facts_of(supposing, self.tag, self._hear) if supposing else None
         if not supposing or not facts:
@@ -150,8 +148,6 @@ class Turn:
             return self._nothing(
                 "好的，先不做。哪里不对可以直接告诉我。", context.but(state="declined", gap=None, ticket="")
             )
-        if gap and gap.slot in slots.RECIPIENTS and Phrase(tokens).has("^ yes+ stop* $"):
-            return self.decider.decide(context, set())  # 好 names nobody, so it is asked again.
         if gap or context.state == "declined" or not answers.says_yes(tokens):
             return None
         if context.adopted:
@@ -211,7 +207,8 @@ class Turn:
             control = "cancel" if has_effect or Phrase(tokens).has("le $") else None
         if control in ("cancel", "undo") and context.state == "started" and context.standing:
             return "unschedule"
-        if not control and heard.phrase.has("^ then/again* redo $ | ^ again send $") and not context.facts:
+        again = heard.phrase.has("^ then/again* redo $ | ^ again send $") or Phrase(tokens).has(_AFTER_ALL)
+        if not control and again and not context.facts:
             return "retry"
         return control
 
@@ -241,6 +238,8 @@ class Turn:
             context = context.but(started=[])
         if of(heard.facts, TIME) and of(heard.facts, slots.Slot(slots.MAIL)) and not of(context.facts, TIME):
             asked_for |= set(DELIVERIES)  # 以后每周一都这样发
+        elif (heard.corrects or of(heard.facts, slots.WHERE)) and heard.phrase.has(_RESENDS):
+            asked_for |= set(DELIVERIES)  # 不对，是按品类，重新发一份
         elif not of(heard.facts, slots.TO, slots.GROUP):
             asked_for -= set(DELIVERIES)
         if of(heard.facts, TIME) and not about(context.facts, *DELIVERIES) and not of(facts, *slots.RECIPIENTS):
@@ -258,7 +257,7 @@ class Turn:
         context = self.context
         if about(heard.facts, slots.REMIND) and not of(heard.facts, slots.WHO):
             return None
-        if plugins_in(heard.facts) or heard.phrase.has("url/feed/amount/order/reconcile"):
+        if plugins_in(heard.facts) or heard.phrase.has("url/feed/amount/order/reconcile/who"):
             return None
         is_about_it = context.waiting or heard.corrects or heard.phrase.has(f"{_AMENDS}/only/except")
         if not is_about_it or of(heard.facts, slots.PERIOD, slots.TEXT) or not is_request(heard, follows=True):
@@ -276,33 +275,6 @@ class Turn:
         if _is_unconfirmed(facts, context):
             facts = [*facts, Fact(slot=slots.ASIDE, doubt="其余照刚才说的", job=facts[-1].job)]
         return self.decider.decide(context.but(facts=facts), asked_for)
-
-    def _no_request(self, tokens: list[Token], heard: Heard) -> Reading:
-        context = self.context
-        if heard.refuses:
-            if context.state in ("asked", "confirming", "holding"):
-                return replace(self._withdrawn(heard), answers=True)
-            standing = "定时任务还是照常，要停请说“暂停定时任务”。" if Phrase(tokens).has("time") else ""
-            return self._nothing("好的，我不会去做。" + standing)
-        if answers.says_no(tokens):
-            return self._nothing("好的，有事再叫我。")
-        if not Phrase(tokens).has("!yes/stop/space/le/de/opinion"):
-            text = "好的，有事再叫我。" if context.facts else "我在，要办什么直接说。不清楚可以说“帮助”。"
-            # 你好 and 谢谢 are no request. 老规矩 may be one that can be taught.
-            return replace(self._nothing(text), missed=any(token.soft and len(token.text) > 2 for token in tokens))
-        choices = nearest(tokens, self.examples())
-        unsure = not heard.chats or bool(heard.orders) or Phrase(tokens, with_soft=True).has(_PLAINLY_ORDERS)
-        text = "这件事我还不会做，或者没听懂。" if unsure else "这句话我没有当成要办的事。"
-        text += "我可以做这些：" if choices else "说“帮助”可以看我会做什么。"
-        if context.facts and Phrase(tokens).has(_MAY_CHANGE):
-            # It may have been meant to change the request, so what is sent next must be seen first.
-            doubt = f"刚才的“{said(tokens)[:30]}”我没有照做"
-            job = context.facts[-1].job
-            context = context.but(facts=[*context.facts[:MAX_FACTS], Fact(slot=slots.ASIDE, doubt=doubt, job=job)])
-        if context.state == "confirming":
-            # A 好的 after some other talk need not mean this request. Its buttons still work.
-            context = context.but(state="interrupted")
-        return self.decider.reading("none", context, text=text, choices=choices, unsure=unsure, missed=True)
 
     def _withdrawn(self, heard: Heard) -> Reading:
         """不用抄送了 changes an open request, and 别发了 ends it."""

@@ -10,7 +10,7 @@ from nlu.dialogue.people import names_for
 from nlu.dialogue.schedule import settle_schedule
 from nlu.dialogue.tables import table_calls
 from nlu.facts import LIMIT, TESTS, Fact, Slot, of
-from nlu.grammar.conditions import Supposing
+from nlu.grammar.conditions import Supposing, amendment_in
 from nlu.grammar.delivery import ME
 from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import said
@@ -23,11 +23,14 @@ USUAL_DAYS = 3
 MAX_DAYS = 14
 USUAL_TIME = Recurrence(every="day", minutes=(9 * 60,))
 
-_NOTIFIES = re.compile("提醒|通知|告诉|告知|告警|报警|预警|叫我|@|说一声")
+_NOTIFIES = re.compile("提醒|通知|告诉|告知|告警|报警|预警|叫我|@|[说吱喊]一?声|[跟和]我说")
+_RETELLS = re.compile(
+    "(?P<adds>(?:顺便|同时|另外)?[也再]|顺便|同时)?(?:[改换][成为]?)?(?P<action>(?:通知|提醒|告诉)(?:一下)?[^，,]+?)[吧。]*"
+)
 _SAYS_NOTHING_MORE = re.compile(
     "本群|这[里儿边]|"
     "提醒|通知|告诉|告知|告警|报警|预警|分析|报告|报?表格?|数据|明细|原因|消息|邮件|推送|自动|马上|立[即刻]|及时|生成|整理|一[下声份个条封]"
-    "|[发送给到在往里中叫说出做把将的个条份封图和跟与及并也再请就我群@ ,、]|它|这个?|该|相应|对应|同时"
+    "|[发送给到在往里中叫说吱喊声出做把将的个条份封图和跟与及并也再请就我群@ ,、]|它|这个?|该|相应|对应|同时"
 )
 _SUBJECT = (
     slots.DATASET,
@@ -52,10 +55,21 @@ def facts_of(
     subject = of(hear(supposing.subject).facts, *_SUBJECT)
     if not any(fact.options for fact in of(subject, slots.DATASET, slots.MEASURE)):
         return None
-    tokens = tag(supposing.action)
+    return [
+        *supposing.test,
+        *subject,
+        *_receivers(supposing.action, bool(of(supposing.test, slots.REPORTING)), tag, hear),
+    ]
+
+
+def _receivers(
+    action: str, reports: bool, tag: Callable[[str], list[Token]], hear: Callable[[str], Heard]
+) -> list[Fact]:
+    """Who is told, and the words that say something else."""
+    tokens = tag(action)
     named = [token for token in tokens if token.has("contact", "group", "me", "everyone", "stranger")]
     others = said(token for token in tokens if token not in named and not token.has("dimension", "dataset", "measure"))
-    is_chat = bool(_NOTIFIES.search(others)) and "邮件" not in others and not of(supposing.test, slots.REPORTING)
+    is_chat = bool(_NOTIFIES.search(others)) and "邮件" not in others and not reports
     receivers = []
     for token in named:
         if token.has("me", "everyone"):
@@ -69,15 +83,27 @@ def facts_of(
     if "我" in others or (not receivers and is_chat and "群" not in others):
         receivers.append(Fact(slot=slots.WHO, options=(ME,)))
     unexplained = _SAYS_NOTHING_MORE.sub("", others)
-    return [
-        *supposing.test,
-        *subject,
-        *receivers,
-        *([Fact(slot=slots.UNCLEAR, words=unexplained)] if unexplained else []),
-    ]
+    return [*receivers, *([Fact(slot=slots.UNCLEAR, words=unexplained)] if unexplained else [])]
 
 
-def amended(facts: list[Fact], changes: list[Fact]) -> list[Fact]:
+def amended(
+    facts: list[Fact], text: str, tag: Callable[[str], list[Token]], hear: Callable[[str], Heard]
+) -> list[Fact] | None:
+    """A rule's facts, if the words change only its test or who is told."""
+    if not is_watch(facts):
+        return None
+    if changes := amendment_in(text, bool(of(facts, LIMIT))):
+        return _retested(facts, changes)
+    found = _RETELLS.fullmatch(text)
+    if not found or found["action"] == text:
+        return None
+    told = _receivers(found["action"], bool(of(facts, slots.REPORTING)), tag, hear)
+    if not told or of(told, slots.UNCLEAR):
+        return None
+    return [*(fact for fact in facts if found["adds"] or fact.slot not in slots.RECIPIENTS), *told]
+
+
+def _retested(facts: list[Fact], changes: list[Fact]) -> list[Fact]:
     """A limit and a move are different tests, so one takes the place of the other."""
     old = {fact.slot: fact for fact in facts}
     changes = [

@@ -29,16 +29,23 @@ _SCALES = {"": 1, "千": 1000, "k": 1000, "万": 10_000, "w": 10_000, "亿": 10*
 _DAYS = re.compile(r"(?:连续|连着)?(\d{1,2}|[一二两三四五六七八九十]{1,3})天都?")
 _BARE = re.compile(rf"(?:百分之(?P<spelled>[\d.一二两三四五六七八九十]+)|{_AMOUNT})")
 _IF = re.compile("如果|假如|假设|要是|若是?|万一|一旦|每当|只要|^当|^哪一?天")
-_ACTS = "发|推送|提醒|通知|告诉|告知|告警|报警|预警|叫我|@|说一声|出一?[份个]"
+_ACTS = "发|推送|提醒|通知|告诉|告知|告警|报警|预警|叫我|@|[说吱喊]一?声|[跟和]我说|出一?[份个]"
 _THEN = re.compile(rf"(?:的话|的时候|时)?[ ,]*[就则]|(?:的话|的时候|时|,) ?(?=.*(?:{_ACTS}))|(?={_ACTS})")
-_LEAD = re.compile("^(?:请|麻烦|帮我|帮忙|你|以后|今后|盯着|盯一下|留意一?下?|监控|[设加建]置?一?[个条]?规则|[ ,:])+")
+_LEAD = re.compile(
+    "^(?:请|麻烦|帮我|帮忙|你|以后|今后|盯着|盯一下|留意一?下?|监控|[设加建]置?一?[个条]?(?:规则|[预告]警)|[ ,:])+"
+)
 _GLUE = re.compile(
     "出现了?|发现|当天|单日|每[天日]|[一哪某有]+天|昨[天日]|前一天|合计|总共|一共|都|了|开始|幅度?|^[有日]|[ ,]"
 )
 _EACH = re.compile(
     "有?(?:哪一?[个家款种位]|某一?[个家款种位]|任[何意]一?[个家款种位]?|任一|每一?[个家款种位]|有一?[个家款种位])"
 )
-_CHANGE = re.compile("不对|不是|那|还是|吧|把|请|[阈阀]值|幅度|条件|天数|标准|[改换调]整?[成为到]|就行|就好|[ ,.!]")
+_CHANGE = re.compile(
+    "不对|不是|那|还是|吧|把|请|[阈阀]值|门槛|幅度|条件|天数|标准|[改换调]整?[成为到]|就行|就好|[ ,.!]"
+)
+_FROM_TO = re.compile(
+    r"[^,]*?[\d一二两三四五六七八九十百千万][%元块件]?(?P<days>天)?的?(?:[阈阀]值|门槛)?[改换调]整?[成为到](?P<new>.+)"
+)
 _REPORT = re.compile("分析|报告|表|数据|明细|原因|图")
 _ONE_ROW = re.compile("单笔|[一每有哪][一]?[笔单条]|有(?:个|一个)?(?:订单|退款|报销)(?![数量总])")
 
@@ -53,6 +60,7 @@ class Supposing:
 
 
 def supposing_in(text: str) -> Supposing | None:
+    is_named = re.match("[^,]{0,6}(?:规则|[预告]警)[,: ]", clean(text))
     text = _LEAD.sub("", clean(text)).rstrip(".! ")
     opening = _IF.search(text)
     if (
@@ -66,18 +74,21 @@ def supposing_in(text: str) -> Supposing | None:
         condition, action = text[: then.start()], text[then.end() :]
         test, subject = _test_in(condition)
         # Without 如果, 连续三天下降的渠道发给李总 asks for them now.
-        is_standing = opening or re.search("就|的话|时", then[0]) or re.match("提醒|告警|报警|预警", action)
+        is_standing = opening or is_named or re.search("就|的话|时", then[0]) or re.match("提醒|告警|报警|预警", action)
         if test and action and is_standing and (opening or re.search(_ACTS, action)):
             reporting = [Fact(slot=REPORTING)] if _REPORT.search(action) else []
             subject = _GLUE.sub("", _EACH.sub("各", subject))
-            before = re.sub("看一?[下看次]|检查一?下?|[ ,]", "", before)
+            before = re.sub("看一?[下看次]|检查一?下?|单日|当天|[ ,]", "", before)
             return Supposing(test + reporting, f"{before}汇总{subject}", action, bool(_ONE_ROW.search(condition)))
     return None
 
 
 def amendment_in(text: str, has_limit: bool) -> list[Fact]:
     """改成15%, 改成连续五天, 改成低于8000: nothing but a part of the test."""
-    text = _CHANGE.sub("", clean(text))
+    text = clean(text)
+    if found := _FROM_TO.fullmatch(text):
+        text = found["new"] if not found["days"] or "天" in found["new"] else found["new"].rstrip("吧. ") + "天"
+    text = _CHANGE.sub("", text)
     if not text or len(text) > 40:
         return []
     if found := _DAYS.fullmatch(text):

@@ -1,9 +1,10 @@
 """Sentences about the bot itself."""
 
+import re
 from typing import NamedTuple
 
 from nlu.grammar.classes import PERSON, SOURCE, VERB
-from nlu.grammar.patterns import Phrase
+from nlu.grammar.patterns import Phrase, said
 from nlu.reading import Control
 from nlu.words.tagging import Token
 
@@ -77,6 +78,9 @@ _RULES = (
     ),
     _Rule("status", "which/what/is/amount/asks task .{0,3} task | task (done le ma | done? asks) | task detail", 1),
 )
+_DONE_SO_FAR = re.compile(
+    r"(?:我|今天|最近|刚才|之前|都)*(?:[让叫]你|你)(?:今天|最近|都|[帮给]我)*[发办做跑干][过了]些?(?:哪些|什么|啥)(?:东西|事情?|活儿?)?\W*"
+)
 _WAS_IT_DONE = f"^ !who* {VERB} to? {PERSON}/group? done/away? (asks | le? dont) $"
 _ABILITIES = "can/will/yes !stop{0,5} task/make/fetch filler/bit* which/what task/data? (stop/filler/ne* $ | stop)"
 _ABOUT_SOMEONE = f"^ time* {PERSON}&!me/value/dataset (?! de) (!stop* $ | stop)"
@@ -84,7 +88,14 @@ _ABOUT_SOMEONE = f"^ time* {PERSON}&!me/value/dataset (?! de) (!stop* $ | stop)"
 _ASKS_FOR_FIGURES = "^ !recurring/schedule/remind* undo/cancel/failed de .* measure .{0,2} amount/summarize/order"
 
 
+def asks_what_was_done(text: str) -> bool:
+    """我今天都让你发过哪些东西"""
+    return bool(_DONE_SO_FAR.fullmatch(text))
+
+
 def control_in(tokens: list[Token], *, after_request: bool) -> Control | None:
+    if asks_what_was_done(said(tokens)):
+        return "status"
     words = [token for token in tokens if not (token.soft or token.has("space", "quote"))]
     while words and words[-1].has("stop"):
         words.pop()

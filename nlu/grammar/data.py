@@ -54,6 +54,7 @@ def sources(phrase: Phrase) -> Iterator[Fact]:
         yield named(FEED_NAME, token, "feed")
     # A word that is both a data set and a column names the data set only where no other word does.
     plain = phrase.has("dataset&!value/measure/dimension")
+    yield from _beside_a_dataset(phrase)
     for found in phrase.scan("dataset&!value/measure/dimension+" if plain else "(?! by/each) dataset"):
         token = found.tokens[-1]
         fact = named(DATASET, token, "dataset")
@@ -63,6 +64,15 @@ def sources(phrase: Phrase) -> Iterator[Fact]:
         yield fact
     if not any(token.has("dataset", "url", "feed") for token in phrase.used) and not phrase.has("measure"):
         yield from _unknown_sources(phrase)
+
+
+def _beside_a_dataset(phrase: Phrase) -> Iterator[Fact]:
+    """In 货款和领料 the measure stands for the data set that has it."""
+    for found in phrase.scan("measure&!dataset and dataset&!measure | dataset&!measure data? and measure&!dataset"):
+        measure, dataset = (next(token for token in found.tokens if token.has(tag)) for tag in ("measure", "dataset"))
+        names = {column.dataset for column in measure.senses["measure"]}
+        if len(names) == 1 and names.isdisjoint(dataset.senses["dataset"]) and not phrase.has("reconcile"):
+            yield Fact(slot=DATASET, options=(names.pop(),), words=measure.said)
 
 
 def _unknown_sources(phrase: Phrase) -> Iterator[Fact]:
@@ -97,6 +107,7 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         values = [token for token in found["values"] if token.has("value")]
         labels = [label for label in (found["before"], found["after"]) if _labels(label, values)]
         phrase.use([*found["values"], *(token for label in labels for token in label)])
+        yield from _compared(values, phrase)
         for token in values:
             fact = named(WHERE, token, "value")
             bare = token.has("contact") and phrase.has("^ is/instead/not* used ne? $")
@@ -117,6 +128,16 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
         if found["next"][0].has("time", "dataset", "measure") and _is_proper(found["name"]):
             phrase.use(found["name"])
             yield Fact(slot=WHERE, words=said(found["name"]))
+
+
+def _compared(values: list[Token], phrase: Phrase) -> Iterator[Fact]:
+    """月季和桂花差多少 wants a figure for each, and not their sum."""
+    compares = any(token.has("rank", "change") for token in phrase.tokens if token.start > values[-1].start)
+    is_over_time = any(token.has("compare") for token in phrase.tokens) or sum(t.has("time") for t in phrase.tokens) > 1
+    if values[1:] and compares and not is_over_time and not phrase.has("dimension") and not values[0].mode:
+        columns = [{column._replace(value="") for column in token.senses["value"]} for token in values]
+        if shared := sorted(set.intersection(*columns)):
+            yield Fact(slot=BY, options=tuple(shared), words=shared[0].name)
 
 
 def _names_of(column: Column, scene: Scene) -> list[str]:
@@ -209,6 +230,12 @@ def ranking(phrase: Phrase) -> Iterator[Fact]:
     for token in phrase.take_words("order"):
         yield named(ORDER, token, "order")
         counted += phrase.take("(?P<end>) (?P<count> number) unit?") if not counted else []
+    if counted and not phrase.has("dimension"):
+        # 前十的客户 names what is ranked, though no column is called that.
+        for found in phrase.scan("used unit/de* (?P<name> noun) (?= is/who/which | $)"):
+            if found.tokens[0] in counted[-1].tokens and len(found["name"][0].text) > 1:
+                phrase.use(found["name"])
+                yield Fact(slot=BY, words=said(found["name"]))
     for found in counted:
         count = found["count"][0].senses["number"][0]
         nth = any(token.text.endswith("第") for token in found["end"]) and count != 1

@@ -135,6 +135,7 @@ _WITHOUT_A_VERB = (
     _Rule(ORDER, f"^ unknown/number+ de? ne $ | ^ !later/says* de {SOURCE} report/data/detail? $"),
     # It asks for figures.
     _Rule(ORDER, "compare | which .* order | value .* amount | order/top de? number | by/each/which number? dimension"),
+    _Rule(ORDER, "time .* order de unknown $", "le/opinion/says"),
     _Rule(ORDER, f"{FIGURES} .* {SOURCE}/dimension | {SOURCE}/by .* {FIGURES}"),
     # The unknown word stands where the verb would: 品种挑月季, 重复的踹掉, 细到品种, 落成表格, 上周的出圃投方总
     _Rule(ORDER, "dimension verb/is? value | duplicate .* verb | verb duplicate"),
@@ -160,6 +161,7 @@ def mood_of(clause: Clause, before: Mood | None, *, last: bool) -> Mood:
             return rule.mood
     # 我自己做，然后发给方总: the second clause is no more an order than the first.
     continues = tags.isdisjoint((*_URGED, "bit", "ba")) and phrase.has(f"^ then/and .* {VERB}")
+    continues &= not phrase.has("^ and time/de/value* dataset data? reconcile")  # This 跟 is "with".
     afresh = not tags.isdisjoint((*_URGED, "you", "instead", "restart")) or phrase.has(
         f"^ ba? time de? {SOURCE} !{EFFECT}/contact/group+ $"
     )

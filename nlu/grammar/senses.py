@@ -1,10 +1,11 @@
 """Settles words that have several senses, by the words around them."""
 
 import re
+from collections.abc import Iterator
 
 from nlu.grammar.classes import BREAK, PERSON, PLACE, VERB, WORK
 from nlu.grammar.patterns import Phrase, joined, said
-from nlu.words.lexicon import NAMES
+from nlu.words.lexicon import NAMES, Column
 from nlu.words.sounds import syllables
 from nlu.words.tagging import Token
 from nlu.words.vocabulary import vocabulary
@@ -22,9 +23,10 @@ _PLAIN = "unknown/send/hand/make&!value/dataset/measure"
 _IDLE = (
     ("arises", f"(?P<word> {_PLAIN}) (?= le amount de? unit/unknown? measure/dataset)"),
     ("arises", f"time/value&!contact (?P<word> {_PLAIN} away?) (?= de (dataset/measure (?! report) | unknown))"),
+    ("arises", f"dataset/measure (?P<word> {_PLAIN}) (?= le amount ne? stop? $)"),
     ("arises", "(?P<word> unknown to?) (?= value (and? value)* de)"),
     ("arises", f"feed time? (?P<word> {_PLAIN} le?) (?= what/which | de page)"),
-    ("goods", "(value&!contact/group de? | time/undo de) (?P<word> unknown)"),
+    ("goods", "(value&!contact/group de? | time/undo de | amount) (?P<word> unknown)"),
 )
 _REMOVES_DUPLICATES = (
     f"duplicate de/le/data/opinion/unknown{{0,3}} {BREAK} then/to/me/all*"
@@ -60,6 +62,9 @@ def settle_steps(tokens: list[Token]) -> None:
     for count in counts if len(counts) > 1 else ():
         for token in count:
             token.senses = {"filler": ()}
+    for found in phrase.scan("sorry stop? (?P<word> opinion) by/is/send/instead"):
+        if found["word"][0].text == "应该":
+            found["word"][0].senses = {"filler": ()}
     for found in phrase.scan(_REMOVES_DUPLICATES):
         found["verb"][0].senses = {"clean": ()}
     for found in Phrase(tokens, with_soft=True).scan(f"{WORK} (?P<word> purpose) {PERSON}/{PLACE} ({BREAK} | $)"):
@@ -76,19 +81,29 @@ def settle_steps(tokens: list[Token]) -> None:
 def settle_idle(tokens: list[Token], workspace: Workspace) -> None:
     """发了多少株数, 上周收到的领料 and 卖给绿源的货 pick no fewer rows for their verbs, or for their 货."""
     idle = vocabulary().idle
+    named = [name for token in tokens for name in token.senses.get("dataset", ())]
+    for found in Phrase(tokens).scan("(?P<verb> verb) le amount") if named else ():
+        (verb,) = found["verb"]  # 退了几单 counts those that are 已退款.
+        if len(states := [each for each in _values(workspace, named) if each.value.startswith(f"已{verb.text}")]) == 1:
+            verb.senses, verb.guessed = {"value": tuple(states)}, states[0].value
     for name, pattern in _IDLE:
         if any(token.text in idle[name] for token in tokens):
             for found in Phrase(tokens).scan(pattern):
                 word = found["word"][0].text
-                if word in idle[name] and not _begins_a_value(word, workspace):
+                if word in idle[name] and not _begins_a_value(word, _values(workspace, named)):
                     for token in found["word"]:
                         token.senses = {"filler": ()}
 
 
-def _begins_a_value(word: str, workspace: Workspace) -> bool:
+def _values(workspace: Workspace, datasets: list[str]) -> Iterator[Column]:
+    for name in dict.fromkeys(datasets or workspace.datasets):
+        for dimension, values in workspace.datasets[name].dimensions.items():
+            yield from (Column(name, dimension, value) for value in values)
+
+
+def _begins_a_value(word: str, columns: Iterator[Column]) -> bool:
     """Then 药 may mean 药品, and 签的 may mean 已签收."""
-    listed = (values for dataset in workspace.datasets.values() for values in dataset.dimensions.values())
-    return any(value.removeprefix("已").startswith(word) for values in listed for value in values)
+    return any(column.value.removeprefix("已").startswith(word) for column in columns)
 
 
 def settle_reconciling(tokens: list[Token]) -> list[Token]:
@@ -99,6 +114,7 @@ def settle_reconciling(tokens: list[Token]) -> list[Token]:
     orders = phrase.scan(f"{_TWO_SOURCES} !stop/send/hand{{0,8}} (?P<verb> check/reconcile)")
     orders += phrase.scan(f"(?P<verb> check/reconcile) (?= !stop{{0,8}} {_TWO_SOURCES})")
     orders += phrase.scan("(dataset data? | please/make/time | ^) bit/de* (?P<verb> reconcile) urge/bit/stop* $")
+    orders += phrase.scan("with time/de/value* dataset data? (?P<verb> check)")
     verbs = {found["verb"][0] for found in orders} - purposes
     for token in tokens:
         if token in verbs:

@@ -15,6 +15,8 @@ _ADVERBIAL = "(?P<time> time) (?= time/then/also/all/at* (ba/to/assign/send/hand
 _EACH_ONES = (
     "(?P<unit> recurring) (?= de (value/de)* measure | (value/de)* measure/dataset is? amount | de dataset data? $)"
 )
+_PREVIOUS = Fact(slot=COMPARE, options=("previous",), note="是和上一期比的")
+_SIDE_BY_SIDE = f"(?P<one> time&!recurring) and (?P<other> time&!recurring) (?= de/{THING}* (?P<verb> rank/change))"
 _BASELINE = "and/rank (?P<time> time) (?= de? measure/dataset/data* rank/change/how/amount/ne) | rank (?P<other> time)"
 
 
@@ -26,7 +28,7 @@ def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
         yield Fact(slot=TIME, mode="add")
     if phrase.take("habit | per (?= send/hand/to/ba) | ^ then (?= clock all)"):
         yield Fact(slot=TIME, options=(HABIT,), mode="add")
-    if phrase.has("recurring") and not phrase.has(f"{EFFECT}/clock/to"):
+    if phrase.has("recurring") and not phrase.has(f"{EFFECT}/clock | to (?! me fetch/summarize)"):
         # 上个月每天的货款 groups the rows, and sets no schedule.
         within = phrase.scan(f"time&!recurring (de/{THING})* (?P<unit> recurring) (?= de? {THING}/statistic/amount)")
         for found in within or phrase.scan(_EACH_ONES):
@@ -38,7 +40,7 @@ def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
                 )
     if not phrase.has("time"):
         if phrase.take("change nevermind change | change (?= amount)") and not phrase.has("compare"):
-            yield Fact(slot=COMPARE, options=("previous",), note="是和上一期比的")
+            yield _PREVIOUS
         phrase.take("change")
         return
     yield from _comparison(phrase)
@@ -61,12 +63,25 @@ def _comparison(phrase: Phrase) -> Iterator[Fact]:
     """跟前一周比 names no rows of its own."""
     if not phrase.has("rank/change"):
         return
-    for found in phrase.take(_BASELINE):
-        baseline = (found["time"] or found["other"])[0]
-        span = baseline.senses["time"][0]
-        kind = "year" if "去年" in baseline.text and baseline.text != "去年" else str(span.period or "previous")
-        yield Fact(slot=COMPARE, options=(kind,), words=baseline.text)
+    for found in phrase.scan(_SIDE_BY_SIDE):
+        pair = [*found["one"], *found["other"]]
+        if found["verb"][0].text.startswith("排") or not all(token.senses["time"][0].period for token in pair):
+            continue
+        earlier = min(pair, key=lambda token: token.senses["time"][0].period.start)
+        phrase.use([earlier])
+        yield _against(earlier)
+        break
+    else:
+        baselines = [_against((found["time"] or found["other"])[0]) for found in phrase.take(_BASELINE)]
+        moves = any(found.tokens[0].text[0] in "涨跌增降减下上" for found in phrase.scan("change amount"))
+        yield from baselines or ([_PREVIOUS] if moves and not phrase.has("compare") else [])
     phrase.take("change")
+
+
+def _against(baseline: Token) -> Fact:
+    period = baseline.senses["time"][0].period
+    kind = str(period) if period else "year" if "去年" in baseline.text else "previous"
+    return Fact(slot=COMPARE, options=(kind,), words=baseline.text)
 
 
 def _role(token: Token, scene: Scene, adverbial: bool, attributive: bool) -> Fact | None:

@@ -20,8 +20,8 @@ _KIND = re.compile(
 # What people leave off each kind of name.
 _DROPPED = {
     **dict.fromkeys(("value", "contact", "group"), _KIND),
-    "dataset": re.compile("(?<=..)(记录|明细|数据|台账|流水|[单表])$"),
-    "measure": re.compile("(?<=..)(金额|数量|[额量数])$"),
+    "dataset": re.compile("(?<=..)(记录|明细|数据|台账|流水|订单|[单表])$"),
+    "measure": re.compile("(?<=..)(金额|数量|工资|[额量数])$"),
 }
 
 
@@ -43,6 +43,8 @@ class Lexicon:
             _add(self.words, word, tag, meaning)
             for short in _short_forms(word, tag):
                 _add(self.shortened, short, tag, meaning)
+        for word, column in _kinds(workspace):
+            _add(self.shortened, word, "dimension", column)
         self._prefixes = {word[:end] for word in (*self.words, *self.shortened) for end in range(1, len(word) + 1)}
         self._by_sound: dict[Sound, list[str]] = {}
         self._sound_prefixes: set[Sound] = set()
@@ -107,7 +109,22 @@ def _names(workspace: Workspace) -> Iterator[tuple[str, str, Any]]:
             columns.append((dimension, "dimension", Column(dataset, dimension)))
             columns += [(value, "value", Column(dataset, dimension, value)) for value in values]
         for name, tag, column in columns:
-            yield from ((word, tag, column) for word in (name, *config.synonyms.get(name, ())))
+            yield from ((word, tag, column) for word in (name, *config.synonyms.get(name, ()), *_not_yet(column)))
+
+
+def _not_yet(column: Column) -> list[str]:
+    """待发货 is also 没发货, which would otherwise be everything but 已发货."""
+    found = re.fullmatch("[待未](..+)", column.value)
+    return [word + found[1] for word in ("没", "还没", "没有", "还没有")] if found else []
+
+
+def _kinds(workspace: Workspace) -> Iterator[tuple[str, Column]]:
+    """仓 is the 仓库 whose values all end in it."""
+    for dataset, config in workspace.datasets.items():
+        for name, values in config.dimensions.items():
+            endings = {value[-1:] for value in values}
+            if values[1:] and len(endings) == 1 and name.startswith(ending := endings.pop()) and ending:
+                yield ending, Column(dataset, name)
 
 
 def _short_forms(word: str, tag: str) -> Iterator[str]:

@@ -148,3 +148,24 @@ def test_reconciling_lists_every_difference(desk):
     }
     assert "差额：7.01\n对得上：2 笔" in result.text
     assert desk.book(result)["明细"].max_row == 5
+
+
+def test_a_daily_average_gives_every_group_the_same_days(desk):
+    table = desk.fetch(ORDERS)
+    summary = desk.run(data.summarize, table, ["渠道"], how="daily")
+    assert desk.frame(summary).rows() == [("天猫", 15), ("门店", Decimal("6.25")), ("京东", Decimal("3.75"))]
+    assert "日均金额：25.00\n日均按有数据的 4 天算" in summary.text
+    assert rows(desk, table, per="month", how="daily") == [("2026-03", 25), ("2026-04", 25)]
+
+
+def test_a_list_by_day_names_its_highest_and_lowest(desk):
+    text = desk.run(data.summarize, desk.fetch(ORDERS), per="day").text
+    assert "最高是 2026-03-02（30），最低是 2026-03-09（15）" in text
+
+
+def test_stock_without_a_period_is_dated_by_its_latest_count(desk):
+    table = desk.fetch("日期,渠道,库存\n2026-03-01,甲,9\n2026-03-02,甲,7\n", measures=["库存"])
+    assert "时间：最近一次（2026-03-02）" in desk.run(data.summarize, table).text
+    assert "用了全部数据" in desk.run(data.summarize, table, per="day").text
+    with pytest.raises(Failure, match="算不了日均"):
+        desk.run(data.summarize, table, how="daily")

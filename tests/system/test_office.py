@@ -218,6 +218,15 @@ def test_a_file_sent_in_the_chat_is_worked_on(site, chat):
     assert "照片.png" in send("照片.png", b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "按渠道汇总")["text"]
 
 
+def test_a_corrected_file_is_reconciled_as_the_first_was(site, chat):
+    send_file(site, "到账.csv", "订单号,到账\nA1,10.00\n".encode(), "这是银行给的，跟上个月的订单核一下")
+    first = chat.reply()["text"]
+    send_file(site, "到账2.csv", "订单号,到账\nA1,12.50\n".encode(), "刚才的不全，用这份重新对一遍")
+    second = chat.reply()["text"]
+    assert "到账2的到账：12.50" in second
+    assert first.partition("【订单】")[2] in second.partition("【订单】")[2] != ""
+
+
 def test_the_controls_answer(chat):
     assert "local-1" in chat.ask("wang", "现在谁在线")["text"]
     assert "报表" in chat.ask("wang", "帮助")["text"]

@@ -29,9 +29,12 @@ def headline(rows: pl.LazyFrame, table: Table) -> list[str]:
     ]
 
 
-def scope(table: Table) -> list[str]:
+def scope(table: Table, *, over_time: bool = True) -> list[str]:
+    """Figures that are not `over_time` take only the latest count of a level."""
     if table.period:
         lines = [f"时间：{table.period.spelled()}"]
+    elif not over_time and table.counted and {*table.measures} <= {*table.levels}:
+        lines = [f"时间：最近一次（{table.counted.spelled()}）"]
     else:
         lines = ["时间：没有指定，用了全部数据" + (f"（{table.covers.spelled()}）" if table.covers else "")]
     if clauses := filters.spelled(table.where, table.exclude):
@@ -53,8 +56,8 @@ def details(table: Table) -> list[str]:
     return lines
 
 
-def text(table: Table, heading: str, body: list[str]) -> str:
-    return "\n".join([heading, *scope(table), *body, *details(table)])
+def text(table: Table, heading: str, body: list[str], *, over_time: bool = False) -> str:
+    return "\n".join([heading, *scope(table, over_time=over_time), *body, *details(table)])
 
 
 def described(table: Table, rows: pl.DataFrame) -> Table:

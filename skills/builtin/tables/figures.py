@@ -13,7 +13,7 @@ from skills.builtin.tables.masking import identity
 from skills.builtin.tables.stored import column_called
 from skills.values import Table
 
-How = Literal["sum", "average", "count"]
+How = Literal["sum", "average", "count", "daily"]
 Per = Literal["day", "week", "month", "quarter", "year"]
 Figure = Decimal | float | None
 
@@ -23,7 +23,7 @@ BUCKET = "__bucket"
 STEPS: dict[Per, str] = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
 PER_NAMES: dict[Per, str] = {"day": "日期", "week": "周", "month": "月份", "quarter": "季度", "year": "年份"}
 QUOTIENT = pl.Decimal(38, 10)
-_LATEST = "__latest"
+_LATEST, _DAYS = "__latest", "__days"
 
 
 def measure_called(table: Table, name: str) -> str:
@@ -78,6 +78,11 @@ def figures(
     terms = list(dict.fromkeys([*terms, Term("count")]))
     column = {term: f"__term{number}" for number, term in enumerate(terms)}
     aggregates = [_aggregate(term, table).alias(column[term]) for term in terms]
+    if how == "daily":
+        # The same days for every group: one that sold nothing on a day still had that day.
+        days = pl.col(str(table.date)).dt.date().drop_nulls().n_unique()
+        rows = rows.with_columns((days.over(BUCKET) if BUCKET in by else days).alias(_DAYS))
+        aggregates.append(pl.col(_DAYS).max())
     grouped = (rows.group_by(by).agg(aggregates) if by else rows.select(aggregates)).collect()
     limits.check(grouped.height, limits.GROUPS, "分出来的组", "组", "请换一个取值少一些的列，或缩短时间段。")
 
@@ -94,7 +99,8 @@ def figures(
             return pl.col(column[Term("count")]).cast(pl.Decimal(38, 0))
         total, filled = pl.col(column[Term("sum", name)]), pl.col(column[Term("filled", name)])
         # Blank cells are no figure at all, and not zero.
-        return pl.when(filled > 0).then(total.cast(QUOTIENT) / filled.clip(1) if how == "average" else total)
+        divisor = pl.col(_DAYS) if how == "daily" else filled
+        return pl.when(filled > 0).then(total if how == "sum" else total.cast(QUOTIENT) / divisor.clip(1))
 
     return grouped.select(*by, *(result(name).alias(name) for name in names))
 

@@ -84,11 +84,14 @@ def summarize(ctx: Context, table: Table, question: Question) -> Summary:
         both = comparison.compared(ctx, table, question.compare, per)
         rows, earlier, notes = both.current, both.earlier, both.notes
 
+    if how == "daily":
+        notes.append(_days_counted(rows, table, names))
+
     def grouped(frame: pl.LazyFrame, columns: list[str]) -> pl.DataFrame:
         return figures(frame.with_columns(bucket(str(table.date), per)) if per else frame, table, keys, columns, how)
 
     frame, total = grouped(rows, names), totals(rows, table, names, how)
-    additive = first not in table.formulas and how != "average" and not (per and first in table.levels)
+    additive = first not in table.formulas and how in ("sum", "count") and not (per and first in table.levels)
     series, headline = [first], [f"{_called(name, how, table)}：{figure(value)}" for name, value in total.items()]
     if question.compare and earlier is not None:
         base, rate = comparison.NAMES[question.compare]
@@ -120,15 +123,39 @@ def summarize(ctx: Context, table: Table, question: Question) -> Summary:
     heading = _heading(table, question, [*([PER_NAMES[per]] if per else []), *by], _called(first, how, table))
     in_time_order = per is not None and not by and not question.top
     lines = _lines(frame, names, ranked=per is None or bool(question.top), from_end=in_time_order) if keys else []
+    if in_time_order and frame[first].count() > 2:
+        lines.append(_extremes(frame, first))
     if keys:
         headline = [
-            ("" if name in table.formulas or how == "average" else "最新" if name in table.levels else "合计") + line
+            (
+                ""
+                if name in table.formulas or how in ("average", "daily")
+                else "最新"
+                if name in table.levels
+                else "合计"
+            )
+            + line
             for name, line in zip(names, headline, strict=True)
         ]
     chart = None if frame.height < 2 or not frame[first].count() else "line" if in_time_order else "bar"
     described: dict[str, Any] = {"heading": heading, "chart": chart, "series": series, "headline": headline}
     described["total"] = {name: str(value) for name, value in total.items() if value is not None and keys}
-    return finished(ctx, table, frame, [*lines, *headline], notes, described, whole=frame.height <= CHAT_LINES)
+    body, whole = [*lines, *headline], frame.height <= CHAT_LINES
+    return finished(ctx, table, frame, body, notes, described, whole=whole, over_time=per is not None or how == "count")
+
+
+def _extremes(frame: pl.DataFrame, name: str) -> str:
+    """A list in time order does not show 哪天最高, and may have left that day out."""
+    ranked = frame.select(frame.columns[0], name).drop_nulls().sort(name, maintain_order=True)
+    (low, least), (high, most) = ranked.row(0), ranked.row(-1)
+    return f"最高是 {high}（{figure(most)}），最低是 {low}（{figure(least)}）"
+
+
+def _days_counted(rows: pl.LazyFrame, table: Table, names: list[str]) -> str:
+    if not table.date or not {*names} <= {*table.measures} - {*table.levels}:
+        hint = "请说一个按天累加的指标，或者按天看。"
+        raise Failure(f"{table.dataset}的{'、'.join(names)}算不了日均。", code="no_daily", hint=hint)
+    return f"日均按有数据的 {rows.select(pl.col(table.date).dt.date().drop_nulls().n_unique()).collect().item()} 天算"
 
 
 def finished(
@@ -140,6 +167,7 @@ def finished(
     fields: dict[str, Any],
     *,
     whole: bool,
+    over_time: bool = True,
 ) -> Summary:
     """A summary of `table`, with its chart. What does not fit the chat `whole` comes with a workbook."""
     period = table.period or table.covers
@@ -151,8 +179,8 @@ def finished(
         rows=frame.height,
         source=table,
         title=f"{fields['heading']} {period.spelled()}" if period else fields["heading"],
-        text=basis.text(table, fields["heading"], [*body, *notes]),
-        basis=[*basis.scope(table), *notes, *basis.details(table)],
+        text=basis.text(table, fields["heading"], [*body, *notes], over_time=over_time),
+        basis=[*basis.scope(table, over_time=over_time), *notes, *basis.details(table)],
         **fields,
     )
     if summary.chart:
@@ -193,7 +221,7 @@ def _names(table: Table, question: Question) -> list[str]:
 
 
 def _called(name: str, how: How, table: Table) -> str:
-    return f"平均每行{name}" if how == "average" and name in table.measures else name
+    return {"average": "平均每行", "daily": "日均"}.get(how, "") + name if name in table.measures else name
 
 
 def _heading(table: Table, question: Question, groups: list[str], measure: str) -> str:
