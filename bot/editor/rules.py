@@ -146,7 +146,8 @@ class RuleEditing(Service):
         body, person = RuleTrial.model_validate_json(await request.read()), request[CALLER].person
         rule, access = replace(await _rule(body), enabled=True), self._engine.access
         event = await self._store.read(partial(self._event, rule, body))
-        if not Viewer.of(request, self._engine).may_receive(event.limits):
+        viewer = Viewer.of(request, self._engine)
+        if not viewer.may_receive(event.limits):
             raise Refused("这条事件有权限限制，你不能查看。", "forbidden")
         rules = RuleSet([*self._rules.rules.values(), rule])
         verdict = await self._store.read(lambda sql: rules.verdict(sql, access, event))
@@ -157,7 +158,7 @@ class RuleEditing(Service):
             due_at=event.recorded_at,
             limits=event.limits,
         )
-        steps = await Trial(self._engine, self._engine.gate, origin).of(plan_of(self._engine, rule, [event]))
+        steps = await Trial(self._engine, self._engine.gate, origin, viewer).of(plan_of(self._engine, rule, [event]))
         judged = verdict and {"rule": verdict.rule.name, "outcome": verdict.outcome, "detail": verdict.detail}
         return as_json({"verdict": judged, "steps": steps})
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
+from bot.api.sight import Viewer
 from bot.editor.checking import names_in
 from engine import core
 from engine.clearance import Clearing
@@ -84,8 +85,9 @@ class _Rules(Clearing):
 
 
 class Trial:
-    def __init__(self, engine: Engine, gate: Gate, origin: Origin) -> None:
+    def __init__(self, engine: Engine, gate: Gate, origin: Origin, viewer: Viewer) -> None:
         self._engine = engine
+        self._viewer = viewer
         self._gate = gate
         self._origin = origin
         self._rules = _Rules(gate, engine)
@@ -126,6 +128,8 @@ class Trial:
             spec = engine.catalog.get(step.plan.skill)
             if spec.effect != "none" or spec.version != step.terms.version:
                 raise Refused("这个技能刚刚变了，请再试一次。")
+            if not self._viewer.may_receive(step.limits):
+                raise Refused("这一步的内容有权限限制，你不能查看。", "forbidden")
             if len(self._reads) >= MAX_READS:
                 raise Refused(f"试运行最多真的执行 {MAX_READS} 步，到这里就停了。")
             flowing = {param.name for param in spec.params if param.flows}

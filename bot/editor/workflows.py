@@ -10,6 +10,7 @@ from pydantic import Field, JsonValue
 
 from bot.api.common import Body, as_json
 from bot.api.routing import CALLER, route
+from bot.api.sight import Viewer
 from bot.bot import Bot
 from bot.editor.callers import callers_of
 from bot.editor.checking import located, with_workflow, workflow_faults
@@ -133,7 +134,9 @@ class Workflows(Service):
         workflow = await _workflow(body)
         spec = workflow.spec
         origin = Origin(person=request[CALLER].person, text=f"试运行「{spec.title}」", cause=causes.TRIAL + spec.name)
-        trial = Trial(self._engine, with_workflow(self._engine.gate, workflow), origin)
+        trial = Trial(
+            self._engine, with_workflow(self._engine.gate, workflow), origin, Viewer.of(request, self._engine)
+        )
         steps = await trial.of(Plan(steps=[Step(id="call", skill=spec.name, params=body.params)]))
         for step in steps:
             step.id = step.id.removeprefix("call/")

@@ -88,7 +88,18 @@ def test_a_backtest_does_not_count_limited_events_for_an_admin(office, people):
     assert office.request("POST", "/api/events/pay", {"id": "1", "object": "甲", "payload": {"n": 7}}).status < 300
     body = {"text": "name: guess\nsource: pay\nwhen: payload.n > 5\nsteps: [{skill: t.echo}]"}
     assert until(lambda: office.post("/api/rules/backtest", body)["would"]["matched"]) == 1
-    assert people["zhang"].status("POST", "/api/rules/backtest", body) == 403
+    for admin in (people["zhang"], Visitor.by_token(office)):
+        assert admin.status("POST", "/api/rules/backtest", body) == 403
+        assert {event["payload"] for event in admin.get("/api/events?source=pay")["events"]} == {None}
+
+
+def test_a_dry_run_reads_no_limited_data_for_an_admin(office, people):
+    steps = "[{skill: data.fetch, params: {dataset: 工资}}, {skill: data.summarize}]"
+    path, body = "/api/editor/workflows/trial", {"text": f"name: peek\nsteps: {steps}"}
+    assert "98,765" in str(office.post(path, body))
+    for admin in (people["zhang"], Visitor.by_token(office)):
+        answer = admin.request("POST", path, body).data.decode()
+        assert ("98,765" in answer, "权限限制" in answer) == (False, True)
 
 
 def test_data_of_a_group_is_shown_only_to_whoever_asked_for_it_there(office, people):
