@@ -9,6 +9,7 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from bot.api import pages
+from bot.api.catalog import CatalogApi
 from bot.api.chats import ChatApi
 from bot.api.common import as_json
 from bot.api.files import FileApi
@@ -103,8 +104,8 @@ def make_app(bot: Bot, token: str, is_ready: Callable[[], bool]) -> web.Applicat
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.on_response_prepare.append(_protect)
     app.add_routes([web.get("/healthz", health), *pages.routes()])
-    app.add_routes(routes_of(RunApi(bot), ChatApi(bot), FileApi(bot), NodeAdminApi(bot), DescriptionApi()))
-    app.add_routes(routes_of(MicrophoneApi(bot, token), ListenerApi(bot)))
+    app.add_routes(routes_of(RunApi(bot), ChatApi(bot), FileApi(bot), NodeAdminApi(bot), CatalogApi(bot)))
+    app.add_routes(routes_of(MicrophoneApi(bot, token), ListenerApi(bot), DescriptionApi()))
     app.add_routes(node_api.NodeApi(bot.engine.store, bot.cluster, bot.files, token).routes())
     app.add_routes([route for service in bot.services for route in service.routes()])
     return app
