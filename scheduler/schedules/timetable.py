@@ -95,14 +95,15 @@ class Timetable:
         if job.wait_minutes and not reads_of(gate, job.steps):
             raise Refused("这件事不取数据，没有什么可以等的。")
 
-    def add(self, tx: Tx, job: Job, file: str | None = None) -> Schedule:
+    def add(self, tx: Tx, job: Job, file: str | None = None, reserved: int = 0) -> Schedule:
+        """`reserved` is the number of a row that has been set aside for it."""
         self._check(tx, job)
         person = job.owner.person
         if person and not file:
             own = sa.select(sa.func.count()).where(_rows.c.owner == person, _rows.c.state.in_(LISTED))
             if (tx.sql.scalar(own) or 0) >= MAX_PER_PERSON:
                 raise Refused(f"每个人最多设 {MAX_PER_PERSON} 个定时任务，请先删掉一些不用的。", "too_large")
-        schedule = Schedule(state="approving", job=job, file=file, since=tx.now)
+        schedule = Schedule(id=reserved, state="approving", job=job, file=file, since=tx.now)
         self._put(tx, schedule, job, person, "made")
         return schedule
 
