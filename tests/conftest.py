@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from tests.browsing import FLAGS, LAPTOP
 from skills import settings
+from tests.browsing import FLAGS, LAPTOP
 from tests.harness import Mailbox, Site
 from tests.servers import Postgres, Valkey, postgres_programs
 
