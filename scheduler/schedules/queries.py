@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from datetime import datetime
 from typing import Any
 
 from engine.catalog import Catalog
-from engine.clock import timestamp
 from engine.plan import Refused, Step
+from scheduler.rules.bodies import moment
 from scheduler.rules.event import Event, exact
 from scheduler.schedules.schedule import Job, Recording
 
@@ -35,10 +34,9 @@ def events_of(recording: Recording, output: Any, at: float, zone: str, limits: l
         if recording.time is None:
             return at
         try:
-            moment = datetime.fromisoformat(cell(row, recording.time))
+            return moment(cell(row, recording.time), zone)
         except ValueError:
             raise Refused(f"「{recording.time}」不是 2027-01-04 这样的时间，这一次的都没有记。") from None
-        return timestamp(moment, zone)
 
     def identity(row: dict[str, Any]) -> str:
         told: object = [cell(row, column) for column in recording.id] or [at, row]
