@@ -66,12 +66,12 @@ class ScheduleTalk:
         lines += [note, reading.text, f"不要了可以说“删除{schedule.name}”。" if is_new else ""]
         return Reply("\n".join(filter(None, lines)))
 
-    def _keep(self, tx: Tx, origin: Origin, job: Job, key: str) -> tuple[Schedule, bool, str]:
+    def _keep(self, tx: Tx, origin: Origin, job: Job, key: str, reserved: int = 0) -> tuple[Schedule, bool, str]:
         """Changes the one that this talk has made, if there is one. Gives whether it is new, and a note."""
         schedule, note = self.chooser.at_hand(tx.sql, origin, key), ""
         if schedule is None:
-            self.twin_check(tx, origin, job)
-            return self._timetable.add(tx, job), True, note
+            self._twin_check(tx, origin, job)
+            return self._timetable.add(tx, job, reserved=reserved), True, note
         self._rights.check(origin, schedule)
         old = schedule.proposal or schedule.job
         if time_in(job.source) == time_in(old.source):
@@ -85,15 +85,21 @@ class ScheduleTalk:
         self._timetable.change(tx, schedule, job, origin.person)
         return schedule, False, note
 
-    def twin_check(self, tx: Tx, origin: Origin, job: Job) -> None:
+    def _twin_check(self, tx: Tx, origin: Origin, job: Job) -> None:
         """Asked for twice, it is not made twice."""
         for twin in self.chooser.own(tx.sql, origin):
             if _is_same(twin.proposal or twin.job, job):
                 state = f"（{STATES[twin.state]}）" if twin.state != "active" else ""
                 raise Refused(f"已经有一样的了：{twin.name}{state}，没有再设一个。")
 
-    def watch(self, tx: Tx, origin: Origin, job: Job, key: str) -> Reply:
-        schedule, is_new, note = self._keep(tx, origin, job, key)
+    def reserve(self, tx: Tx, origin: Origin, job: Job) -> int:
+        """A number for a rule, whose file is named after it and must be in force before its query is."""
+        self._twin_check(tx, origin, job)
+        self._timetable.save(tx, schedule := Schedule(state="deleted", job=job, since=tx.now))
+        return schedule.id
+
+    def watch(self, tx: Tx, origin: Origin, job: Job, key: str, reserved: int) -> Reply:
+        schedule, is_new, note = self._keep(tx, origin, job, key, reserved)
         lines = [f"{'已设好' if is_new else '已改好'}{schedule.name}：{job.description}。"]
         if schedule.state == "active":
             lines.append(f"{schedule.job.timing.spelled()} 看一次，只看已经过完的日子。")

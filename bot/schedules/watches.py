@@ -79,6 +79,10 @@ def _actions(watch: Watch) -> list[dict[str, Any]]:
     ]
 
 
+def _written(rule: dict[str, Any]) -> str:
+    return yaml.safe_dump(rule, allow_unicode=True, sort_keys=False, width=1000)
+
+
 def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
 
@@ -102,23 +106,18 @@ class Watches:
             time="日期",
         )
         known = await engine.store.read(lambda sql: self._talk.chooser.at_hand(sql, origin, watch.key))
-        name = (known and known.job.rule) or f"盯{watch.measure}-{_digest(watch.key)}"
-        text = yaml.safe_dump(
-            {
-                "name": name,
-                "description": describe_watch(watch),
-                "source": recording.source,
-                "owner": origin.person,
-                "when": _condition(watch),
-                "steps": _actions(watch),
-            },
-            allow_unicode=True,
-            sort_keys=False,
-            width=1000,
-        )
+        name = (known and known.job.rule) or f"盯{watch.measure}-{_digest(watch.key)}"  # Until it has a number.
+        rule = {
+            "name": name,
+            "description": describe_watch(watch),
+            "source": recording.source,
+            "owner": origin.person,
+            "when": _condition(watch),
+            "steps": _actions(watch),
+        }
         if reading.decision != "run":
             is_live = known is not None and known.job.record == recording
-            past = await self._try_on_the_past(origin, watch, recording, text, at, is_live=is_live)
+            past = await self._try_on_the_past(origin, watch, recording, _written(rule), at, is_live=is_live)
             text = reading.text.replace(describe_watch(reading.watch), describe_watch(watch))
             question = f"{text}\n{past}\n就这样{'改' if known else '设'}吗？"
             return lambda _: Reply.of(replace(reading, text=question))
@@ -132,11 +131,12 @@ class Watches:
             rule=name,
             source=reading.memory.context,
         )
-        if known is None:
-            await engine.store.write(lambda tx: self._talk.twin_check(tx, origin, job))
+        number = 0 if known else await engine.store.write(partial(self._talk.reserve, origin=origin, job=job))
+        if number:
+            job = job.model_copy(update={"rule": f"规则{number}-盯{watch.measure}"})
         # First the rule, which does nothing until there is a query for it.
-        await self._rules().publish(text, origin.person)
-        return partial(self._talk.watch, origin=origin, job=job, key=watch.key)
+        await self._rules().publish(_written(rule | {"name": job.rule}), origin.person)
+        return partial(self._talk.watch, origin=origin, job=job, key=watch.key, reserved=number)
 
     def _addressed(self, watch: Watch, origin: Origin) -> Watch:
         """A rule has no chat of its own, so 我 and 大家 are given their names."""
@@ -197,8 +197,7 @@ class Watches:
             if text is None and current:
                 await rules.remove(name, None)
             elif text and (current is None or current.owner != owner):
-                written = yaml.safe_load(text) | {"owner": owner}
-                await rules.publish(yaml.safe_dump(written, allow_unicode=True, sort_keys=False, width=1000), None)
+                await rules.publish(_written(yaml.safe_load(text) | {"owner": owner}), None)
         except (Refused, OSError) as error:
             problem = f"规则「{name}」没能跟着改过来：{error}"
             self._engine.store.post(lambda tx: self._engine.alert(tx, problem))

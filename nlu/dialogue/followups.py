@@ -38,7 +38,7 @@ _COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
 # 上个月哪个品类卖得最好, 抖音上个月比前一个月涨了还是跌了
 _WHOLE_QUESTION = "^ value* time de? value* which dimension .* order | ^ value de? time .* rank time .* change/how"
 # 出个上月的月报, 上个月各渠道的销量, 京东上个月卖了多少: with its period, each says all that it wants.
-_WHOLE_ORDER = "make time de? report | each dimension .* measure | value .* amount"
+_WHOLE_ORDER = "make time de? report | (each dimension | statistic) .* measure | value .* amount"
 _ELLIPSIS = "ne $ | instead | de also | ^ then? also | ^ that (?! dataset/time) | add"
 
 
@@ -92,7 +92,7 @@ def _names_the_other_side(heard: Heard, context: Context) -> bool:
     """跟上个月的订单对一下, said of the table at hand."""
     named, current = datasets_in(heard.facts), datasets_in(context.facts)
     is_pair = len(named) == len(current) == 1 and named != current and not about(context.facts, *DELIVERIES)
-    return is_pair and heard.phrase.has("^ ba/via? that? report/data? and .* reconcile")
+    return is_pair and heard.phrase.has("^ ba/via/fetch? that? report/data? and .* reconcile")
 
 
 def _asks_for_figures(heard: Heard) -> bool:
@@ -144,7 +144,7 @@ def started_afresh(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     facts = _with_inherited(heard, context)
     if of(facts, *SOURCES, MEASURE) or plugins_in(facts):
         return facts
-    if not heard.phrase.has("amount/order") and len(of(facts, slots.BY)) < 2:
+    if not heard.phrase.has("amount/order/trend") and len(of(facts, slots.BY)) < 2:
         return facts
     names = fitting(facts, slots.BY, slots.WHERE)
     if names is None or names[1:]:
@@ -285,7 +285,9 @@ def _after_running(old: list[Fact], new: list[Fact], heard: Heard) -> list[Fact]
     if of(new, TIME, PERIOD, DATASET, *_COLUMN_SLOTS):
         old = [fact for fact in old if fact.slot != slots.CORRECTED]  # Other figures correct nothing.
     if of(new, PERIOD):  # 和11月比 was said of the old period.
-        old = [fact for fact in old if not (fact.slot == slots.COMPARE and re.search(r"[\d十][月号日]", fact.words))]
+        old = [
+            fact for fact in old if not (fact.slot == slots.COMPARE and re.search(r"[\d十][月号日]|半年", fact.words))
+        ]
     if heard.phrase.has("which/each dimension"):  # 哪个仓最少 looks beyond the one that was picked.
         compared = {option[:2] for fact in of(new, slots.BY) for option in fact.options}
         picked = [fact for fact in of(old, slots.WHERE) if any(option[:2] in compared for option in fact.options)]

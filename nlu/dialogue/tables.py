@@ -64,7 +64,7 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
     if unsettled or not datasets:
         draft.gaps.append(_dataset_gap(facts, unsettled, scene))
         return
-    periods = of(facts, PERIOD)
+    periods = [fact for fact in of(facts, PERIOD) if fact.options or not about(facts, TREND)]  # A trend is of 最近.
     reconciles = bool(of(facts, Slot(RECONCILE)))
     for branch, (dataset, said) in enumerate(_branches(datasets, facts, draft)):
         # 上周的销售和本月的库存: each has its own period.

@@ -88,7 +88,8 @@ class Turn:
             context = self.context.cleared() if control == "cancel" else self.context
             return self.decider.reading("control", context, control=control)
         heard.facts += waits
-        if self.context.standing and asks_if_done(text) and follows(heard, self.context, self.scene):
+        is_about_it = self.context.standing and not about(heard.facts, slots.TREND)
+        if is_about_it and asks_if_done(text) and follows(heard, self.context, self.scene):
             return self.decider.reading("control", self.context, control="schedules")
         if reading := self._value(tokens, heard):
             return reading

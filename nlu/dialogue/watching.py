@@ -94,6 +94,10 @@ def amended(
         return None
     if changes := amendment_in(text, bool(of(facts, LIMIT))):
         return _retested(facts, changes)
+    if found := re.fullmatch("(?:以后)?(?:不用|不要|别)再?((?:通知|告诉).+?)了[吧。]*", text):
+        gone = [fact.options for fact in _receivers(found[1], False, tag, hear)]
+        kept = [fact for fact in facts if fact.slot not in slots.RECIPIENTS or fact.options not in gone]
+        return kept if len(kept) + len(gone) == len(facts) and gone and of(kept, *slots.RECIPIENTS) else None
     found = _RETELLS.fullmatch(text)
     if not found or found["action"] == text:
         return None

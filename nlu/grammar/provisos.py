@@ -21,7 +21,7 @@ _WAITING = re.compile(
     rf"[，,；; ]*(?:{LACKING}(?:就|可以|先|最多|最晚|再)*|最多|最晚)(?:一直)?等(?:数据)?(?P<until>到)?"
     r"(?P<words>[\d零一二两三四五六七八九十半个小时分钟头天点:：上中下午早晚 ]*)(?:为止|再发|一[下等会]儿?|着|等)?"
 )
-_COMPLAINT = re.compile("(?P<what>.*?)(?:(?:太|有点)(?P<hour>[早晚])?|没人看|没什么用|用不[上着])")
+_COMPLAINT = re.compile("(?P<what>.*?)(?:(?:太|有点)(?P<hour>[早晚])?|没人看|没什么用|用不[上着]|已经(?:手动)?发过)")
 _REASON = re.compile("本来|反正|因为|[休请]假|出差|照[常旧]|不变|留着|保留|[吵烦忙]")
 _MATTERS = re.compile(
     "如果|要是|[等除但问吗改换删停?]|(?<!再)说|不过|别[^的]|不对|(?<!用)不[用要]|算了|取消|恢复|提醒我"
@@ -31,6 +31,7 @@ _MATTERS = re.compile(
 def without_reasons(text: str) -> str:
     """我要休假，先暂停 is 先暂停. A complaint may say which is meant, so 周报太吵了，先暂停 is 周报先暂停."""
     kept, complaints = [], []
+    text = re.sub("[，, ]*等我?的?(?:通知|消息)。?$", "", text) if re.search("先停|暂停", text) else text
     for clause in (clauses := re.split(r"[，；。;]|,(?!\d{3})", text)):
         words = clean(clause)
         if _MATTERS.search(words) or not (_COMPLAINT.match(words) or _REASON.search(words) or words.endswith("再说")):

@@ -114,7 +114,7 @@ def settle_reconciling(tokens: list[Token]) -> list[Token]:
     orders = phrase.scan(f"{_TWO_SOURCES} !stop/send/hand{{0,8}} (?P<verb> check/reconcile)")
     orders += phrase.scan(f"(?P<verb> check/reconcile) (?= !stop{{0,8}} {_TWO_SOURCES})")
     orders += phrase.scan("(dataset data? | please/make/time | ^) bit/de* (?P<verb> reconcile) urge/bit/stop* $")
-    orders += phrase.scan("with time/de/value* dataset data? (?P<verb> check)")
+    orders += phrase.scan("(with | that and) time/de/value* dataset data? (?P<verb> check)")
     verbs = {found["verb"][0] for found in orders} - purposes
     for token in tokens:
         if token in verbs:

@@ -221,7 +221,9 @@ def calls_off_a_report(text: str) -> bool:
 
 def _names_a_report(found: re.Match[str]) -> bool:
     """给财务的月报以后也抄送李总. Without 以后, it may be the one just sent."""
-    return bool(re.search("[日周月]报$", found["which"]) and "以后" in found.string[: found.start("rest")])
+    return bool(
+        re.search("(?:[日周月]报|的[这那][个份])$", found["which"]) and "以后" in found.string[: found.start("rest")]
+    )
 
 
 def _names_one(words: str, *, by_number: bool = False) -> bool:
@@ -233,4 +235,6 @@ def _names_one(words: str, *, by_number: bool = False) -> bool:
 def _steering(verb: Verb, which: str, rest: str = "") -> Steering:
     numbers = tuple(int(each) for found in _NUMBERS.finditer(which) for each in re.findall(r"\d+", found[0]))
     is_for_later = bool(re.search("如果|要是|万一|假如|(?:^|,)等(?!一?[下等])", which))
-    return Steering(verb, re.sub("(?<=[这那])份", "个", which), numbers, rest, is_doubtful=is_for_later)
+    return Steering(
+        verb, re.sub("(?<=[这那])份", "个", which).replace("群里", "群"), numbers, rest, is_doubtful=is_for_later
+    )

@@ -123,5 +123,22 @@ def test_a_complaint_says_which_one_is_meant():
     assert say("每天六点提醒我浇水", "月报太长了，先暂停").steering.which == "月报"
 
 
+@pytest.mark.parametrize(
+    ("turns", "first"),
+    [
+        (["今晚七点提醒我关棚", "推迟到八点半"], "03-10 20:30"),
+        (["每月3号九点提醒我报账", "3号太早了，改到12号"], "03-12 09:00"),
+        (["每周四和周六九点提醒我浇水", "只留周六"], "03-13 09:00"),
+    ],
+)
+def test_a_time_is_moved_in_other_words(turns, first):
+    reading = say(*turns)
+    assert (reading.decision, f"{reading.fires[0]:%m-%d %H:%M}") == ("run", first)
+
+
+def test_a_rule_stops_telling_one_of_two():
+    assert say("要是货款低于五千就通知我和方总", "对", "别通知方总了").watch.people == ["我"]
+
+
 def test_the_old_limit_is_no_part_of_the_new():
     assert say(*RULE, "五千改成六千五").watch.limit == ("<", 6500)

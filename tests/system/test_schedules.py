@@ -130,6 +130,10 @@ def test_a_run_becomes_a_habit_and_an_outside_address_needs_approval_first(site)
     assert "生效了" in chat.reply()["text"]
 
 
+def test_nobody_is_to_be_reminded_who_cannot_be_reached(site):
+    assert "财务没有聊天账号" in site.chat().ask("wang", "每月20号九点提醒财务开票")["text"]
+
+
 def test_a_rule_is_tried_on_the_past_changed_and_then_acts_on_new_data(site):
     write_takings(site, 39)
     chat = site.chat()
@@ -137,6 +141,7 @@ def test_a_rule_is_tried_on_the_past_changed_and_then_acts_on_new_data(site):
     assert f"会触发 1 次（{TODAY - timedelta(18):%m-%d} 东柜）" in asked["text"]
     assert site.get("/api/rules")["rules"] == []
     number = number_in(chat.ask("wang", "对"))
+    assert [rule["name"] for rule in site.get("/api/rules")["rules"]] == [f"规则{number}-盯收款"]
     assert "超过 15%" in chat.ask("wang", "改成15%")["text"]
     assert number_in(chat.ask("wang", "好的")) == number
 
