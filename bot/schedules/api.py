@@ -7,11 +7,11 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from bot.api.common import Body, Name, as_json, web_chat
-from bot.api.routing import CALLER, route
+from bot.api.routing import CALLER, HAS_TOKEN, route
 from bot.ears import Ears
 from bot.people import People
-from bot.schedules.rights import Rights
-from engine.plan import MAX_STEPS, Origin, Refused, Step
+from bot.schedules.rights import HIDDEN, Rights
+from engine.plan import MAX_STEPS, Refused, Step
 from engine.store import Store, Tx
 from scheduler import tables
 from scheduler.schedules.firing import Firing
@@ -68,18 +68,24 @@ class ScheduleApi:
         self._firing = firing
         self._rights = rights
 
-    def _view(self, sql: sa.Connection, caller: Origin, schedule: Schedule, firings: int = 1) -> dict[str, Any]:
+    def _view(self, sql: sa.Connection, request: web.Request, schedule: Schedule, firings: int = 1) -> dict[str, Any]:
         job = schedule.job
+        description = self._rights.description(request[CALLER], schedule, has_token=request[HAS_TOKEN])
         rows = sql.execute(
             sa.select(_firings).filter_by(schedule=schedule.id).order_by(_firings.c.due_at.desc()).limit(firings)
         )
         shown = [
-            {"due": self._almanac.local(row.due_at), "state": row.state, "run": row.run, "note": row.note}
+            {
+                "due": self._almanac.local(row.due_at),
+                "state": row.state,
+                "run": row.run,
+                "note": "" if description == HIDDEN else row.note,
+            }
             for row in rows
         ]
         return {
             "id": schedule.id,
-            "description": self._rights.description(caller, schedule),
+            "description": description,
             "owner": job.owner.person,
             "when": job.timing.spelled(),
             "state": schedule.state,
@@ -110,7 +116,7 @@ class ScheduleApi:
             which.append(_rows.c.owner == caller.person)
 
         def read(sql: sa.Connection) -> list[dict[str, Any]]:
-            return [self._view(sql, caller, each) for each in schedules_where(sql, *which, limit=paging.limit + 1)]
+            return [self._view(sql, request, each) for each in schedules_where(sql, *which, limit=paging.limit + 1)]
 
         found = await self._store.read(read)
         more = found[paging.limit - 1]["id"] if len(found) > paging.limit else None
@@ -119,9 +125,8 @@ class ScheduleApi:
     @route("GET", _ONE, who="person")
     async def look(self, request: web.Request) -> web.Response:
         """One schedule with its latest firings."""
-        caller = request[CALLER]
         return as_json(
-            await self._store.read(lambda sql: self._view(sql, caller, self._chosen(sql, request), SHOWN_FIRINGS))
+            await self._store.read(lambda sql: self._view(sql, request, self._chosen(sql, request), SHOWN_FIRINGS))
         )
 
     @route("POST", "/api/schedules", who="person", body=NewSchedule)
@@ -146,7 +151,7 @@ class ScheduleApi:
                 wait_minutes=new.wait_minutes,
                 record=new.record,
             )
-            return self._view(tx.sql, caller, self._timetable.add(tx, job))
+            return self._view(tx.sql, request, self._timetable.add(tx, job))
 
         return as_json(await self._store.write(add))
 
@@ -165,7 +170,7 @@ class ScheduleApi:
                 self._timetable.change(tx, schedule, job, caller.person)
             if change.paused is not None:
                 self._timetable.set_state(tx, schedule, "paused" if change.paused else "active", caller.person)
-            return self._view(tx.sql, caller, load(tx.sql, schedule.id))
+            return self._view(tx.sql, request, load(tx.sql, schedule.id))
 
         return as_json(await self._store.write(apply))
 

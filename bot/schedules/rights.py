@@ -40,14 +40,14 @@ class Rights:
         groups = (step.params.get("to") for step in job.steps if step.skill == "chat.post")
         return job.owner.chat == chat or any(isinstance(names, list) and group in names for names in groups)
 
-    def description(self, origin: Origin, schedule: Schedule) -> str:
-        """As it may be shown to this person, in this chat."""
+    def description(self, origin: Origin, schedule: Schedule, *, has_token: bool = False) -> str:
+        """As it may be shown to this person, in this chat. A session begun with the admin token does not have it."""
         chat, job = origin.chat, schedule.job
         limits = limits_of(self._gate, job.steps)
         if chat and not is_direct(chat):
             is_open = self.is_of(chat, schedule) and self._access.may_show(chat, limits)
         else:
-            is_open = origin.person is None or self._access.may_receive(origin.person, limits)
+            is_open = has_token or self._access.may_receive(origin.person, limits)
         return job.description if is_open else HIDDEN
 
     def heir(self, origin: Origin, said: str) -> str:

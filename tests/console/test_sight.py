@@ -102,6 +102,16 @@ def test_a_dry_run_reads_no_limited_data_for_an_admin(office, people):
         assert ("98,765" in answer, "权限限制" in answer) == (False, True)
 
 
+def test_a_schedule_on_limited_data_is_not_described_to_an_admin(office, people):
+    steps = [step("a", "data.fetch", dataset="工资")]
+    made = {"when": "每周一早上九点", "description": "机要室的工资", "sender": "li", "steps": steps}
+    path = f"/api/schedules/{office.post('/api/schedules', made)['id']}"
+    assert office.get(path)["description"] == people["li"].get(path)["description"] == "机要室的工资"
+    for admin in (people["zhang"], Visitor.by_token(office)):
+        assert "机要室" not in str([admin.get(path), admin.get("/api/schedules")])
+    office.request("DELETE", path)
+
+
 def test_data_of_a_group_is_shown_only_to_whoever_asked_for_it_there(office, people):
     fetch = step("a", "data.fetch", dataset="底价")
     run = office.run(fetch, step("b", "report.build", "a"), sender="wang", chat="leads")
