@@ -121,7 +121,9 @@ def revised(old: list[Fact], new: list[Fact]) -> list[Fact]:
     lifted = [fact for fact in of(old, WHERE) if fact.mode == "drop" and fact.options in back]
     old = [fact for fact in old if fact not in lifted]
     new = [fact for fact in new if not any(fact.options == each.options for each in lifted) or _narrows(old, fact)]
-    drops = [fact for fact in new if fact.mode == "drop"]
+    # 不是三点，是四点 keeps the day.
+    retimes = any(fact.mode == "set" and fact.words for fact in of(new, TIME))
+    drops = [fact for fact in new if fact.mode == "drop" and not (retimes and fact.slot == TIME)]
     kept = [fact for fact in old if not any(_removes(drop, fact) for drop in drops)]
     # 不是王磊，是王芳 swaps one name and leaves the others.
     swapped = {fact.slot for fact in old if any(_removes(drop, fact) for drop in drops)}

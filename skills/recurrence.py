@@ -138,11 +138,18 @@ class Recurrence(BaseModel):
         else:
             text = f"{self._spelled_days()} {_spell_clocks(sorted(set(self.minutes)))}".rstrip()
         if self.start:
-            text = f"从 {self.start:%Y-%m-%d %H:%M} 起，{text}".replace(" 00:00 起", " 起")
+            text = f"从 {self._spelled_start(self.start)} 起，{text}"
         if self.end:
             last = self.end - timedelta(seconds=1)
             text += f"，到 {last:%Y-%m-%d %H:%M} 为止".replace(" 23:59", "")
         return text
+
+    def _spelled_start(self, start: datetime) -> str:
+        """Its clock time matters only if it falls between two of a day's firings, or the minutes count from it."""
+        passed = [minute < start.hour * 60 + start.minute for minute in self.minutes]
+        if self.every == "minute" or (any(passed) and not all(passed)):
+            return f"{start:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+        return f"{start + timedelta(days=any(passed)):%Y-%m-%d}"
 
     def _spelled_days(self) -> str:
         name = _CYCLE_NAMES[self.every]
@@ -152,11 +159,14 @@ class Recurrence(BaseModel):
         weekdays = "、".join(f"周{'一二三四五六日'[day]}" for day in self.weekdays)
         if self.weekdays == (0, 1, 2, 3, 4):
             weekdays = "周一至周五"
+        elif len(set(self.weekdays)) == 7:
+            weekdays = ""
+            cycle = "每天" if cycle == "每周" and not self.positions else cycle
         counted = "中的".join(filter(None, (weekdays, _KIND_NAMES[self.kind])))
         if self.positions:
             return cycle + "、".join(self._spelled_position(position, counted) for position in self.positions)
         if not counted:
-            return cycle
+            return f"{cycle}的每天" if self.weekdays and self.every != "day" and cycle != "每天" else cycle
         if cycle in ("每天", "每周"):
             return f"每{counted}" if weekdays else f"每个{counted}"
         return f"{cycle}的{counted}"

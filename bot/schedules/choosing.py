@@ -12,7 +12,14 @@ from engine.store import Tx
 from nlu.grammar.steering import answered
 from nlu.reading import Shown, Steering, Verb
 from scheduler import tables
-from scheduler.schedules.matching import is_bare, matching, names_a_while, names_all, one_recipient_of_several
+from scheduler.schedules.matching import (
+    is_bare,
+    matching,
+    names_a_while,
+    names_all,
+    names_one_time_of_several,
+    one_recipient_of_several,
+)
 from scheduler.schedules.schedule import LISTED, Schedule, load, schedules_where
 from scheduler.schedules.timing import Almanac
 from skills.addresses import is_direct
@@ -117,6 +124,10 @@ class Chooser:
             steering, preface = replace(steering, verb="pause"), "只停几天可以说“下周的不用发了”，也可以先暂停。"
         elif stops and len(own) == 1 and (name := one_recipient_of_several(steering.which, own[0])):
             preface = f"它还发给别人。只想去掉{name}，请说“{own[0].name} 不用发给{name}了”。"
+        elif (
+            steering.verb == "delete" and len(own) == 1 and names_one_time_of_several(steering.which, own[0].job.timing)
+        ):
+            preface = f"它还有别的时间。只想去掉一个，请说“把{own[0].name} 改成”，再加上要留下的时间。"
         elif (steering.numbers or (is_sure and len(own) == 1)) and not steering.is_doubtful:
             return own
         verb = VERBS[steering.verb]

@@ -44,6 +44,8 @@ def picked(gap: Gap, tokens: list[Token]) -> str | None:
     phrase = Phrase(tokens)
     if whole in labels:
         return labels[whole]
+    if Phrase(tokens, with_soft=True).has("not !stop/space/filler/is"):
+        return None  # 不是王芳 picks anyone but her.
     if labels and (found := phrase.find(f"^ (?P<end> top) {_AROUND}* $")):
         return list(gap.options)[-(found["end"][0].senses["top"] == ("asc",))]
     if found := phrase.find(f"^ {_AROUND}* ordinal? (?P<number> number) unit/{_AROUND}* $"):
@@ -55,6 +57,9 @@ def picked(gap: Gap, tokens: list[Token]) -> str | None:
 
 def singled_out(gap: Gap, tokens: list[Token]) -> str | None:
     """The one option that some talk names, as in 哦，有两个小王啊，王芳."""
+    if found := Phrase(tokens).find("^ not (?P<name> contact/group) stop* $"):
+        others = [label for label in gap.options if label != found["name"][0].said]
+        return others[0] if len(others) == 1 < len(gap.options) and gap.options[others[0]] is not None else None
     if any(token.has("dont", "not", "no", "asks", "except") for token in tokens):
         return None
     meant = {

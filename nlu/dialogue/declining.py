@@ -23,6 +23,7 @@ _SIZE = re.compile(
 _WHICH_BY_SIZE = "dataset/measure (?P<size> condition number) unknown/unit? de .* which/amount/fetch"
 _PLAINLY_ORDERS = "(^ | stop/space) filler/you/then/time* (please/ba/to) !already/earlier/self/le/guo/stop+ ($ | stop)"
 _MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
+_MAY_ASK = "amount/fetch/make/which/report/data/detail/dataset | ne $"
 _AN_OLD_RESULT = "earlier .* that/report/data .* (to me | send/fetch) $"
 
 
@@ -58,8 +59,8 @@ def declined(
     text += "我可以做这些：" if choices else "说“帮助”可以看我会做什么。"
     if phrase.has(_AN_OLD_RESULT):
         text, choices = "我不确定是哪一份。请引用我当时发的那条消息再说一次，或者告诉我要什么数据。", []
-    if context.facts and phrase.has(_MAY_CHANGE):
-        # It may have been meant to change the request, so what is sent next must be seen first.
+    if context.facts and (phrase.has(_MAY_CHANGE) or (phrase.has(_MAY_ASK) and not phrase.has("opinion"))):
+        # It may have been meant to change or replace the request, so what is sent next must be seen first.
         doubt = Fact(slot=ASIDE, doubt=f"刚才的“{said(tokens)[:30]}”我没有照做", job=context.facts[-1].job)
         context = context.but(facts=[*context.facts[:MAX_FACTS], doubt])
     if context.state == "confirming":

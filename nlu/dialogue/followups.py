@@ -4,6 +4,7 @@ import re
 
 from nlu import facts as slots
 from nlu.dialogue.context import Context, Gap
+from nlu.dialogue.inheriting import counted_from, left_behind, pointing_back
 from nlu.dialogue.plugins import bound
 from nlu.dialogue.tables import datasets_in, fitting
 from nlu.facts import (
@@ -29,9 +30,7 @@ from nlu.grammar.delivery import SOMEONE
 from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import said
 from nlu.scene import Scene
-from nlu.times import find_times
 from nlu.words.lexicon import NAMES
-from skills.period import Period
 from skills.spec import SkillSpec
 
 _COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
@@ -141,7 +140,7 @@ def _builds_on(heard: Heard) -> bool:
 
 def started_afresh(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     """各渠道卖了多少 needs no question if only one data set has a 渠道."""
-    facts = _with_inherited(heard, context)
+    facts = [*_with_inherited(heard, context), *pointing_back(heard, context, carries_on=False)]
     if of(facts, *SOURCES, MEASURE) or plugins_in(facts):
         return facts
     if not heard.phrase.has("amount/order/trend") and len(of(facts, slots.BY)) < 2:
@@ -210,10 +209,12 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     pairs_up = _pairs_up(context) or _names_the_other_side(heard, context)
     if pairs_up:
         new = [fact.but(mode="add") if fact.slot == DATASET else fact for fact in new]
-    new = [_stepped_back(fact, old, scene) for fact in new]
+    new = [counted_from(fact, old, scene) for fact in new]
     new = [placed(fact, old) for fact in _for_plugins(new, old, scene)]
     if heard.corrects:
         old = [fact for fact in old if fact.slot not in (slots.UNCLEAR, slots.ASIDE)]
+    old, new = left_behind(heard, old, new)
+    new += [fact.but(job=job) for fact in pointing_back(heard, context, carries_on=True)]
     if context.state == "started" and not context.standing:
         old = _after_running(old, new, heard)
     if (context.state != "started" or context.standing) and heard.phrase.has("also/add/and"):
@@ -261,15 +262,6 @@ def _answered(gap: Gap, old: list[Fact], new: list[Fact]) -> tuple[list[Fact], l
     return [fact for fact in old if fact != gap.fact], [
         answering(fact) for fact in new
     ] if gap.slot in RECIPIENTS else new
-
-
-def _stepped_back(fact: Fact, old: list[Fact], scene: Scene) -> Fact:
-    """前一周呢 counts from the period at hand, not from today."""
-    current = [each for each in of(old, PERIOD) if each.options]
-    if fact.slot != PERIOD or not fact.words.startswith("前一") or not current or of(old, TIME):
-        return fact
-    spans = find_times(fact.words, Period.parse(current[0].options[0]).start, scene.calendar)
-    return fact.but(options=(str(spans[0].period),)) if spans and spans[0].period else fact
 
 
 def _for_plugins(new: list[Fact], old: list[Fact], scene: Scene) -> list[Fact]:

@@ -4,13 +4,13 @@ import re
 from datetime import datetime, timedelta
 
 from nlu.dialogue.draft import Draft
-from nlu.dialogue.schedule import settle_schedule, spoken, spoken_clock
-from nlu.facts import REMIND, TEXT, TIME, Fact, about, of, revised
+from nlu.dialogue.schedule import settle_schedule, spoken, spoken_clock, times_in
+from nlu.facts import ASIDE, REMIND, TEXT, TIME, Fact, about, of, revised
 from nlu.grammar.provisos import SHIFT, without_reasons
 from nlu.scene import Scene
 from nlu.times import find_times
 from nlu.words.cleaning import clean
-from skills.recurrence import MINUTES_A_DAY
+from skills.recurrence import MINUTES_A_DAY, Recurrence
 
 _OPENING = "(?:不对|那|还是|请|帮我|把|再|时间|[ ,])*"
 _CLOSING = "[吧啊呀哈 .!]*"
@@ -22,6 +22,11 @@ _DAY = re.compile(
     rf"(?:[改换][成到为在]|是|只保?[留要在])?(?P<day>{_ONE_DAY})[发的]?{_CLOSING}"
 )
 _PART = re.compile(f"{_OPENING}[改换][成到为在](?P<part>[上中下]午|[早晚]上)发?{_CLOSING}")
+_ONE_TIME = rf"(?:{_ONE_DAY}|(?:[上中下]午|[早晚]上)?[\d一二两三四五六七八九十]{{1,3}}点(?:半|\d{{1,2}}分?)?)"
+_SWAPPED = re.compile(
+    rf"{_OPENING}(?P<denies>不是)?(?P<old>{_ONE_TIME})(?:的|那[个次])?(?(denies),?是|[改换挪调][成到为])"
+    rf"(?P<new>{_ONE_TIME}){_CLOSING}"
+)
 _REWORDING = re.compile(
     f'{_OPENING}(?:(?:提醒的?)?内容[改换][成为]|[改换][成为]提醒我(?!.*[点时]))[ :"]*(?P<text>.+?)[". ]*'
 )
@@ -39,12 +44,51 @@ def revision_in(text: str, facts: list[Fact], scene: Scene) -> list[Fact] | None
     if (found := _MOVED.fullmatch(cleaned)) and _is_a_time(found["clock"], scene):
         return [*facts, Fact(slot=TIME, words=found["clock"])]
     if found := _DAY.fullmatch(cleaned):  # It is the day to run on, not the rows' day.
-        return [*facts, Fact(slot=TIME, words=found["day"])]
+        facts = [*facts, Fact(slot=TIME, words=found["day"])]
+        return _with_one_time(facts, scene) if "只" in cleaned else facts
     if found := _PART.fullmatch(cleaned):
         return [*facts, Fact(slot=TIME, words=found["part"], doubt="你没有说几点")]
     if (found := _SHIFTING.fullmatch(cleaned)) and (moved := _shifted(found, facts, scene)):
         return [*facts, Fact(slot=TIME, words=moved)]
     return None
+
+
+def may_name_its_time(words: str, facts: list[Fact], scene: Scene) -> bool:
+    """Whether 三点 or 周四 can be this schedule's own, or one of its several."""
+    settle_schedule(of(facts, TIME), draft := Draft(), scene)
+    if times_in(draft.when) > 1:
+        return True
+    spans = find_times(words, scene.now, scene.calendar, prefer="future")
+    hours = {span.value.hour % 12 for span in spans if isinstance(span.value, datetime)}
+    return any(fire.hour % 12 in hours for fire in draft.fires)
+
+
+def _with_one_time(facts: list[Fact], scene: Scene) -> list[Fact]:
+    """只留周六 drops the other days on purpose, so they are forgotten and not asked about."""
+    settle_schedule(of(facts, TIME), draft := Draft(), scene)
+    kept = [fact for fact in facts if fact.slot != TIME]
+    return [*kept, Fact(slot=TIME, words=draft.time_words)] if isinstance(draft.when, Recurrence) else facts
+
+
+def one_time_swapped(text: str, facts: list[Fact], scene: Scene) -> list[Fact] | None:
+    """周四改成周五 leaves the Monday of 每周一和周四."""
+    if not of(facts, TIME) or not (found := _SWAPPED.fullmatch(clean(text))):
+        return None
+    settle_schedule(of(facts, TIME), before := Draft(), scene)
+    is_clock = "点" in found["old"]
+    if not is_clock and "点" in found["new"] and times_in(before.when) > 1:
+        doubt = Fact(slot=ASIDE, doubt=f"没法只改{found['old']}的，每一次都会改")
+        return [*facts, Fact(slot=TIME, words=found["new"]), doubt]
+    whole = rf"(?<![\d十]){found['old']}" + r"(?![半\d一二三四五])" * is_clock
+    words, count = re.subn(whole, found["new"], before.time_words)
+    if count != 1 or times_in(before.when) < 2 or is_clock != ("点" in found["new"]) or not _is_a_time(words, scene):
+        return None
+    settle_schedule([fact := Fact(slot=TIME, words=words)], after := Draft(), scene)
+    if not isinstance(before.when, Recurrence) or not isinstance(after.when, Recurrence):
+        return None
+    is_far = abs(sum(after.when.minutes) - sum(before.when.minutes)) >= MINUTES_A_DAY // 4
+    doubts = [Fact(slot=ASIDE, doubt=f"不确定“{found['new']}”是上午还是下午")] if is_far else []
+    return [*(each for each in facts if each.slot != TIME), fact, *doubts]
 
 
 def _is_a_time(words: str, scene: Scene) -> bool:

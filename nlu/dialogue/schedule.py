@@ -9,6 +9,7 @@ from nlu.dialogue.draft import Draft
 from nlu.facts import FETCH, HABIT, MAIL, PERIOD, POST, REMIND, TIME, TODAY, WAIT, Fact, about, of
 from nlu.scene import Scene
 from nlu.times import TimeSpan, find_times
+from nlu.words.tagging import number_of
 from skills.period import Period
 from skills.recurrence import MINUTES_A_DAY, Recurrence
 
@@ -42,6 +43,8 @@ def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
     span, earlier = _read(words, scene), _read(before, scene)
     if span and earlier and isinstance(span.value, datetime) and isinstance(earlier.value, Recurrence):
         draft.guesses.append("这样就只办一次，不再重复")
+    if span and earlier and not said[-1].words.startswith("每") and 0 < times_in(span.value) < times_in(earlier.value):
+        draft.guesses.append("原来的其他时间就不办了")
     if span and isinstance(span.value, datetime) and any(HABIT in fact.options for fact in of(facts, TIME)):
         # 以后固定周一早上8点
         spans = (_read(every + words, scene) for every in ("每", "每月", "每天"))
@@ -69,6 +72,11 @@ def settle_schedule(facts: list[Fact], draft: Draft, scene: Scene) -> None:
         draft.guesses.append("你说了好几个时间")
     elif len({fact.job for fact in facts}) > 1 or (about(facts, REMIND) and about(facts, FETCH, MAIL, POST)):
         draft.guesses.append("不确定哪些事要等到这个时间再做")
+
+
+def times_in(when: object) -> int:
+    """How many clock times and days a repeat lists."""
+    return len(when.minutes) * max(len(when.weekdays), len(when.positions), 1) if isinstance(when, Recurrence) else 0
 
 
 def spoken(moment: datetime) -> str:
@@ -131,10 +139,19 @@ def _amended(old: str, new: str, beside: bool, scene: Scene) -> str:
         day = (before["day"] if beside else "每月") + after["day"]
     elif beside or before["day"] in ("每月", "每个月"):
         day = before["day"] + after["day"]
-    part = after["part"] or ("" if after["day"] and after["clock"] else before["part"] or "")
+    part = after["part"] or ("" if after["day"] and after["clock"] else _kept_part(before, after))
     amended = day + part + (after["clock"] or before["clock"] or "")
     span = _read(amended, scene)
     return amended if span and span.end - span.start == len(amended) else f"{old}、{new}" if beside else new
+
+
+def _kept_part(before: re.Match[str], after: re.Match[str]) -> str:
+    """上午十点 moved to 四点 is in the afternoon, and 下午三点 moved to 十点 in the morning."""
+    part = before["part"] or ""
+    old, new = (number_of(re.split("[点时]", each["clock"])[0]) if each["clock"] else None for each in (before, after))
+    if old and new and part in ("上午", "早上", "早晨") and new <= 5 and old >= 7:
+        return "下午"
+    return "上午" if new and part in ("下午", "中午") and 9 <= new <= (11 if part == "下午" else 10) else part
 
 
 def settle_period(facts: list[Fact], draft: Draft, scene: Scene) -> Period | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from nlu.dialogue import answers
 from nlu.dialogue.context import Context
 from nlu.dialogue.deciding import Decider
+from nlu.dialogue.revising import may_name_its_time
 from nlu.dialogue.watching import is_watch
 from nlu.facts import MAIL, POST, RECIPIENTS, REMIND, TIME, TODAY, Fact, Slot, about, of, plugins_in, revised
 from nlu.grammar import steering as grammar
@@ -14,7 +15,9 @@ from nlu.grammar.controls import control_in
 from nlu.grammar.hearing import Heard
 from nlu.grammar.provisos import without_reasons
 from nlu.reading import Control, Reading, Shown, Steering
+from nlu.scene import Scene
 from nlu.words.tagging import Token
+from skills.workspace import Workspace
 
 _ALARM = re.compile("[预告]警")
 _SWAP = re.compile(
@@ -41,6 +44,8 @@ def steered(
             return decider.reading("control", context, control="schedules")
         steering = _steering_in(named, context, may_point=bool(is_settled or not context.facts))
         steering = steering if steering and not plugins_in(hear(text).facts) else None
+    if not steering and is_settled:
+        steering = _retiming_another(words, context, decider.scene, tag)
     has_changed = shown.steered or (context.is_revised and context.state == "started")
     if not steering and has_changed and control_in(tag(text), after_request=False) == "undo":
         steering = Steering("undo", "", shown.steered)
@@ -59,6 +64,22 @@ def _steering_in(text: str, context: Context, *, may_point: bool) -> Steering | 
         or grammar.pointing_in(text, context.shown)
         or grammar.steering_in(text, is_at_hand=bool(context.standing), may_point=may_point)
     )
+
+
+def _retiming_another(text: str, context: Context, scene: Scene, tag: Callable[[str], list[Token]]) -> Steering | None:
+    """开会的改到四点, when the one at hand is about something else."""
+    steering = grammar.retiming_in(text)
+    if not steering or any(steering.which in fact.words for fact in context.facts):
+        return None
+    tokens = [
+        token for token in tag(steering.which) if not token.soft and not token.has("that", "earlier", "me", "you")
+    ]
+    if any(token.has("time") for token in tokens) and may_name_its_time(steering.which, context.facts, scene):
+        return None
+    names = any(token.has("purpose", "dataset", "ordinal", "clock") for token in tokens) or (
+        tokens and f"{steering.which}的" in text
+    )
+    return steering if names else None
 
 
 def _skipping(text: str, context: Context) -> Steering | None:
@@ -131,6 +152,13 @@ def without_recipients(heard: Heard, context: Context) -> list[Fact] | None:
     facts = revised(context.facts, named)
     left = [fact for fact in of(facts, *RECIPIENTS) if fact.mode != "drop"]
     return facts if left and len(left) < len(of(context.facts, *RECIPIENTS)) else None
+
+
+def spares_a_stranger(tokens: list[Token], context: Context, workspace: Workspace) -> bool:
+    """管理群就别发了 calls nothing off if it went to another group."""
+    named = [name for token in tokens for tag in ("contact", "group") for name in token.senses.get(tag, ())]
+    known = [name for fact in of(context.facts, *RECIPIENTS) for name in fact.options]
+    return bool(named and known) and {*named, *workspace.receivers(named)}.isdisjoint(workspace.receivers(known))
 
 
 def _reading(steering: Steering, context: Context, decider: Decider) -> Reading:

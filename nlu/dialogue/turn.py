@@ -53,7 +53,8 @@ class Turn:
 
     def _revision(self, text: str) -> Reading | None:
         context, (rest, waits), (before, bound) = self.context, without_waiting(text), without_bounds(text)
-        facts = revising.revision_in(text, context.facts, self.scene) if context.standing else None
+        facts = revising.one_time_swapped(text, context.facts, self.scene)
+        facts = facts or (revising.revision_in(text, context.facts, self.scene) if context.standing else None)
         facts = facts or steering.swapped(text, context, self._hear)
         if waits and not rest and of(context.facts, TIME):
             facts = revised(context.facts, waits)
@@ -203,6 +204,7 @@ class Turn:
             return None  # 好了没 and 取消 are then words of the reminder.
         stops = heard.refuses and not is_request(heard, follows=True)
         stops = (stops or answers.says_no(tokens)) and Phrase(tokens).has("dont/nevermind | no&!sorry/not $")
+        stops = stops and not steering.spares_a_stranger(tokens, context, self.scene.workspace)
         if not control and stops and context.state == "started" and not of(heard.facts, *SOURCES):
             has_effect = any(self.scene.has_effect(step.skill) for step in context.steps) or context.standing
             control = "cancel" if has_effect or Phrase(tokens).has("le $") else None

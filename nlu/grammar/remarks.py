@@ -1,5 +1,6 @@
 """What the clauses that are no orders still mean for those that are."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -13,6 +14,8 @@ from nlu.grammar.patterns import Phrase, said
 
 _REASON = "wants/opinion/me/them/we/purpose/via"
 _WHEN = "^ then* time !me/wants* then/top/later $ | ^ then* recurring&clock !me* $"
+_SECOND_THOUGHT = f"{EFFECT}/later/nevermind | dont/wait/no le? $"
+_OBJECTS = re.compile("不太?(?:同意|赞成|建议|合适|妥|想发|需要)|没必要|反对")
 _CONDITION = "condition | unknown/number/value de $"
 
 
@@ -94,5 +97,7 @@ def overheard(clause: Clause, found: list[Fact], before: list[Fact]) -> Iterator
         yield from (fact.but(doubt=f"我把“{words}”当成了执行时间") for fact in of(found, TIME))
     elif (of(found, TIME) and (after_order or phrase.has("time"))) and not phrase.has(_REASON):
         yield Fact(slot=ASIDE, doubt=f"没有把“{words}”当成执行时间")
-    elif after_order and (not phrase.has(_REASON) or phrase.has(f"{EFFECT}/later") or (others and phrase.has("also"))):
+    elif after_order and _OBJECTS.search(words):
+        yield Fact(slot=ASIDE, doubt=f"你还说了“{words}”")
+    elif after_order and (not phrase.has(_REASON) or phrase.has(_SECOND_THOUGHT) or (others and phrase.has("also"))):
         yield Fact(slot=ASIDE, doubt=f"没听懂“{words}”")

@@ -130,6 +130,15 @@ def _pointed_change(steering: Steering, change: str, is_at_hand: bool) -> Steeri
     return replace(steering, is_doubtful=not (retimes or is_at_hand)) if is_meant else None
 
 
+def retiming_in(text: str) -> Steering | None:
+    """Any words before a new time, which may or may not name a schedule."""
+    found = _CHANGE.fullmatch(clean(text)) if len(text) <= 100 else None
+    if not found or not _RETIMES.fullmatch(found["rest"]) or found["rest"].endswith("了") or _HEDGED.search(found[0]):
+        return None
+    is_more_than_a_name = re.search("[,把]|提醒我", found["which"])
+    return None if is_more_than_a_name else _steering("change", found["which"], _MOVED.sub("改成", found["rest"]))
+
+
 def skipping_in(text: str) -> Steering | None:
     """明天的日报不用发了, 跳过下一次, 停两周"""
     text = _FOR_A_WHILE.sub(lambda found: f"今天{found['end'] or '起' + found['length']}的跳过", clean(text))

@@ -73,6 +73,18 @@ def one_recipient_of_several(words: str, schedule: Schedule) -> str | None:
     return named[0] if 0 < len(named) < len(names) else None
 
 
+def names_one_time_of_several(words: str, timing: Timing) -> bool:
+    """周四的取消 says nothing of the Monday."""
+    if (repeats := timing.repeats) is None:
+        return False
+    listed = (
+        (repeats.weekdays, "(?:周|星期|礼拜)[一二三四五六日天]"),
+        (repeats.positions, r"[\d一二三四五六七八九十][号日]|月[初底末]"),
+        (repeats.minutes, "(?:[午早晚][^点和、]{0,4})?点|[上中下]午|[早晚]上"),
+    )
+    return any(0 < len(re.findall(pattern, words)) < len(times) for times, pattern in listed)
+
+
 def _agrees(span: TimeSpan, said: str, timing: Timing) -> bool:
     value, repeats, once = span.value, timing.repeats, timing.once
     clocks = repeats.minutes if repeats else (once.hour * 60 + once.minute,) if once else ()

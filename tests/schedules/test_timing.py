@@ -3,7 +3,9 @@ from itertools import islice, pairwise
 
 import pytest
 
+from scheduler.schedules.matching import names_one_time_of_several
 from scheduler.schedules.timing import MAX_COUNTED, Almanac
+from skills.recurrence import Recurrence
 from skills.workspace import Workspace
 
 SHANGHAI, NEW_YORK = Almanac(Workspace()), Almanac(Workspace(timezone="America/New_York"))
@@ -76,3 +78,32 @@ def test_a_long_outage_is_not_counted_minute_by_minute():
 )
 def test_a_period_in_words(words, period):
     assert str(SHANGHAI.period(words, WEDNESDAY)) == period
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        (
+            {"interval": 2, "weekdays": (0,), "start": datetime(2027, 1, 3, 0, 13)},
+            "从 2027-01-03 起，每2周的周一 09:00",
+        ),
+        ({"weekdays": (0,), "start": datetime(2027, 1, 4, 10, 13)}, "从 2027-01-05 起，每周一 09:00"),
+        ({"weekdays": tuple(range(7)), "kind": "workday"}, "每个工作日 09:00"),
+        ({"weekdays": tuple(range(7))}, "每天 09:00"),
+    ],
+)
+def test_a_repeat_is_spelled_without_what_says_nothing(fields, words):
+    assert Recurrence(every="week", minutes=(540,), **fields).spelled() == words
+
+
+@pytest.mark.parametrize(
+    ("when", "words", "is_part"),
+    [
+        ("每周二和周六八点", "周六的删了", True),
+        ("每周二和周六八点", "周二和周六八点那个", False),
+        ("每天八点和十七点", "取消早上八点的", True),
+        ("每天八点", "取消早上八点的", False),
+    ],
+)
+def test_words_may_name_only_one_of_a_schedules_times(when, words, is_part):
+    assert names_one_time_of_several(words, SHANGHAI.timing(when, WEDNESDAY)) == is_part

@@ -1,0 +1,87 @@
+"""Words in a follow-up that say that part of the last request must not be carried over."""
+
+import re
+
+from nlu import facts as slots
+from nlu.dialogue.context import Context
+from nlu.dialogue.tables import datasets_in
+from nlu.facts import ASIDE, BY, DATASET, PERIOD, TIME, WHERE, Fact, about, of
+from nlu.grammar.hearing import Heard
+from nlu.grammar.patterns import said
+from nlu.scene import Scene
+from nlu.times import find_times
+from skills.period import Period
+
+_AN_EARLIER_ONE = re.compile(
+    "(?:第[一二三123]|上上?一|前一|另外?一)[个份张](?![月周季星礼])|(?:前面|之前|先前|最[早初先]|[最一]开始|开头|原[来先]|上次)[的那]"
+)
+_THE_WHOLE = re.compile(
+    "(?:全国|全公司|整体|总体|全量|全部|所有)(?:的|数据)|(?:全国|全公司|整体|总体)也?[发给]|(?:^|[把要看发])总的"
+)
+_THE_ROWS = re.compile("(?<![这那][个份张])(?:明细|原始数据|详单)")
+_BARE_DAY = re.compile(r"(?P<since>从)?(?P<day>[\d一二三四五六七八九十]{1,3}[号日])(?(since)(?:开始|起))")
+
+
+def pointing_back(heard: Heard, context: Context, *, carries_on: bool) -> list[Fact]:
+    """Only the last request is remembered, so 第一份 and 销售那个 may mean one that is gone."""
+    phrase = heard.phrase
+    has_others = context.last_id > len(context.steps) and not context.waiting and not context.standing
+    if carries_on:
+        points = bool(_AN_EARLIER_ONE.search(said(heard.orders))) or phrase.has("^ ba? that? all send/to")
+        is_unsure = has_others and points
+    else:
+        points = phrase.has("dataset/measure de? that | that/earlier de? value* dataset/measure")
+        points = points or (has_others and phrase.has("^ ba? dataset (de | de? report) send/to"))
+        is_unsure = bool(context.facts) and points and not of(heard.facts, PERIOD)
+    return [Fact(slot=ASIDE, doubt="不确定你说的是之前的哪一份")] if is_unsure else []
+
+
+def left_behind(heard: Heard, old: list[Fact], new: list[Fact]) -> tuple[list[Fact], list[Fact]]:
+    """Both sets of facts, once 其他部门的, 整体的 and 明细 have had their say."""
+    words, job = said(heard.orders), old[0].job if old else 0
+    picked = [] if of(new, WHERE) else [fact for fact in of(old, WHERE) if fact.mode != "drop"]
+    doubt = ""
+    if picked and heard.phrase.has("others"):
+        named = {option[:2] for fact in of(new, BY) for option in fact.options}
+        turned = [fact for fact in picked if not named or any(option[:2] in named for option in fact.options)]
+        if turned and heard.phrase.has("others dimension? (de/ne/send/to | $)") and not heard.phrase.has("dont"):
+            old = [fact.but(mode="drop") if fact in turned else fact for fact in old]
+            new = [fact for fact in new if fact.slot != BY or heard.phrase.has("by/each")]
+            doubt = "" if named else f"我把“其他”理解成了{_listed(turned)}以外的"
+    elif picked and _THE_WHOLE.search(words):
+        old = [fact for fact in old if fact not in picked]
+        doubt = f"没有沿用刚才的{_listed(picked)}"
+    summary = about(old, slots.SUMMARIZE, slots.TREND)
+    wants_rows = heard.phrase.has("detail") and _THE_ROWS.search(words) and not heard.phrase.has("dont/except/not")
+    if summary and wants_rows and datasets_in(old) and not about(new, slots.SUMMARIZE, slots.TREND):
+        sources = [] if of(old, DATASET) else [Fact(slot=DATASET, options=(datasets_in(old)[0],), job=job)]
+        old = [*sources, *(fact for fact in old if fact not in summary)]
+        doubt = "只有明细，没有汇总" if heard.phrase.has("and/add/together/including") else doubt
+    if heard.phrase.has("^ ba? compare de send/to/hand") and "同期" in words:
+        doubt = "我把“同期”理解成了两期对比"
+    return old, [*new, *([Fact(slot=ASIDE, doubt=doubt, job=job)] if doubt else [])]
+
+
+def _listed(facts: list[Fact]) -> str:
+    return "".join(f"“{fact.words}”" for fact in facts)
+
+
+def counted_from(fact: Fact, old: list[Fact], scene: Scene) -> Fact:
+    """前一周呢 counts from the period at hand, not from today, and 5号呢 stays in its month."""
+    current = [each for each in of(old, PERIOD) if each.options]
+    if fact.slot != PERIOD or not current or of(old, TIME):
+        return fact
+    at_hand = Period.parse(current[0].options[0])
+    if fact.words.startswith("前一"):
+        spans = find_times(fact.words, at_hand.start, scene.calendar)
+        return fact.but(options=(str(spans[0].period),)) if spans and spans[0].period else fact
+    if not (found := _BARE_DAY.fullmatch(fact.words)) or "月" not in current[0].words:
+        return fact
+    words = f"{at_hand.start.year}年{at_hand.start.month}月{found['day']}"
+    day = next((span.period for span in find_times(words, scene.now, scene.calendar)), None)
+    if day is None or day.start > scene.now:
+        return fact.but(options=())
+    period = Period(day.start, max(day.end, at_hand.end)) if found["since"] else day
+    is_in_one_month = (at_hand.end - at_hand.start).days <= 31 and day.start < at_hand.end
+    doubt = "" if is_in_one_month else f"我把“{found['day']}”当成了{words}"
+    return fact.but(options=(str(period),), words=period.spelled() if found["since"] else words, doubt=doubt)
