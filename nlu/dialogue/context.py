@@ -47,6 +47,8 @@ class Context(BaseModel, frozen=True):
     """The key of the schedule or rule that this request has become."""
     is_revised: bool = False
     """That schedule has been changed since, so 算了 may mean only the change."""
+    passed_over: str = ""
+    """The last thing said since it ran that nothing was done about. 发给出纳 may then mean that instead."""
     shown: Shown = Shown()
 
     @classmethod

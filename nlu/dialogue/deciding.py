@@ -26,6 +26,8 @@ YES, NO, SEND = "对", "不是", "发吧"
 class Decider:
     scene: Scene
     preferences: Preferences
+    misgivings: tuple[str, ...] = ()
+    """About the message as a whole. Each needs a yes if it has an effect."""
 
     def reading(self, decision: Decision, context: Context, **fields: Any) -> Reading:
         memory = Memory(
@@ -47,7 +49,8 @@ class Decider:
         held = [step for step in chain.steps if holds and step.skill in DELIVERIES and step.after]
         steps = [step for step in chain.steps if step not in held]
         effects = [step for step in chain.steps if self.scene.has_effect(step.skill) and step.id not in chain.earlier]
-        doubts = [*draft.objections, *(draft.guesses if effects or draft.fires else ())]
+        skipped = [f"刚才的“{context.passed_over}”我没有照做"] if context.passed_over else []
+        doubts = [*draft.objections, *((*draft.guesses, *skipped, *self.misgivings) if effects or draft.fires else ())]
         is_habit = context.standing or isinstance(draft.when, Recurrence)
         repeated = {*context.done} - asked_for if asked_for is not None and not is_habit else set()
         if any(step.skill in repeated for step in effects if step not in held):
@@ -111,7 +114,8 @@ class Decider:
         facts = [fact for fact in facts if not (fact.slot == TIME and TODAY in fact.options)]
         fresh = [step for step in context.steps if step not in context.started]
         done = sorted({*context.done, *(step.skill for step in context.steps)})
-        return context.but(state="started", facts=facts, done=done, started=[*fresh, *context.started][:50], ticket="")
+        context = context.but(passed_over="", ticket="")
+        return context.but(state="started", facts=facts, done=done, started=[*fresh, *context.started][:50])
 
     def confirm(self, context: Context, what: str, doubts: list[str], **fields: Any) -> Reading:
         context = self._ticketed(context.but(state="confirming"))

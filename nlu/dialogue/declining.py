@@ -20,6 +20,7 @@ NO_SIZES = "我还不会按数值大小筛选（“{}”），这件事没有办
 _SIZE = re.compile(
     r"(?:[大小高低多少]于|超过|不[到足满]|[<>≥≤])\D{0,2}[\d一二两三四五六七八九十]|[\d十百千万][元块件]?以[上下]"
 )
+_FAULTS = re.compile("(?<!没)有(?:问题|误|错)|对不上|糟糕|难看")
 _WHICH_BY_SIZE = "dataset/measure (?P<size> condition number) unknown/unit? de .* which/amount/fetch"
 _PLAINLY_ORDERS = "(^ | stop/space) filler/you/then/time* (please/ba/to) !already/earlier/self/le/guo/stop+ ($ | stop)"
 _MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
@@ -40,12 +41,14 @@ def declined(
     tokens: list[Token], heard: Heard, context: Context, decider: Decider, examples: Callable[[], list[str]]
 ) -> Reading:
     phrase = Phrase(tokens)
+    is_empty = not phrase.has("!yes/stop/space/le/de/opinion")
+    if context.state == "started" and (not is_empty or _FAULTS.search(said(tokens))):
+        context = context.but(passed_over=said(tokens)[:30])
     if heard.refuses:
         standing = "定时任务还是照常，要停请说“暂停定时任务”。" if phrase.has("time") else ""
         return decider.reading("none", context, text="好的，我不会去做。" + standing)
     if answers.says_no(tokens):
         return decider.reading("none", context, text="好的，有事再叫我。")
-    is_empty = not phrase.has("!yes/stop/space/le/de/opinion")
     if is_empty and context.state == "asked":
         return replace(decider.decide(context, set()), answers=True)  # 好的 settles nothing, so it is asked again.
     if is_empty:

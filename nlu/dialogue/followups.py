@@ -4,7 +4,7 @@ import re
 
 from nlu import facts as slots
 from nlu.dialogue.context import Context, Gap
-from nlu.dialogue.inheriting import counted_from, left_behind, pointing_back
+from nlu.dialogue.inheriting import counted_from, left_behind, on_which_day, pointing_back
 from nlu.dialogue.plugins import bound
 from nlu.dialogue.tables import datasets_in, fitting
 from nlu.facts import (
@@ -141,6 +141,7 @@ def _builds_on(heard: Heard) -> bool:
 def started_afresh(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     """各渠道卖了多少 needs no question if only one data set has a 渠道."""
     facts = [*_with_inherited(heard, context), *pointing_back(heard, context, carries_on=False)]
+    facts += on_which_day(heard, context, scene)
     if of(facts, *SOURCES, MEASURE) or plugins_in(facts):
         return facts
     if not heard.phrase.has("amount/order/trend") and len(of(facts, slots.BY)) < 2:

@@ -12,13 +12,17 @@ from nlu.scene import Scene
 from nlu.times import find_times
 from skills.period import Period
 
-_AN_EARLIER_ONE = re.compile(
-    "(?:第[一二三123]|上上?一|前一|另外?一)[个份张](?![月周季星礼])|(?:前面|之前|先前|最[早初先]|[最一]开始|开头|原[来先]|上次)[的那]"
+AN_EARLIER_ONE = re.compile(
+    "(?:第[一二三123]|上上?一|前一|另外?一)[个份张](?![月周季星礼])|(?:[前上][面边头]|之前|先前|最[早初先]|[最一]开始|开头|原[来先]|上次)[的那]"
 )
+_SEVERAL = re.compile("[这那][俩仨些]|[这那][两几三][个份张](?![月周季星礼])|一[起并块]儿?都?发")
 _THE_WHOLE = re.compile(
     "(?:全国|全公司|整体|总体|全量|全部|所有)(?:的|数据)|(?:全国|全公司|整体|总体)也?[发给]|(?:^|[把要看发])总的"
 )
 _THE_ROWS = re.compile("(?<![这那][个份张])(?:明细|原始数据|详单)")
+_A_PAST_DAY = re.compile("[昨前][天晚日]")
+_PINNED_DAY = re.compile(r"(\d{4})年(\d+)月(\d+)日")
+_BARE_CLOCK = re.compile(r"(?:[上中下]午|[早晚]上)?[\d一二两三四五六七八九十]+[点:：][\d一二三四五十半刻分]*")
 _BARE_DAY = re.compile(r"(?P<since>从)?(?P<day>[\d一二三四五六七八九十]{1,3}[号日])(?(since)(?:开始|起))")
 
 
@@ -27,13 +31,24 @@ def pointing_back(heard: Heard, context: Context, *, carries_on: bool) -> list[F
     phrase = heard.phrase
     has_others = context.last_id > len(context.steps) and not context.waiting and not context.standing
     if carries_on:
-        points = bool(_AN_EARLIER_ONE.search(said(heard.orders))) or phrase.has("^ ba? that? all send/to")
+        words = said(heard.orders)
+        points = bool(AN_EARLIER_ONE.search(words) or _SEVERAL.search(words)) or phrase.has("^ ba? that? all send/to")
         is_unsure = has_others and points
     else:
         points = phrase.has("dataset/measure de? that | that/earlier de? value* dataset/measure")
         points = points or (has_others and phrase.has("^ ba? dataset (de | de? report) send/to"))
         is_unsure = bool(context.facts) and points and not of(heard.facts, PERIOD)
     return [Fact(slot=ASIDE, doubt="不确定你说的是之前的哪一份")] if is_unsure else []
+
+
+def on_which_day(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
+    """十点提醒我开会, straight after something was set for tomorrow, may be for tomorrow too."""
+    days = [found for fact in of(context.facts, TIME) if (found := _PINNED_DAY.match(fact.words))]
+    times = [fact.words for fact in of(heard.facts, TIME) if fact.words]
+    if not (context.standing and days and times and all(map(_BARE_CLOCK.fullmatch, times))):
+        return []
+    is_today = tuple(map(int, days[0].groups())) == (scene.now.year, scene.now.month, scene.now.day)
+    return [] if is_today else [Fact(slot=ASIDE, doubt=f"不确定“{times[0]}”是不是也在{days[0][0]}")]
 
 
 def left_behind(heard: Heard, old: list[Fact], new: list[Fact]) -> tuple[list[Fact], list[Fact]]:
@@ -51,6 +66,8 @@ def left_behind(heard: Heard, old: list[Fact], new: list[Fact]) -> tuple[list[Fa
     elif picked and _THE_WHOLE.search(words):
         old = [fact for fact in old if fact not in picked]
         doubt = f"没有沿用刚才的{_listed(picked)}"
+    if of(new, PERIOD) and heard.phrase.has("^ time send/hand") and _A_PAST_DAY.match(words):
+        doubt = f"我把{_listed(of(new, PERIOD))}当成了数据的日期"
     summary = about(old, slots.SUMMARIZE, slots.TREND)
     wants_rows = heard.phrase.has("detail") and _THE_ROWS.search(words) and not heard.phrase.has("dont/except/not")
     if summary and wants_rows and datasets_in(old) and not about(new, slots.SUMMARIZE, slots.TREND):

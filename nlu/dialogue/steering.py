@@ -8,6 +8,7 @@ from nlu.dialogue import answers
 from nlu.dialogue.context import Context
 from nlu.dialogue.deciding import Decider
 from nlu.dialogue.revising import may_name_its_time
+from nlu.dialogue.tables import datasets_in
 from nlu.dialogue.watching import is_watch
 from nlu.facts import MAIL, POST, RECIPIENTS, REMIND, TIME, TODAY, Fact, Slot, about, of, plugins_in, revised
 from nlu.grammar import steering as grammar
@@ -155,7 +156,10 @@ def without_recipients(heard: Heard, context: Context) -> list[Fact] | None:
 
 
 def spares_a_stranger(tokens: list[Token], context: Context, workspace: Workspace) -> bool:
-    """管理群就别发了 calls nothing off if it went to another group."""
+    """管理群就别发了 calls nothing off if it went to another group, nor 领料就别发了 if other data went."""
+    data = {name for token in tokens for name in token.senses.get("dataset", ())}
+    if data and (at_hand := datasets_in(context.facts)) and data.isdisjoint(at_hand):
+        return True
     named = [name for token in tokens for tag in ("contact", "group") for name in token.senses.get(tag, ())]
     known = [name for fact in of(context.facts, *RECIPIENTS) for name in fact.options]
     return bool(named and known) and {*named, *workspace.receivers(named)}.isdisjoint(workspace.receivers(known))

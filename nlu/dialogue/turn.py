@@ -9,6 +9,7 @@ from nlu.dialogue.context import LIFETIME, Context
 from nlu.dialogue.deciding import Decider
 from nlu.dialogue.declining import NO_SIZES, declined, size_in
 from nlu.dialogue.followups import carried_on, follows, started_afresh
+from nlu.dialogue.misgivings import misgivings, with_care
 from nlu.dialogue.relevance import is_request
 from nlu.facts import DELIVERIES, HOLD, SOURCES, TIME, Fact, about, of, plugins_in, revised
 from nlu.grammar.conditions import supposing_in
@@ -47,9 +48,10 @@ class Turn:
         if ticket and ticket != self.context.ticket:
             return self._nothing("这个问题已经过期，或者不是问你的。请把要做的事再说一遍。")
         text = steering.of_the_draft(text, self.context)
-        turn = replace(self, context=self.context.but(shown=Shown()))
+        doubts = misgivings(text, self.tag(text), self.context, self._hear)
+        turn = replace(self, context=self.context.but(shown=Shown()), decider=replace(self.decider, misgivings=doubts))
         steered = steering.steered(text, self.context, self.decider, self.tag, self._hear)
-        return steered or turn._revision(text) or turn._read(text, ticket)
+        return with_care(steered or turn._revision(text) or turn._read(text, ticket), text, self.context, doubts)
 
     def _revision(self, text: str) -> Reading | None:
         context, (rest, waits), (before, bound) = self.context, without_waiting(text), without_bounds(text)

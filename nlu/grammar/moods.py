@@ -103,6 +103,8 @@ _SOMEONE_ELSE_ACTS = (
     _Rule(ORDER, "clock de? text $"),
     # Anyone else at the head of a clause is its subject; but not 方总也发一份
     _Rule(REMARK, f"{_OPENING} {_SOMEONE}", f"{_OPENING} ({PERSON}/{PLACE} and?){{0,20}} {_RECEIVES}"),
+    # 大家记得交月报
+    _Rule(REMARK, "^ everyone time? hand report"),
     # 表宋佳在做, 都是宋佳做, 等方总回来, 表我放桌上
     _Rule(REMARK, f"{THING}/that {_SOMEONE} time/later/at/also/all* {WORK}/delete/archive/call/says"),
     _Rule(REMARK, f"is {_SOMEONE} at? {WORK} | condition {_SOMEONE} | opinion {_SOMEONE} {VERB}"),

@@ -90,3 +90,55 @@ def test_sparing_someone_who_gets_nothing_cancels_nothing():
     assert say("把上周的出圃发到苗圃群", "门市群就别发了").decision == "none"
     assert say("把上周的出圃发到苗圃群", "苗圃群就别发了").control == "cancel"
     assert say("把上周的出圃发给股东", "方总就别发了").control == "cancel"
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [ROSES, "发给出纳？"],
+        [ROSES, "发给方总对吧"],
+        [ROSES, "发给方总还是出纳"],
+        [ROSES, "无误的话发给方总"],
+        [ROSES, "宋佳说发给出纳"],
+        [ROSES, "前天发给出纳"],
+        [ROSES, "排班", "发给出纳"],
+        [ROSES, "排班", "好的", "每天八点发给出纳"],
+        [ROSES, "有问题", "发给出纳"],
+        [ROSES, "各位记得交月报", "发给出纳"],
+        [ROSES, "上个月的领料", "上边那份发给方总"],
+        [ROSES, "上个月的领料", "这俩发给方总"],
+        ["每天八点提醒我巡棚", "改成九点？"],
+        ["后天八点提醒我巡棚", "下午四点提醒我浇水"],
+    ],
+)
+def test_an_effect_in_doubt_runs_only_after_a_yes(turns):
+    assert (say(*turns).decision, say(*turns, "对").decision) == ("confirm", "run")
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [ROSES, "不错，谢谢", "发给出纳"],
+        [ROSES, "能帮我发给出纳吗？"],
+        [ROSES, "排班", "上个月呢？"],
+        [ROSES, "排班", "上个月呢", "发给出纳"],
+        [ROSES, "排班", "把昨天的领料发给出纳"],
+        ["明天八点提醒我问问苗到了没？"],
+    ],
+)
+def test_thanks_politeness_and_a_newer_result_raise_no_doubt(turns):
+    assert say(*turns).decision == "run"
+
+
+@pytest.mark.parametrize("turns", [["停掉？"], ["例会", "取消吧"], ["出纳说不要了"], ["前面那个停掉"]])
+def test_a_schedule_is_not_stopped_on_words_that_may_mean_something_else(turns):
+    assert say("每天八点把昨天的出圃发给出纳", *turns).steering.is_doubtful
+
+
+def test_the_button_for_a_change_that_was_put_as_a_question_is_no_question():
+    steering = say("把定时任务3改成九点？").steering
+    assert (steering.is_doubtful, say(f"把定时任务 3 {steering.rest}").steering.is_doubtful) == (True, False)
+
+
+def test_refusing_other_data_calls_nothing_off():
+    assert say("把上周的出圃发给方总", "领料就别发了").decision == "none"
