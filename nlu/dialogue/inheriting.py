@@ -20,6 +20,8 @@ _THE_WHOLE = re.compile(
     "(?:全国|全公司|整体|总体|全量|全部|所有)(?:的|数据)|(?:全国|全公司|整体|总体)也?[发给]|(?:^|[把要看发])总的"
 )
 _THE_ROWS = re.compile("(?<![这那][个份张])(?:明细|原始数据|详单)")
+_THE_LATEST = re.compile("(?:最新|当前|目前|现在|实时)(?:的|数据)|最新[发给]")
+_A_DOCUMENT = re.compile("纪要|工作(?:总结|汇报|报告|简报)")
 _A_PAST_DAY = re.compile("[昨前][天晚日]")
 _PINNED_DAY = re.compile(r"(\d{4})年(\d+)月(\d+)日")
 _BARE_CLOCK = re.compile(r"(?:[上中下]午|[早晚]上)?[\d一二两三四五六七八九十]+[点:：][\d一二三四五十半刻分]*")
@@ -76,7 +78,28 @@ def left_behind(heard: Heard, old: list[Fact], new: list[Fact]) -> tuple[list[Fa
         doubt = "只有明细，没有汇总" if heard.phrase.has("and/add/together/including") else doubt
     if heard.phrase.has("^ ba? compare de send/to/hand") and "同期" in words:
         doubt = "我把“同期”理解成了两期对比"
+    doubt = doubt or _maybe_other_content(heard, old, new)
     return old, [*new, *([Fact(slot=ASIDE, doubt=doubt, job=job)] if doubt else [])]
+
+
+def _maybe_other_content(heard: Heard, old: list[Fact], new: list[Fact]) -> str:
+    """The doubt, if what is to be sent is called by words that need not mean the result at hand."""
+    if not about(new, *slots.DELIVERIES) or not datasets_in(old):
+        return ""
+    is_a_document = heard.phrase.has("purpose digest/report/data") or _A_DOCUMENT.search(said(heard.orders))
+    if is_a_document and not of(new, *slots.SOURCES):
+        return "不确定你要发的是不是刚才那份数据"
+    if of(old, PERIOD) and not of(new, PERIOD, TIME, slots.CORRECTED) and _THE_LATEST.search(said(heard.orders)):
+        return "数据的日期还是刚才的"
+    if not of([*old, *new], slots.TOP) and heard.phrase.has("^ ba? measure? order de? that? dimension? send/to/hand"):
+        return "发的是整个排名，不只是其中一个"
+    dropped = [fact for fact in of(new, WHERE) if fact.mode == "drop"]
+    picked = {fact.options for fact in of(old, WHERE) if fact.mode != "drop"}
+    columns = {option[:2] for fact in dropped for option in fact.options}
+    alike = {options for options in picked if any(option[:2] in columns for option in options)}
+    if alike and dropped == of(new, WHERE) and alike <= {fact.options for fact in dropped}:
+        return f"不确定是不再只看{_listed(dropped)}，还是要把它排除"
+    return ""
 
 
 def _listed(facts: list[Fact]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nlu.dialogue.context import Context
 from nlu.dialogue.inheriting import AN_EARLIER_ONE
-from nlu.facts import SOURCES, TEXT, of, plugins_in
+from nlu.facts import BY, MEASURE, PERIOD, SOURCES, TEXT, WHERE, of, plugins_in
 from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import Phrase
 from nlu.reading import Reading
@@ -17,6 +17,8 @@ _QUESTION = re.compile(r"(?:\?|[是对]吧|是不)[ ?!.]*$")
 _POLITE = re.compile("(?:好|行|可以|成)(?:吗|么|嘛|不|不[好行])[ ?!.]*$|谢")
 _SUGGESTS = re.compile("要不|不如")
 _PROVIDED = re.compile("(?:没问题|没错|无误|同意|对|行|合适|有必要|需要)了?的话(?!再)")
+_FAULTED = re.compile("(?:数[据字]?|表格?|结果)(?:好像|有点|还是?|也|都)?(?:不太?[对准全]|有误|有问题|错了)")
+_DEFERRED = re.compile("再(?:暂停|停|删|取消|关|恢复)(?!一[次遍])")
 _OPTION = "contact/group/time/value/dataset"
 _EITHER = f"{_OPTION} de? nevermind send/to* {_OPTION}"
 _RELAYED = "^ contact&!dataset/value says"
@@ -30,10 +32,17 @@ def misgivings(text: str, tokens: list[Token], context: Context, hear: Callable[
         "不确定你是在问，还是要我去办": _QUESTION.search(words) and not is_polite,
         "不确定你选的是哪一个": "还是" in words and "吧" not in words and phrase.has(_EITHER),
         "你说的前提我判断不了": _PROVIDED.search(words),
+        "你说数据不对，这份还没有改过": context.facts and _FAULTED.search(words) and not _mends(hear(text)),
         "这像是在转述别人的话": context.facts and phrase.has(_RELAYED) and not of(hear(text).facts, *SOURCES),
     }
     found = tuple(doubt for doubt, applies in signs.items() if applies)
     return () if found and _carries_a_text(context, hear(text)) else found
+
+
+def _mends(heard: Heard) -> bool:
+    """数不对，换成上周的 and 数不对，重新跑 do not send the same figures."""
+    changes = of(heard.facts, *SOURCES, PERIOD, WHERE, BY, MEASURE)
+    return bool(changes) or heard.phrase.has("redo/refresh/corrected/again")
 
 
 def _carries_a_text(context: Context, heard: Heard) -> bool:
@@ -47,7 +56,8 @@ def with_care(reading: Reading, text: str, context: Context, doubts: tuple[str, 
         return reading
     has_moved_on = context.passed_over and not _NAMES_ONE.search(text)
     may_be_another = steering.key and not steering.numbers and (has_moved_on or AN_EARLIER_ONE.search(text))
-    if not (doubts or may_be_another):
+    is_for_later = not steering.rest and _DEFERRED.search(text) and not re.match("[那请你]?再", text)  # 以后再停
+    if not (doubts or may_be_another or is_for_later):
         return reading
     # The button says `rest` again, and must not be a question too.
     rest = re.sub("(?:[?？!！。，, ]|[是对]吧|是不)+$", "", steering.rest)

@@ -142,3 +142,35 @@ def test_the_button_for_a_change_that_was_put_as_a_question_is_no_question():
 
 def test_refusing_other_data_calls_nothing_off():
     assert say("把上周的出圃发给方总", "领料就别发了").decision == "none"
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [ROSES, "会议总结发给方总"],
+        [ROSES, "工作简报发给方总"],
+        [ROSES, "当前的发给出纳"],
+        [ROSES, "去掉月季发给出纳"],
+        [ROSES, "这数据不对，发给方总就完了"],
+        ["上周各品种的货款", "最低的那个发给出纳"],
+    ],
+)
+def test_words_that_may_not_mean_the_result_at_hand_send_it_only_after_a_yes(turns):
+    assert (say(*turns).decision, say(*turns, "对").decision) == ("confirm", "run")
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [ROSES, "总结一下发给方总"],
+        ["上周的货款", "去掉月季发给出纳"],
+        ["上周各品种的货款", "最低的两个发给出纳"],
+    ],
+)
+def test_plain_changes_to_the_result_at_hand_are_sent_at_once(turns):
+    assert say(*turns).decision == "run"
+
+
+@pytest.mark.parametrize(("words", "asks"), [("以后再取消", True), ("明天再取消", True), ("取消吧", False)])
+def test_stopping_later_is_not_stopping_now(words, asks):
+    assert say("明天八点提醒我巡棚", words).steering.is_doubtful == asks
