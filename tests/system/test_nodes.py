@@ -86,7 +86,7 @@ def test_a_dead_nodes_work_moves_and_its_effects_are_settled_by_its_ledger(lab):
     assert lab.look(booked)["state"] == "completed", "a yes from verify settles it"
     assert lab.look(unbooked)["state"] == "waiting", "a no does not, while the node may yet wake"
     assert lab.look(paying)["steps"][0]["in_doubt"]
-    assert "失联" in alerts(lab)
+    until(lambda: "失联" in alerts(lab))
 
     lab.worker("a")
     lab.await_state(unbooked, "completed")
@@ -166,10 +166,9 @@ def test_the_coordinator_needs_no_copy_of_a_plugin_and_shuns_a_copy_that_disagre
         (lab.root / name / "plugins" / "far.py").write_text(source)
         lab.worker(name, folder=lab.root / name)
 
-    admin = lab.chat("@zhang")
     node_with("old", "who: str")
     node_with("new", "who: str, loud: bool = False")
-    assert "far.greet" in admin.reply()["text"]
+    until(lambda: "far.greet" in alerts(lab), what=lambda: alerts(lab))
     run = lab.run(*(step(f"s{n}", "far.greet", who="甲") for n in range(6)))
     assert {each["output"] for each in run["steps"]} == {"old"}
     assert "版本不一致" in lab.command("nodes").stdout
