@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import sys
 from typing import Any
 
@@ -7,6 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from zhaoban.commands import bundle, listening, nodes, operations, rules, running, runs, schedules, setup, skills
+from zhaoban.commands.usage import explained, give_help_in_chinese
 from zhaoban.errors import StartError
 
 SECTIONS = {
@@ -18,7 +20,11 @@ SECTIONS = {
 """The commands, in the order in which a newcomer needs them."""
 
 
-class _Sectioned(TyperGroup):
+class _Root(TyperGroup):
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        give_help_in_chinese(self)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for title, names in SECTIONS.items():
             with formatter.section(title):
@@ -26,7 +32,7 @@ class _Sectioned(TyperGroup):
 
 
 app = typer.Typer(
-    cls=_Sectioned,
+    cls=_Root,
     help="照办：在群里说一句话，把办公室的活办完。",
     add_completion=False,
     rich_markup_mode=None,
@@ -38,8 +44,15 @@ for _subject in (setup, running, runs, schedules, rules, skills, nodes, listenin
 
 
 def main() -> None:
+    # At the usual 700, a fifth of a start and a tenth of a busy coordinator's time go on looking for cycles.
+    gc.set_threshold(50_000)
     try:
-        app(prog_name="zhaoban")
+        sys.exit(app(prog_name="zhaoban", standalone_mode=False))
+    except typer.TyperException as error:
+        print(explained(error), file=sys.stderr)
+        sys.exit(error.exit_code)
+    except typer.Abort:
+        sys.exit("已中止。")
     except StartError as error:
         sys.exit(str(error))
     except OSError as error:

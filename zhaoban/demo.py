@@ -22,7 +22,7 @@ from zhaoban.processes import LocalWorker, free_port
 from zhaoban.sample import write_sample
 
 MAX_MAILS_SHOWN = 50
-SAMPLE_WORK = Path(__file__).with_name("sample_work")
+SAMPLE_WORK = Path(__file__).with_name("sample") / "work"
 """Schedules and a rule. They are copied only once, so that what is changed in the console stays."""
 
 

@@ -1,4 +1,4 @@
-"""`zhaoban listen`, and the commands that hand out its token. A room's sound never leaves this process."""
+"""`zhaoban listen`. A room's sound never leaves this process."""
 
 import json
 import queue
@@ -10,7 +10,6 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from bot.api.listeners import PREFIX
 from bot.voice.wake import Waking
@@ -21,7 +20,6 @@ from skills.builtin.speech.settings import SpeechSettings
 from skills.builtin.speech.text import tidied
 from skills.builtin.speech.utterances import Utterance, Utterances
 from skills.errors import Failure
-from zhaoban.admin import Admin
 from zhaoban.environment import Environment
 from zhaoban.errors import StartError
 from zhaoban.sections import load_section
@@ -125,20 +123,3 @@ def _send(call: Callable[..., Any], text: str) -> None:
             _show(f"已发出：{text}")
             return
     _show(f"连不上主机，不知道这句话送到没有，请到聊天里看一下：{text}")
-
-
-class ListenerAdmin(Admin):
-    def add_listener(self, node: str, contact: str, group: str | None) -> None:
-        token = self._call("POST", f"/listeners/{quote(node, safe='')}", {"contact": contact, "group": group})["token"]
-        _show("在那台机器的工作区文件夹里运行（令牌只显示这一次；地址请换成它能访问到的）：")
-        _show(f"    ZHAOBAN_TOKEN={token} zhaoban listen --coordinator {self._url}")
-
-    def remove_listener(self, node: str) -> None:
-        self._call("DELETE", f"/listeners/{quote(node, safe='')}")
-        _show(f"{node} 的收音令牌已经作废。")
-
-    def list_listeners(self) -> None:
-        listeners = self._call("GET", "/listeners")["listeners"]
-        _show(
-            "\n".join(f"{each['node']}  {each['contact']}  {each['chat']}" for each in listeners) or "还没有收音令牌。"
-        )

@@ -18,8 +18,8 @@ from skills.workspace import Workspace
 from tests.docs.pages import blocks
 from zhaoban.catalog import builtin_specs
 from zhaoban.demo import SAMPLE_WORK
-from zhaoban.doctor import other_sections
 from zhaoban.sections import load_settings
+from zhaoban.setup.doctor import other_sections
 
 COMPANY = {
     "contacts": {"李总": {}, "财务部": {}},

@@ -9,7 +9,7 @@ import typer
 from typer.testing import CliRunner
 
 from tests.docs.pages import PAGES, ROOT, fences, tokens
-from zhaoban.cli import SECTIONS, app
+from zhaoban.cli import SECTIONS, app, main
 
 # At the start of a command, after any variables, or as the program that sudo or Compose runs.
 CALL = re.compile(r"(?:^(?:\w+=\S+ )*|[|&;] |bin/|coordinator )zhaoban +([^\n]+?)(?= +[#|&;<>]|$)", re.MULTILINE)
@@ -52,7 +52,7 @@ def test_a_pages_commands_parse(page):
 
 def test_the_commands_that_messages_advise_exist():
     packages = ("zhaoban", "bot", "scheduler", "engine", "skills")
-    paths = [ROOT / "zhaoban/starter.toml", *(path for name in packages for path in (ROOT / name).rglob("*.py"))]
+    paths = [ROOT / "zhaoban/setup/starter.toml", *(path for name in packages for path in (ROOT / name).rglob("*.py"))]
     advised = {line for path in paths for line in MENTION.findall(path.read_text("utf-8"))}
     assert "dataset add" in advised
     assert [*filter(None, map(fault, advised))] == []
@@ -68,3 +68,29 @@ def test_help_lists_every_command_once_and_the_first_steps_first():
     listed = re.findall(r"^  ([a-z]+)  ", CliRunner().invoke(app, ["--help"]).output, re.MULTILINE)
     assert listed == [name for names in SECTIONS.values() for name in names]
     assert (listed[:2], sorted(listed)) == (["demo", "init"], sorted(root().commands))
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "words"),
+    [
+        ("worker --help", 0, "[必填]"),
+        ("node", 2, "命令:"),
+        ("worker", 2, "缺少 '--name'"),
+        ("ruls", 2, "是不是想写 'rules'"),
+        ("up --prot 1", 2, "没有 --prot 这个选项"),
+        ("up --port", 2, "要跟一个值"),
+        ("up --port x", 2, "要写成整数"),
+        ("up --port 99999", 2, "不能大于 65535"),
+        ("debug maybe", 2, "只能是 'on', 'off'"),
+        ("backup a b", 2, "多写了 b"),
+        ("rules judge a 1", 2, "缺少 'yes|no'"),
+    ],
+)
+def test_typer_speaks_chinese(monkeypatch, capsys, line, code, words):
+    monkeypatch.setattr("sys.argv", ["zhaoban", *line.split()])
+    monkeypatch.setattr("gc.set_threshold", lambda _: None)
+    with pytest.raises(SystemExit) as ending:
+        main()
+    said = "".join(capsys.readouterr())
+    assert (ending.value.code, words in said) == (code, True), said
+    assert not re.search(r"\b(?!Valkey|MB)[A-Z][A-Za-z]+", said)

@@ -7,7 +7,7 @@ from importlib.resources import files
 import pytest
 
 from zhaoban.errors import StartError
-from zhaoban.init import init
+from zhaoban.setup.init import init
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_doctor_checks_rules_schedules_sources_endpoints_and_the_browser(tmp_pat
 
 
 def test_the_starters_examples_of_other_systems_work_once_uncommented(tmp_path, command):
-    starter = files("zhaoban").joinpath("starter.toml").read_text("utf-8")
+    starter = files("zhaoban.setup").joinpath("starter.toml").read_text("utf-8")
     examples = re.findall(r"^# \[(?:server|sources|endpoints|browser).*\n(?:# .*\n)*", starter, re.MULTILINE)
     (tmp_path / "zhaoban.toml").write_text(re.sub(r"(?m)^# ", "", "".join(examples)), "utf-8")
     (tmp_path / "secrets.env").write_text("SHOP_TOKEN=a-long-enough-token\nSHOP_PASSWORD=b")

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from zhaoban.bundle import EXTRAS, add_guides, make_bundle
 from zhaoban.errors import StartError
+from zhaoban.setup.bundle import EXTRAS, add_guides, make_bundle
 
 OTHER_PATCH = f"{sys.version_info.major}.{sys.version_info.minor}.{int(sys.version_info.micro == 0)}"
 

@@ -9,7 +9,7 @@ from engine.run import ActionKind
 from engine.states import ACTION, RUN, STEP
 from scheduler.rules import lanes
 from scheduler.schedules import schedule
-from zhaoban import states
+from zhaoban.commands import states
 
 
 def test_every_state_has_a_word():

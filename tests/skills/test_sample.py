@@ -7,10 +7,10 @@ import pytest
 
 from skills.builtin import data, report
 from tests.skills.desk import days
-from zhaoban.dataset_add import add_dataset
 from zhaoban.errors import StartError
 from zhaoban.sample import write_sample
 from zhaoban.settings import load_workspace
+from zhaoban.setup.dataset_add import add_dataset
 
 EXPORT = """费用表
 报销单号,提交日期,部门,报销金额,电话

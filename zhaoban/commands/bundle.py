@@ -32,7 +32,7 @@ def bundle(
 ) -> None:
     """做一个离线安装包，给不能上网的机器用。"""
     from skills.builtin.speech.local import DEFAULT_MODELS
-    from zhaoban.bundle import make_bundle
+    from zhaoban.setup.bundle import make_bundle
 
     extras = [name.strip() for each in extra or () for name in each.split(",")]
     model = None if no_model else model or (DEFAULT_MODELS[download_from] if "voice" in extras else None)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from zhaoban.admin import Admin, row
 from zhaoban.commands.options import HERE, Address, Folder
 
 app = typer.Typer()
@@ -34,22 +35,24 @@ def listener_add(
     coordinator: Address = None,
 ) -> None:
     """给一个节点发收音令牌；它原来的随即作废。"""
-    from zhaoban.listen import ListenerAdmin
-
-    ListenerAdmin(workspace, coordinator).add_listener(node, contact, group)
+    admin = Admin(workspace, coordinator)
+    token = admin.call("POST", "listeners", node, body={"contact": contact, "group": group})["token"]
+    row("在那台机器的工作区文件夹里运行（令牌只显示这一次；地址请换成它能访问到的）：")
+    row(f"    ZHAOBAN_TOKEN={token} zhaoban listen --coordinator {admin.url}")
 
 
 @listener.command("remove")
 def listener_remove(node: str, workspace: Folder = HERE, coordinator: Address = None) -> None:
     """作废一个节点的收音令牌。"""
-    from zhaoban.listen import ListenerAdmin
-
-    ListenerAdmin(workspace, coordinator).remove_listener(node)
+    Admin(workspace, coordinator).call("DELETE", "listeners", node)
+    row(f"{node} 的收音令牌已经作废。")
 
 
 @listener.command("list")
 def listener_list(workspace: Folder = HERE, coordinator: Address = None) -> None:
     """查看哪些节点有收音令牌。"""
-    from zhaoban.listen import ListenerAdmin
-
-    ListenerAdmin(workspace, coordinator).list_listeners()
+    found = Admin(workspace, coordinator).call("GET", "listeners")["listeners"]
+    for each in found:
+        row(each["node"], each["contact"], each["chat"])
+    if not found:
+        row("还没有收音令牌。")

@@ -1,11 +1,13 @@
 """Backups, retention and logs."""
 
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from zhaoban.admin import Admin, row
 from zhaoban.commands.options import HERE, Address, Folder
 
 app = typer.Typer()
@@ -32,9 +34,7 @@ def backup(file: _File, workspace: Folder = HERE) -> None:
 @app.command()
 def restore(file: _File, workspace: Folder = HERE) -> None:
     """把备份恢复到一个空文件夹。"""
-    from datetime import datetime
-
-    from zhaoban.environment import database_file
+    from zhaoban.environment import database_file, unseen_file
     from zhaoban.operations.backup import outside
     from zhaoban.operations.restore import restore
 
@@ -45,15 +45,15 @@ def restore(file: _File, workspace: Folder = HERE) -> None:
         print(f"这些数据读的是工作区外面的文件，请核对 zhaoban.toml 里的路径：{'、'.join(datasets)}")
     print("备份之后移除的人和节点、取消的定时任务和规则都回来了，启动后管理员会收到一份清单。")
     print(f"请先停掉原来的那一台，再运行 zhaoban up --workspace {workspace}")
+    if unseen_file(workspace).exists():
+        print(f"这里看不到那一台是不是还开着。确认它停了以后，请删掉 {unseen_file(workspace)}，这一台才会正式接手。")
     print("备份时没办完的事，之后可能已经办过了，所以再办之前都会先问人。")
 
 
 @app.command()
 def clean(workspace: Folder = HERE, coordinator: Address = None) -> None:
     """马上清理过了保留期的事件、录音、文件和记录。"""
-    from zhaoban.operations.admin import OperationsAdmin
-
-    OperationsAdmin(workspace, coordinator).clean()
+    row(Admin(workspace, coordinator).call("POST", "cleanups")["text"])
 
 
 @app.command()
@@ -64,6 +64,8 @@ def debug(
     coordinator: Address = None,
 ) -> None:
     """打开或关闭主机和节点的调试日志，不用重启。"""
-    from zhaoban.operations.admin import OperationsAdmin
-
-    OperationsAdmin(workspace, coordinator).debug(None if switch is None else switch is _Switch.on, minutes)
+    wish = {"debug": switch is _Switch.on, "minutes": minutes} if switch else None
+    if until := Admin(workspace, coordinator).call("POST" if wish else "GET", "logs", body=wish)["until"]:
+        row(f"调试日志开着，{datetime.fromisoformat(until).astimezone():%m-%d %H:%M} 自动关闭。")
+    else:
+        row("调试日志关着。")

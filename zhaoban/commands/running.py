@@ -5,12 +5,15 @@ from typing import Annotated
 
 import typer
 
-from zhaoban.commands.options import HERE, Folder, Host, RedisPort
+from zhaoban.commands.options import HERE, Folder
 
 app = typer.Typer()
 
 _Host = Annotated[
     str | None, typer.Option(help="监听的地址，不写就用 [server] 的 host 或 127.0.0.1；对外开放写 0.0.0.0")
+]
+_RedisPort = Annotated[
+    int | None, typer.Option(min=1, max=65535, help="内置 Valkey 的端口，不写就自动选；对外开放时是 --port 加 1")
 ]
 _Port = Annotated[int | None, typer.Option(min=0, max=65535, help="监听的端口，不写就用 [server] 的 port 或 8700")]
 
@@ -18,7 +21,7 @@ _Port = Annotated[int | None, typer.Option(min=0, max=65535, help="监听的端�
 @app.command()
 def demo(
     workspace: Folder = Path("demo-workspace"),
-    host: Host = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="监听的地址；要让别的机器访问，写 0.0.0.0")] = "127.0.0.1",
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="监听的端口，不写就找一个空闲的")] = None,
 ) -> None:
     """用一家示例公司试试看，不需要任何账号。"""
@@ -37,7 +40,7 @@ def up(
     port: _Port = None,
     workers: Annotated[int, typer.Option(min=0, max=64, help="本机节点的个数")] = 2,
     host: _Host = None,
-    redis_port: RedisPort = None,
+    redis_port: _RedisPort = None,
 ) -> None:
     """在这台机器上启动全部：主机、内置的 Valkey 和几个节点。"""
     import asyncio
@@ -61,7 +64,7 @@ def up(
 
 
 @app.command()
-def serve(workspace: Folder = HERE, port: _Port = None, host: _Host = None, redis_port: RedisPort = None) -> None:
+def serve(workspace: Folder = HERE, port: _Port = None, host: _Host = None, redis_port: _RedisPort = None) -> None:
     """只启动主机，节点另外用 worker 启动。"""
     up(workspace, port, 0, host, redis_port)
 

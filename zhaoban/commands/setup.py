@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from zhaoban.admin import Admin, row
 from zhaoban.commands.options import HERE, Address, Folder
+from zhaoban.errors import StartError
 
 app = typer.Typer()
 dataset = typer.Typer(help="把自己的表格交给照办。", no_args_is_help=True)
@@ -22,7 +24,7 @@ def init(
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="监听的端口，不写就按 --url 来定")] = None,
 ) -> None:
     """新建一个工作区。"""
-    from zhaoban.init import init
+    from zhaoban.setup.init import init
 
     init(folder, url, host, port)
 
@@ -30,7 +32,7 @@ def init(
 @app.command()
 def doctor(workspace: Folder = HERE) -> None:
     """逐项检查设置、数据和各个账号，并告诉你怎么改。不发任何消息。"""
-    from zhaoban.doctor import doctor
+    from zhaoban.setup.doctor import doctor
 
     raise typer.Exit(0 if doctor(workspace) else 1)
 
@@ -56,7 +58,7 @@ def dataset_add(
     yes: Annotated[bool, typer.Option("--yes", help="不再询问，直接写入")] = False,
 ) -> None:
     """看一个表格里有什么，把它加进 zhaoban.toml。"""
-    from zhaoban.dataset_add import add_dataset
+    from zhaoban.setup.dataset_add import add_dataset
 
     add_dataset(workspace, file, name, yes)
 
@@ -76,22 +78,24 @@ def contacts_import(
 @contacts.command("admitted")
 def contacts_admitted(workspace: Folder = HERE, coordinator: Address = None) -> None:
     """查看在聊天里加入、忽略和等着决定的人和群。"""
-    from zhaoban.contacts.admitted import Admitted
-
-    Admitted(workspace, coordinator).show()
+    found = Admin(workspace, coordinator).call("GET", "admissions")["admissions"]
+    for each in found:
+        row(each["name"], each["state"], each["address"], f"经手：{each['decided_by']}" if each["decided_by"] else "")
+    if not found:
+        row("除了 zhaoban.toml 里写的，还没有别人。")
 
 
 @contacts.command("remove")
 def contacts_remove(name: str, workspace: Folder = HERE, coordinator: Address = None) -> None:
     """移除一个在聊天里加入或忽略的人或群，立即生效。"""
-    from zhaoban.contacts.admitted import Admitted
-
-    Admitted(workspace, coordinator).remove(name)
+    row(Admin(workspace, coordinator).call("DELETE", "admissions", name)["text"])
 
 
 @app.command()
 def pair(workspace: Folder = HERE, coordinator: Address = None) -> None:
     """换一个配对码，给还没有管理员的平台用。"""
-    from zhaoban.contacts.admitted import Admitted
+    from zhaoban.contacts.admitted import show_codes
 
-    Admitted(workspace, coordinator).pair()
+    if not (codes := Admin(workspace, coordinator).call("POST", "pairing")["codes"]):
+        raise StartError("不需要配对：没有配置钉钉或企业微信，或者上面已经有管理员了。")
+    show_codes(codes)

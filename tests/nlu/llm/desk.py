@@ -41,7 +41,9 @@ def book(ctx: Context, at: datetime) -> None:
 
 class Desk:
     def __init__(self, **settings):
-        company = loads(files("zhaoban").joinpath("sample.toml").read_text("utf-8").replace("$smtp_port", "1") + MORE)
+        company = loads(
+            files("zhaoban.sample").joinpath("company.toml").read_text("utf-8").replace("$smtp_port", "1") + MORE
+        )
         workspace = Workspace.model_validate({key: company[key] for key in company.keys() - {"mail"}})
         specs = [*load_specs(), PLAN_REST, book.spec]
         self.llm = Llm(LlmSettings(**settings))

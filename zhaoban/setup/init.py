@@ -13,10 +13,10 @@ import typer
 
 from skills.addresses import is_email
 from zhaoban.address import URL_FIX, is_loopback, own_address, public_url, server_section
-from zhaoban.bundle_installer import MODEL
 from zhaoban.environment import keep_secrets
 from zhaoban.errors import StartError
 from zhaoban.settings import FILE, SECRETS
+from zhaoban.setup.bundle_installer import MODEL
 
 _PLATFORMS = {
     "1": ("dingtalk", "client_id", "Client ID", "client_secret", "Client Secret"),
@@ -140,7 +140,7 @@ def _ignore_in_git(path: Path) -> None:
 
 def _filled_in(sections: dict[str, dict[str, str | int]]) -> str:
     """The starter file, in which each answered section takes the place of its commented example."""
-    text = files("zhaoban").joinpath("starter.toml").read_text("utf-8")
+    text = files("zhaoban.setup").joinpath("starter.toml").read_text("utf-8")
     for name, values in sections.items():
         example = re.search(rf"^# \[{name}\]\n(# .*\n)*", text, re.MULTILINE)
         assert example

@@ -22,6 +22,13 @@ STATES = {
 }
 """Of runs, steps and actions."""
 KINDS = {"run": "执行", "verify": "核实", "undo": "撤销"}
+HOLDS = {
+    "approval": "等审批",
+    "caution": "等确认",
+    "proposal": "等确认新计划",
+    "replan": "在重新规划",
+    "takeover": "等人接手",
+}
 DELIVERIES = {"pending": "等待发出", "sending": "正在发送", "delivered": "已送达", "dead": "没有送达"}
 NODES = {"online": "在线", "draining": "正在退出", "offline": "离线"}
 SCHEDULES = {
@@ -33,6 +40,18 @@ SCHEDULES = {
     "deleted": "已删除",
 }
 FIRINGS = STATES | {"waiting": "等着开始", "refused": "被拒绝"}
+OUTCOMES = {
+    "matched": "触发",
+    "held": "拦下",
+    "error": "出错",
+    "undecided": "待判断",
+    "unmatched": "不符合",
+    "refused": "被拒绝",
+    "dropped": "已作废",
+    "completed": "办成",
+    "failed": "没办成",
+}
+"""Of a rule's verdicts, and of what they led to."""
 RULE_ACTIONS = {
     "behind": "排队中",
     "ready": "排队中",

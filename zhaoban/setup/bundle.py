@@ -15,8 +15,8 @@ from urllib.request import url2pathname
 from packaging.requirements import Requirement
 
 from skills.builtin.speech import local
-from zhaoban import bundle_installer as installer
 from zhaoban.errors import StartError
+from zhaoban.setup import bundle_installer as installer
 
 EXTRAS = ("browser", "mcp", "postgres", "voice")
 

@@ -34,7 +34,7 @@ def write_sample(folder: Path, today: date, smtp_port: int) -> None:
     """Writes zhaoban.toml, and data up to and including `today`."""
     orders = folder / "data" / "团购订单"
     orders.mkdir(parents=True, exist_ok=True)
-    settings = Template(files("zhaoban").joinpath("sample.toml").read_text("utf-8"))
+    settings = Template(files(__name__).joinpath("company.toml").read_text("utf-8"))
     (folder / "zhaoban.toml").write_text(settings.substitute(smtp_port=smtp_port), "utf-8")
 
     year, month = divmod(today.year * 12 + today.month - 1 - _MONTHS_BACK, 12)

@@ -1,0 +1,1 @@
+"""Installing Zhaoban, and making and checking a workspace."""
