@@ -5,7 +5,6 @@ from typing import Any
 
 import jsonschema_rs
 
-from engine.documents import DocumentError
 from engine.plan import Refused, storable
 from engine.workflows import Workflow
 from skills.schemas import validator_of, worded
@@ -24,7 +23,7 @@ class Catalog:
         specs, by_name = {spec.name: spec for spec in own}, {}
         for workflow in workflows:
             if specs.setdefault(workflow.spec.name, workflow.spec) is not workflow.spec:
-                raise DocumentError(f"{workflow.path}：已经有一个叫 {workflow.spec.name} 的技能了，请换个名字。")
+                raise workflow.name_taken()
             by_name[workflow.spec.name] = workflow
         self._own, self.workflows = specs, by_name
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,8 +40,19 @@ _SYNTAX = {
 }
 
 
+@dataclass(eq=False)
 class DocumentError(Exception):
-    """A file cannot be used. The message names the file and the line."""
+    """A file cannot be used."""
+
+    name: str
+    why: str
+    line: int | None = None
+    key: tuple[int | str, ...] = ()
+    kind: str = ""
+    """pydantic's name for it, if a model refused the value, or `too_large`."""
+
+    def __str__(self) -> str:
+        return f"{self.name} 第 {self.line} 行：{self.why}" if self.line else f"{self.name}：{self.why}"
 
 
 def _number(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> Any:
@@ -93,7 +105,27 @@ def documents_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!._~]*") if path.suffix.lower() in (".yaml", ".yml"))
 
 
+def text_in(path: Path) -> str:
+    """Raises `DocumentError`."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise DocumentError(str(path), f"读不了这个文件（{error.strerror}）。") from None
+    _check_size(str(path), content)
+    if (text := decoded(content)) is None:
+        raise DocumentError(str(path), "这不是文本文件，请用 UTF-8 保存。")
+    return text
+
+
+def _check_size(name: str, content: bytes) -> None:
+    if len(content) > MAX_BYTES:
+        raise DocumentError(name, f"不能超过 {MAX_BYTES // 1000} KB。", kind="too_large")
+
+
 class Document:
+    """Whatever is wrong with it is raised as a `DocumentError`."""
+
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.text = text
@@ -104,18 +136,19 @@ class Document:
             storable(self.data)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise DocumentError(f"{name} 第 {line} 行：不是有效的 YAML：{_syntax_fault(error)}") from None
+            raise DocumentError(name, f"不是有效的 YAML：{_syntax_fault(error)}", line) from None
         except (yaml.YAMLError, RecursionError, OverflowError, ValueError):
-            raise DocumentError(f"{name}：不是有效的 YAML：有不能用的字符或数字，或者嵌套得太深") from None
+            raise DocumentError(name, "不是有效的 YAML：有不能用的字符或数字，或者嵌套得太深") from None
 
     @classmethod
     def read(cls, path: Path) -> "Document":
-        if path.stat().st_size > MAX_BYTES:
-            raise DocumentError(f"{path}：文件不能超过 {MAX_BYTES // 1000} KB。")
-        text = decoded(path.read_bytes())
-        if text is None:
-            raise DocumentError(f"{path}：这不是文本文件，请用 UTF-8 保存。")
-        return cls(str(path), text)
+        return cls(str(path), text_in(path))
+
+    @classmethod
+    def sent(cls, name: str, text: str) -> "Document":
+        """From a text that is to become a file."""
+        _check_size(name, text.encode(errors="replace"))
+        return cls(name, text)
 
     def parsed(self, model: type[Model]) -> Model:
         return self.part(model, self.data)
@@ -127,9 +160,10 @@ class Document:
         except ValidationError as error:
             problem = error.errors()[0]
             key = (*at, *problem["loc"])
-            raise self.fault(key, f"{'.'.join(map(str, key)) or '内容'}：{worded(problem, **_FIXES)}") from None
+            why = f"{'.'.join(map(str, key)) or '内容'}：{worded(problem, **_FIXES)}"
+            raise self.fault(key, why, problem["type"]) from None
 
-    def fault(self, key: Key, why: str) -> DocumentError:
+    def fault(self, key: Key, why: str, kind: str = "") -> DocumentError:
         """With the line of `key`, or of the nearest thing around it that is written."""
         node, line = self._root, 0
         for part in key:
@@ -140,4 +174,4 @@ class Document:
             else:
                 break
             line = mark.start_mark.line if mark else line
-        return DocumentError(f"{self.name} 第 {line + 1} 行：{why}")
+        return DocumentError(self.name, why, line + 1, tuple(key), kind)

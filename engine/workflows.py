@@ -1,32 +1,19 @@
 """Named plans in `workflows/*.yaml`, which are called like skills."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import GenericAlias
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, JsonValue
 
-from engine.documents import Document, documents_in
+from engine.documents import Document, DocumentError, documents_in
 from engine.plan import MAX_STEPS, OnFailure, Step
 from engine.written import written_steps
-from skills.period import Period
+from skills.parameters import WrittenParameter
 from skills.settings import Section
 from skills.signature import describe_params
 from skills.spec import SKILL_NAME, SkillSpec
-from skills.values import Contact, Dataset, Group
-
-_TYPES: dict[str, Any] = {
-    "string": str,
-    "integer": int,
-    "number": float,
-    "boolean": bool,
-    "period": Period,
-    "dataset": Dataset,
-    "contact": Contact,
-    "group": Group,
-}
 
 
 @dataclass(frozen=True)
@@ -34,26 +21,26 @@ class Workflow:
     spec: SkillSpec
     steps: list[Step]
     defaults: dict[str, JsonValue]
-    path: Path
-    on_failure: OnFailure = "ask"
+    on_failure: OnFailure
+    document: Document = field(compare=False)
 
+    @property
+    def name(self) -> str:
+        return self.spec.name
 
-class _Parameter(Section):
-    type: Literal["string", "integer", "number", "boolean", "period", "dataset", "contact", "group"] = "string"
-    many: bool = False
-    label: str = ""
-    default: JsonValue = None
+    @property
+    def path(self) -> Path:
+        return Path(self.document.name)
 
-    def hint(self) -> Any:
-        kind = _TYPES[self.type]
-        return Annotated[GenericAlias(list, kind) if self.many else kind, Field(description=self.label)]
+    def name_taken(self) -> DocumentError:
+        return self.document.fault(["name"], f"已经有一个叫 {self.name} 的技能了，请换个名字。")
 
 
 class _File(Section):
     name: str = Field(pattern=SKILL_NAME)
     description: str = ""
     says: list[str] = []
-    params: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], _Parameter] = {}
+    params: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], WrittenParameter] = {}
     on_failure: OnFailure = "ask"
     steps: list[dict[str, Any]] = Field(min_length=1, max_length=MAX_STEPS)
 
@@ -81,4 +68,4 @@ def workflow_in(document: Document) -> Workflow:
         json_schema=schema,
         returns=("Result",),
     )
-    return Workflow(spec, steps, optional, Path(document.name), file.on_failure)
+    return Workflow(spec, steps, optional, file.on_failure, document)

@@ -1,20 +1,25 @@
 """Takes a draft through the gate, and finds the step of each fault."""
 
+import asyncio
 import copy
 import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 from bot.editor.files import Text, plainly
 from engine.documents import Document, DocumentError
 from engine.gate import Admitted, Gate
 from engine.periods import with_dates
 from engine.plan import Origin, Refused, Step
+from engine.store import Store
 from engine.workflows import Workflow
+from skills.cel.dialect import members
 from skills.spec import SkillSpec
 
-_NAMED = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|(?<![\w.])(params|steps)(?:\.(\w+)|\["([^"\\]+)"\])""")
+T = TypeVar("T")
+
 _UNKNOWN = SkillSpec(name="unknown", description="", effect="once", risk="low", returns=("Result",))
 
 
@@ -40,28 +45,25 @@ def with_workflow(gate: Gate, workflow: Workflow) -> Gate:
     return changed
 
 
-def located(text: Text, check: Callable[[Document], list[Fault]]) -> list[Fault]:
+async def located(
+    text: Text, parse: Callable[[Document], T], check: Callable[[T], list[Fault]], store: Store
+) -> list[Fault]:
     """The faults that `check` finds, or the one that keeps the text from being read, with its step."""
     document = None
     try:
-        document = text.document()
-        return check(document)
+        document = await asyncio.to_thread(text.document)
+        parsed = await asyncio.to_thread(parse, document)
     except DocumentError as error:
-        return [Fault(plainly(error), _step_at(document, _line_of(error)) if document else None)]
+        return [Fault(plainly(error), _step_at(document, error.key) if document else None)]
+    return await store.write(lambda _: check(parsed))  # The gate may look up an earlier run.
 
 
-def _line_of(error: DocumentError) -> int:
-    found = re.search(r"第 (\d+) 行", str(error))
-    return int(found[1]) if found else 0
-
-
-def _step_at(document: Document, line: int) -> str | None:
-    data = document.data if isinstance(document.data, dict) else {}
-    starts: list[tuple[int, str | None]] = [(_line_of(document.fault([key], "")), None) for key in data]
-    for index, step in enumerate(data["steps"] if isinstance(data.get("steps"), list) else ()):
-        name = step.get("id") if isinstance(step, dict) else None
-        starts.append((_line_of(document.fault(["steps", index], "")), str(name or f"step{index + 1}")))
-    return max((start for start in starts if start[0] <= line), key=lambda start: start[0], default=(0, None))[1]
+def _step_at(document: Document, key: tuple[int | str, ...]) -> str | None:
+    match key:
+        case ("steps", int(index), *_):
+            step = document.data["steps"][index]
+            return str((isinstance(step, dict) and step.get("id")) or f"step{index + 1}")
+    return None
 
 
 def workflow_faults(gate: Gate, workflow: Workflow) -> list[Fault]:
@@ -87,20 +89,19 @@ def step_faults(gate: Gate, steps: list[Step], origin: Origin, params: set[str] 
     return noting.faults + [Fault(why, step.id) for step in steps for why in _dangling(step, params or set())]
 
 
-def names_in(step: Step) -> set[tuple[str, str]]:
-    """What its expressions take from `params` and from `steps`."""
+def names_in(step: Step, variable: str) -> set[str]:
+    """What its expressions take from `params` or from `steps`."""
     expressions = filter(None, (step.when, step.for_each, *step.expressions.values()))
-    return {(root, dotted or quoted) for each in expressions for root, dotted, quoted in _NAMED.findall(each) if root}
+    return {name for each in expressions for name in members(each, variable) if name}
 
 
 def _dangling(step: Step, params: set[str]) -> Iterator[str]:
     """The gate leaves expressions until they are due."""
     earlier = {*step.after, *(ref.step for refs in step.inputs.values() for ref in refs)}
-    for root, name in sorted(names_in(step)):
-        if root == "params" and name not in params:
-            yield f"用到了参数 {name}，但没有这个参数。"
-        elif root == "steps" and name not in earlier:
-            yield f"用到了步骤 {name} 的结果，但没有连在它后面。"
+    for name in sorted(names_in(step, "params") - params):
+        yield f"用到了参数 {name}，但没有这个参数。"
+    for name in sorted(names_in(step, "steps") - earlier):
+        yield f"用到了步骤 {name} 的结果，但没有连在它后面。"
 
 
 class _NotingGate(Gate):

@@ -57,7 +57,7 @@ def draft_of(document: Document) -> Draft:
     data = document.data or {}
     document.part(_Written, data)
     if not _is_exact(data):
-        raise DocumentError(f"{document.name}：里面有表单放不下的内容（比如很长的数字），请直接改 YAML。")
+        raise DocumentError(document.name, "里面有表单放不下的内容（比如很长的数字），请直接改 YAML。")
     steps: list[dict[str, Any]] = []
     for index, written in enumerate(data.get("steps", ())):
         params = {name: _opened(value) for name, value in written.get("params", {}).items()}

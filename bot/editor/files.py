@@ -1,10 +1,9 @@
 """The text of a workflow or a rule, on its way from and to its file."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -12,13 +11,12 @@ from pydantic import Field
 from bot.api.common import Body
 from engine.documents import MAX_BYTES, Document, DocumentError
 from engine.plan import Refused
-from skills.decoding import decoded
 
-_BLANK = re.compile("(?<=：)(name|source|steps)：(?:缺少这一项|太长了|不能).*")
-_BLANKS = {
-    "name": "名称或代号（name）还没有填，或者写法不对。",
-    "source": "事件来源（source）还没有填，或者写法不对。",
-    "steps": "还没有步骤。",
+_UNFILLED = ("missing", "too_short", "string_too_short", "string_pattern_mismatch")
+_BLANKS: dict[object, str] = {
+    ("name",): "名称或代号（name）还没有填，或者写法不对。",
+    ("source",): "事件来源（source）还没有填，或者写法不对。",
+    ("steps",): "还没有步骤。",
 }
 
 
@@ -27,9 +25,7 @@ class Text(Body):
 
     def document(self) -> Document:
         """Raises `DocumentError`."""
-        if len(self.text.encode()) > MAX_BYTES:
-            raise DocumentError(f"内容不能超过 {MAX_BYTES // 1000} KB。")
-        return Document("YAML", self.text)
+        return Document.sent("YAML", self.text)
 
 
 class Publication(Text):
@@ -38,24 +34,17 @@ class Publication(Text):
 
 
 def plainly(error: DocumentError) -> str:
-    return _BLANK.sub(lambda found: _BLANKS[found[1]], str(error))
+    """In words for someone who sees a form."""
+    return str(replace(error, why=_BLANKS.get(error.key, error.why)) if error.kind in _UNFILLED else error)
 
 
 @contextmanager
 def refusing() -> Iterator[None]:
-    """A fault in a text that was sent is the caller's."""
+    """A fault in a text or a file is the caller's to mend."""
     try:
         yield
     except DocumentError as error:
         raise Refused(plainly(error), "invalid_document") from None
-
-
-def text_in(path: Path) -> str:
-    """Also of a file that is broken, so that it can be mended."""
-    text = decoded(path.read_bytes()) if path.stat().st_size <= MAX_BYTES else None
-    if text is None:
-        raise Refused(f"{path.name} 太大，或者不是文本文件。请直接改这个文件。")
-    return text
 
 
 def base_of(text: str) -> str:

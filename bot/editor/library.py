@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from bot.editor.checking import workflow_faults
-from bot.editor.files import Publication, check_unchanged, text_in
+from bot.editor.files import Publication, check_unchanged
 from engine import journal, versions
-from engine.documents import Document, DocumentError, documents_in
+from engine.documents import Document, DocumentError, documents_in, text_in
 from engine.engine import Engine
 from engine.plan import Refused
 from engine.store import Tx
@@ -40,13 +40,11 @@ class Library:
         in_force = {each.path.name: name for name, each in self._engine.catalog.workflows.items()}
         found: dict[str, Entry] = {}
         for entry in sorted(self._read.values(), key=lambda each: each.path.name not in in_force):
-            name = entry.workflow.spec.name if entry.workflow else in_force.get(entry.path.name, entry.path.stem)
+            name = entry.workflow.name if entry.workflow else in_force.get(entry.path.name, entry.path.stem)
             if name in found:
-                name, entry = (
-                    entry.path.name,
-                    Entry(entry.path, entry.text, None, f"和 {found[name].path.name} 重名了。"),
-                )
-            found[name] = entry
+                found[entry.path.name] = Entry(entry.path, entry.text, None, f"和 {found[name].path.name} 重名了。")
+            else:
+                found[name] = entry
         return found
 
     def _entry(self, path: Path) -> Entry:
@@ -56,7 +54,7 @@ class Library:
             if (known := self._read.get(path)) and known.workflow and known.text == text:
                 return known
             return Entry(path, text, workflow_in(Document(path.name, text)))
-        except (DocumentError, Refused, OSError) as error:
+        except DocumentError as error:
             return Entry(path, text, None, str(error))
 
     async def entry(self, name: str) -> Entry:
@@ -73,11 +71,11 @@ class Library:
     async def publish(self, name: str, publication: Publication, person: str | None) -> int:
         """The number of the version, which is then in force. Raises `DocumentError` or `Refused`."""
         workflow = await asyncio.to_thread(lambda: workflow_in(publication.document()))
-        if faults := await asyncio.to_thread(workflow_faults, self._engine.gate, workflow):
+        if faults := await self._store.write(lambda _: workflow_faults(self._engine.gate, workflow)):
             raise Refused(" ".join(map(str, faults[:5])))
         async with self._changing:
             entries = await self.entries()
-            old, new_name = entries.get(name), workflow.spec.name
+            old, new_name = entries.get(name), workflow.name
             # A file that has never loaded has no name to keep.
             is_nameless = old and not old.workflow and name not in self._engine.catalog.workflows
             if new_name != name and (new_name in entries or not is_nameless):

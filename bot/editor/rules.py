@@ -15,15 +15,16 @@ from bot.api.routing import CALLER, route
 from bot.api.sight import Viewer
 from bot.bot import Bot
 from bot.editor.checking import Fault, located, step_faults
-from bot.editor.files import Publication, Text, base_of, check_unchanged, refusing, text_in
+from bot.editor.files import Publication, Text, base_of, check_unchanged, refusing
 from bot.editor.trial import Trial
 from bot.rules.service import Rules
 from bot.service import Service
 from engine import causes, journal, versions
-from engine.documents import Document
+from engine.documents import DocumentError, text_in
 from engine.plan import Origin, Refused
 from engine.store import Tx
 from scheduler.rules import tables
+from scheduler.rules.book import Book
 from scheduler.rules.event import Recorded, encoded, exact
 from scheduler.rules.plans import check_rule, plan_of
 from scheduler.rules.recording import RECORDED, recorded
@@ -53,21 +54,17 @@ class RuleEditing(Service):
         self._store = bot.engine.store
 
     @property
-    def _rules(self) -> Rules:
-        return self._bot.service(Rules)
-
-    def _limits(self, rule: Rule) -> tuple[str, ...]:
-        source = self._rules.sources.get(rule.source)
-        return source.limits if source else ()
+    def _book(self) -> Book:
+        return self._bot.service(Rules).pipeline.book
 
     def _path(self, name: str) -> Path:
-        book = self._rules.pipeline.book
-        return book.folder / book.files.get(name, portable_name(f"{name}.yaml"))
+        return self._book.folder / self._book.files.get(name, portable_name(f"{name}.yaml"))
 
     def _on_disk(self, name: str) -> str | None:
         """Which is not what is in force, if someone has broken the file."""
         path = self._path(name)
-        return text_in(path) if path.exists() else None
+        with refusing():
+            return text_in(path) if path.exists() else None
 
     @route("GET", "/api/editor/rules/{name}")
     async def open_rule(self, request: web.Request) -> web.Response:
@@ -84,7 +81,7 @@ class RuleEditing(Service):
         name, body = request.match_info["name"], Publication.model_validate_json(await request.read())
         if (await _rule(body)).name != name:
             raise Refused(f"这条规则叫「{name}」，名字不能改。要换名字，请新建一条。")
-        book = self._rules.pipeline.book
+        book = self._book
         await book.refresh()
         current, old = book.rules.by_name.get(name), await asyncio.to_thread(self._on_disk, name)
         check_unchanged(name, old, body.base)
@@ -99,7 +96,7 @@ class RuleEditing(Service):
     async def remove(self, request: web.Request) -> web.Response:
         """Delete a rule, or a file that has never loaded."""
         name, person = request.match_info["name"], request[CALLER].person
-        book, path = self._rules.pipeline.book, self._path(name)
+        book, path = self._book, self._path(name)
         await book.refresh()
         if path.name in book.problems and path.name not in book.files.values():
             await self._discard(name, path, person)
@@ -109,7 +106,8 @@ class RuleEditing(Service):
 
     async def _discard(self, name: str, path: Path, person: str | None) -> None:
         """A file that has never been in force, and so has no version yet."""
-        text = await asyncio.to_thread(text_in, path)
+        with refusing():
+            text = await asyncio.to_thread(text_in, path)
 
         def record(tx: Tx) -> None:
             versions.keep(tx, "rule", name, text)
@@ -117,12 +115,12 @@ class RuleEditing(Service):
 
         await self._store.write(record)
         await asyncio.to_thread(path.unlink, missing_ok=True)
-        await self._rules.pipeline.book.refresh()
+        await self._book.refresh()
 
     @route("GET", "/api/editor/rules/{name}/versions")
     async def list_versions(self, request: web.Request) -> web.Response:
         """List a rule's versions, newest first."""
-        await self._rules.pipeline.book.refresh()
+        await self._book.refresh()
         history = await self._store.read(lambda sql: versions.history(sql, "rule", request.match_info["name"]))
         return as_json({"versions": history})
 
@@ -130,14 +128,16 @@ class RuleEditing(Service):
     async def check(self, request: web.Request) -> web.Response:
         """Take a rule's text through the gate as its owner, and give each fault with its step."""
         body = Text.model_validate_json(await request.read())
-        return as_json({"faults": await asyncio.to_thread(located, body, self._faults)})
+        return as_json({"faults": await located(body, rule_in, self._faults, self._store)})
 
-    def _faults(self, document: Document) -> list[Fault]:
-        rule = rule_in(document)
-        origin = Origin(person=rule.owner, limits=self._limits(rule))
+    def _faults(self, rule: Rule) -> list[Fault]:
+        origin = Origin(person=rule.owner, limits=self._book.limits_of(rule))
         if faults := step_faults(self._engine.gate, rule.steps, origin):
             return faults
-        check_rule(self._engine, rule, document, origin.limits)
+        try:
+            check_rule(self._engine, rule, origin.limits)
+        except DocumentError as error:
+            return [Fault(str(error))]
         return []
 
     @route("POST", "/api/editor/rules/trial", body=RuleTrial)
@@ -149,7 +149,7 @@ class RuleEditing(Service):
         viewer = Viewer.of(request, self._engine)
         if not viewer.may_receive(event.limits):
             raise Refused("这条事件有权限限制，你不能查看。", "forbidden")
-        rules = RuleSet([*self._rules.rules.values(), rule])
+        rules = RuleSet([*self._book.rules.by_name.values(), rule])
         verdict = await self._store.read(lambda sql: rules.verdict(sql, access, event))
         origin = Origin(
             person=person,
@@ -165,7 +165,9 @@ class RuleEditing(Service):
     def _event(self, rule: Rule, body: RuleTrial, sql: sa.Connection) -> Recorded:
         if body.event is None:
             now, payload = time.time(), encoded(exact(body.payload))
-            return Recorded(_AFTER_ALL, rule.source, "trial", body.object, now, now, True, self._limits(rule), payload)
+            return Recorded(
+                _AFTER_ALL, rule.source, "trial", body.object, now, now, True, self._book.limits_of(rule), payload
+            )
         events = tables.events.c
         if row := sql.execute(RECORDED.where(events.id == body.event, events.source == rule.source)).first():
             return recorded(row)

@@ -56,7 +56,7 @@ class _Rules(Clearing):
 
     def clear(self, run: Run, step: StepRun) -> Clearance:
         self.spread_doubt(run)
-        used = {name for root, name in names_in(step.plan) if root == "steps"}
+        used = names_in(step.plan, "steps")
         if any(self.is_unknown(run.by_id[name], run) for name in step.plan.after if name.rpartition("/")[2] in used):
             self.unknown.add(step.id)
             return Clearance([])

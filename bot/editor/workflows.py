@@ -124,8 +124,7 @@ class Workflows(Service):
     async def check(self, request: web.Request) -> web.Response:
         """Take a workflow's text through the gate, and give each fault with its step."""
         body, gate = Text.model_validate_json(await request.read()), self._engine.gate
-        faults = await asyncio.to_thread(located, body, lambda each: workflow_faults(gate, workflow_in(each)))
-        return as_json({"faults": faults})
+        return as_json({"faults": await located(body, workflow_in, partial(workflow_faults, gate), self._store)})
 
     @route("POST", "/api/editor/workflows/trial", body=WorkflowTrial)
     async def dry_run(self, request: web.Request) -> web.Response:
@@ -156,7 +155,7 @@ class Workflows(Service):
             reading = ear.read(body.sentence, now=workspace.local_time(now), memory=Memory(), speaker=speaker)
             return {
                 "decision": reading.decision,
-                "starts": any(step.skill == workflow.spec.name for step in reading.steps),
+                "starts": any(step.skill == workflow.name for step in reading.steps),
                 "plan": ear.describe(reading.steps),
                 "reply": reading.text,
             }

@@ -2,9 +2,9 @@
 
 import asyncio
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,9 +12,10 @@ import sqlalchemy as sa
 
 from engine import journal, versions
 from engine import tables as engine_tables
-from engine.documents import MAX_BYTES, Document, DocumentError, documents_in
+from engine.document_folder import DocumentFolder, serving
+from engine.documents import Document, DocumentError
 from engine.engine import Engine
-from engine.plan import Refused
+from engine.plan import Origin, Refused
 from engine.store import Tx
 from scheduler.rules import tables
 from scheduler.rules.plans import check_rule
@@ -23,31 +24,25 @@ from scheduler.rules.settings import Source
 from scheduler.rules.verdict import RuleSet
 from skills.saving import save_text
 from skills.values import portable_name
-from skills.watching import stamp
 
 _texts = engine_tables.versions
-_IN_FORCE = sa.select(tables.rules, _texts.c.text).where(
+_IN_FORCE = sa.select(*tables.rules.c["file", "version"], *_texts.c["text", "person"]).where(
     _texts.c.kind == "rule", _texts.c.name == tables.rules.c.name, _texts.c.number == tables.rules.c.version
 )
-
-
-@dataclass(frozen=True)
-class _Read:
-    stamp: tuple[int, ...]
-    found: tuple[Rule, Document] | DocumentError
 
 
 class Book:
     def __init__(self, engine: Engine, folder: Path, sources: dict[str, Source]) -> None:
         self._engine = engine
         self._lock = asyncio.Lock()
-        self._reads: dict[str, _Read] = {}
+        self._reader = DocumentFolder(folder, rule_in)
+        self._found: dict[str, Rule | DocumentError] = {}
         self._earlier: dict[tuple[str, int], Rule] = {}
         self._told: set[str] = set()
         self.on_changed: Callable[[Tx, list[str]], None] = lambda *_: None
         """Called with the names of the rules that were in force and have been changed or removed."""
-        self.on_removed: Callable[[Tx, list[str], str | None], None] = lambda *_: None
-        """Called with the names of those whose files are gone, and with who removed them."""
+        self.on_removed: Callable[[Tx, dict[str, str | None], str | None], None] = lambda *_: None
+        """Called with each name that is gone and the one that its file has now, if any, and with who did it."""
         self.folder = folder
         self.sources = sources
         self.rules = RuleSet()
@@ -59,7 +54,7 @@ class Book:
     async def start(self) -> None:
         """Nothing is told yet: a skill that seems to be missing may be on a node that is still starting."""
         async with self._lock:
-            await self._read_files()
+            self._found = await asyncio.to_thread(self._reader.read)
             await self._engine.store.write(self._restore)
             await self._engine.store.write(partial(self._follow_files, person=None))
 
@@ -69,15 +64,17 @@ class Book:
 
     async def publish(self, text: str, person: str | None, replacing: int | None = None) -> Rule:
         """`replacing` is the version that must be in force, or 0 for none. Raises `Refused`."""
-        rule, document = await asyncio.to_thread(read_text, text)
+        rule = await asyncio.to_thread(sent_rule, text)
         async with self._lock:
             await self._refresh(None)
             current = self.rules.by_name.get(rule.name)
             for each in filter(None, (rule, current)):
                 self._check_right(each, person)
+            self._engine.access.check_asker(Origin(person=person), self.limits_of(rule))
             if replacing not in (None, current.version if current else 0):
                 raise Refused(f"规则「{rule.name}」刚被别人改过，请重新打开再改。", "conflict")
-            await self._engine.store.write(lambda _: self._check(rule, document))
+            with _refusing():
+                await self._engine.store.write(lambda _: self._check(rule))
             file = self.files.get(rule.name) or self._new_file(rule.name)
             if replacing is not None and file in self.problems:
                 raise Refused(f"rules/{file} 被人直接改过，还没有生效。请先看看那个文件。", "conflict")
@@ -90,8 +87,8 @@ class Book:
     def _new_file(self, name: str) -> str:
         """A refused file of that name is taken for a draft of this rule, unless it says that it is another."""
         file = (portable_name(name).lstrip("._~ ") or "规则") + ".yaml"
-        found = self._reads[file].found if file in self._reads else None
-        if file in self.files.values() or (isinstance(found, tuple) and found[0].name != name):
+        found = self._found.get(file)
+        if file in self.files.values() or (isinstance(found, Rule) and found.name != name):
             raise Refused(f"rules/{file} 里是另一条规则，请换个名字。", "conflict")
         return file
 
@@ -121,16 +118,17 @@ class Book:
         if rule.owner != person and not self._engine.access.is_admin(person):
             raise Refused(f"规则「{rule.name}」只有它的负责人（owner）和管理员能改。", "forbidden")
 
-    def _check(self, rule: Rule, document: Document) -> None:
+    def limits_of(self, rule: Rule) -> tuple[str, ...]:
+        """Those that its events will have."""
         source = self.sources.get(rule.source)
-        try:
-            if rule.enabled:
-                check_rule(self._engine, rule, document, source.limits if source else ())
-        except DocumentError as error:
-            raise Refused(str(error), "invalid_rule") from None
+        return source.limits if source else ()
+
+    def _check(self, rule: Rule) -> None:
+        if rule.enabled:
+            check_rule(self._engine, rule, self.limits_of(rule))
 
     async def _refresh(self, person: str | None) -> None:
-        await self._read_files()
+        self._found = await asyncio.to_thread(self._reader.read)
         await self._engine.store.write(partial(self._follow_files, person=person))
         if untold := [problem for problem in self.problems.values() if problem not in self._told]:
             await self._engine.store.write(partial(self._tell, untold))
@@ -140,99 +138,72 @@ class Book:
         more = f"\n还有 {len(problems) - 5} 个，请看：zhaoban rules" if len(problems) > 5 else ""
         self._engine.alert(tx, "规则文件没有生效，原来的版本（如果有）照常运行。\n" + "\n".join(problems[:5]) + more)
 
-    async def _read_files(self) -> None:
-        def read_all() -> dict[str, _Read]:
-            reads = {path.name: _read(path, self._reads.get(path.name)) for path in documents_in(self.folder)}
-            return {file: read for file, read in reads.items() if read}
-
-        self._reads = await asyncio.to_thread(read_all)
-
     def _restore(self, tx: Tx) -> None:
-        files, rules = {}, []
-        for name, file, version, text in tx.sql.execute(_IN_FORCE):
-            found = self._reads[file].found if file in self._reads else None
-            try:
-                is_same = isinstance(found, tuple) and found[0].text == text
-                rule = found[0] if isinstance(found, tuple) and is_same else rule_in(Document(file, text))
-            except DocumentError:
-                continue  # Its file is refused as well, and that is told.
-            rules.append(replace(rule, version=version))
-            files[name] = file
-        tx.after(partial(self._take, rules, files, {}))
+        rules = {}
+        for file, version, text, person in tx.sql.execute(_IN_FORCE):
+            found = self._found.get(file)
+            with suppress(DocumentError):  # Its file is refused as well, and that is told.
+                rule = found if isinstance(found, Rule) and found.text == text else rule_in(Document(file, text))
+                rules[file] = replace(rule, version=version, publisher=person)
+        tx.after(partial(self._take, rules, {}))
 
     def _follow_files(self, tx: Tx, person: str | None) -> None:
-        old = self.rules.by_name
-        serving = {file: old[name] for name, file in self.files.items()}
-        rules: dict[str, Rule] = {}
-        files: dict[str, str] = {}
-        problems: dict[str, str] = {}
-
-        def keeps_its_name(file: str) -> bool:
-            found = self._reads[file].found
-            return file in serving and (not isinstance(found, tuple) or found[0].name == serving[file].name)
-
-        for file in sorted(self._reads, key=lambda file: not keeps_its_name(file)):
-            try:
-                rule = self._admitted(self._reads[file], files)
-            except (DocumentError, Refused) as error:
-                problems[file] = str(error).replace(str(self.folder / file), f"rules/{file}")
-                if file not in serving or serving[file].name in rules:
-                    continue
-                rule = serving[file]
+        before = {file: self.rules.by_name[name] for name, file in self.files.items()}
+        rules, faults = serving(self._found, before, self._admitted)
+        for file, rule in rules.items():
             if not rule.version:
-                rule = replace(rule, version=versions.keep(tx, "rule", rule.name, rule.text, person))
-            if rule is not old.get(rule.name) or file != self.files[rule.name]:
+                version = versions.keep(tx, "rule", rule.name, rule.text, person)
+                rule = rules[file] = replace(rule, version=version, publisher=person)
+            if rule is not before.get(file):
                 tx.put(tables.rules, name=rule.name, file=file, version=rule.version)
-            rules[rule.name], files[rule.name] = rule, file
-        for name in old.keys() - rules.keys():
+        by_name = {rule.name: rule for rule in rules.values()}
+        gone = {
+            name: rules[file].name if file in rules else None
+            for name, file in self.files.items()
+            if name not in by_name
+        }
+        for name in gone:
             tx.sql.execute(sa.delete(tables.rules).filter_by(name=name))
             journal.record(tx, person, "rule.removed", name)
-        tx.after(partial(self._take, list(rules.values()), files, problems))
-        if changed := [name for name, rule in old.items() if rules.get(name) is not rule]:
+        problems = {file: str(replace(fault, name=f"rules/{file}")) for file, fault in faults.items()}
+        tx.after(partial(self._take, rules, problems))
+        if changed := [rule.name for rule in before.values() if by_name.get(rule.name) is not rule]:
             self.on_changed(tx, changed)
-        if removed := [name for name, file in self.files.items() if name not in rules and file not in self._reads]:
-            self.on_removed(tx, removed, person)
+        if gone:
+            self.on_removed(tx, gone, person)
 
-    def _admitted(self, read: _Read, files: dict[str, str]) -> Rule:
+    def _admitted(self, rule: Rule, rival: str | None) -> Rule:
         """One that is in force stays so whatever the gate would say now, since each firing passes it again."""
-        if isinstance(read.found, DocumentError):
-            raise read.found.with_traceback(None)
-        rule, document = read.found
-        if rule.name in files:
-            raise document.fault(["name"], f"rules/{files[rule.name]} 里已经有一条叫「{rule.name}」的规则了。")
+        if rival:
+            raise rule.document.fault(["name"], f"rules/{rival} 里已经有一条叫「{rule.name}」的规则了。")
         current = self.rules.by_name.get(rule.name)
         if current and current.text == rule.text:
             return current
-        self._check(rule, document)
+        self._check(rule)
         return rule
 
-    def _take(self, rules: list[Rule], files: dict[str, str], problems: dict[str, str]) -> None:
-        self.rules, self.files, self.problems = RuleSet(rules), files, problems
+    def _take(self, by_file: dict[str, Rule], problems: dict[str, str]) -> None:
+        self.rules, self.problems = RuleSet(by_file.values()), problems
+        self.files = {rule.name: file for file, rule in by_file.items()}
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except DocumentError as error:
+        raise Refused(str(error), "too_large" if error.kind == "too_large" else "invalid_rule") from None
 
 
 def read_text(text: str) -> tuple[Rule, Document]:
+    rule = sent_rule(text)
+    return rule, rule.document
+
+
+def sent_rule(text: str) -> Rule:
     """Raises `Refused`."""
-    if len(text.encode(errors="replace")) > MAX_BYTES:
-        raise Refused(f"规则不能超过 {MAX_BYTES // 1000} KB。", "too_large")
-    try:
-        document = Document("规则", text)
-        return rule_in(document), document
-    except DocumentError as error:
-        raise Refused(str(error), "invalid_rule") from None
-
-
-def _read(path: Path, before: _Read | None) -> _Read | None:
-    if (now := stamp(path)) is None:
-        return None
-    if before and before.stamp == now:
-        return before
-    try:
-        document = Document.read(path)
-        return _Read(now, (rule_in(document), document))
-    except OSError as error:
-        return _Read(now, DocumentError(f"{path}：读不了（{error.strerror}）。"))
-    except DocumentError as error:
-        return _Read(now, error)
+    with _refusing():
+        return rule_in(Document.sent("规则", text))
 
 
 def _save(path: Path, text: str, *, is_refused: bool) -> None:

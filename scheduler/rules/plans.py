@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from engine import causes
-from engine.documents import Document
 from engine.engine import Engine
 from engine.expressions import for_text
 from engine.plan import Origin, Plan, Refused, Step
@@ -19,7 +18,7 @@ def check_owner(engine: Engine, rule: Rule) -> None:
         raise Refused(f"负责人{rule.owner}不在通讯录里。", "forbidden")
 
 
-def check_rule(engine: Engine, rule: Rule, document: Document, limits: tuple[str, ...]) -> None:
+def check_rule(engine: Engine, rule: Rule, limits: tuple[str, ...]) -> None:
     """Raises `DocumentError` at the first step that the gate would refuse."""
     origin = Origin(person=rule.owner, limits=limits)
     key: list[str | int] = ["owner"]
@@ -34,7 +33,7 @@ def check_rule(engine: Engine, rule: Rule, document: Document, limits: tuple[str
     except Refused as refusal:
         if key == ["steps"]:
             key += [_first_refused(engine, rule.steps, origin, str(refusal))]
-        raise document.fault(key, str(refusal)) from None
+        raise rule.document.fault(key, str(refusal)) from None
 
 
 def _first_refused(engine: Engine, steps: list[Step], origin: Origin, why: str) -> int:
@@ -57,6 +56,7 @@ def origin_of(rule: Rule, events: Sequence[Recorded], account: str | None) -> Or
         text=f"规则「{rule.name}」：{about}",
         cause=causes.RULE + rule.name,
         due_at=events[0].due_at or events[0].recorded_at,
+        happened_at=min(min(event.time, event.due_at or event.time) for event in events),
         limits=limits,
     )
 

@@ -1,6 +1,6 @@
 """A rule, as a file in `rules/` writes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
@@ -69,9 +69,15 @@ class Rule:
     batch: int | None
     on_failure: OnFailure
     steps: list[Step]
-    text: str
+    document: Document = field(compare=False)
     version: int = 0
     """0 until it is published."""
+    publisher: str | None = None
+    """Of this version. `None` is the admin token, or whoever may write the workspace's files."""
+
+    @property
+    def text(self) -> str:
+        return self.document.text
 
     @property
     def when(self) -> str:
@@ -101,4 +107,4 @@ def rule_in(document: Document) -> Rule:
         except Refused as refusal:
             raise document.fault(["steps", index], str(refusal)) from None
     plain = {key: value for key, value in file if key not in ("when", "steps")}
-    return Rule(**plain, condition=condition, steps=steps, text=document.text)
+    return Rule(**plain, condition=condition, steps=steps, document=document)

@@ -90,7 +90,9 @@ class RuleSet:
         if not alike:
             return None
         variables = event.variables(workspace, self._variables[event.source])
-        rules = [alike[position] for position in self._sieves[event.source].remaining(variables)]
+        # Even the sieve must not look for these: which events got past it would give their values away.
+        barred = [at for at, rule in enumerate(alike) if _is_barred(access, rule, event)] if event.limits else []
+        rules = [alike[at] for at in sorted({*self._sieves[event.source].remaining(variables), *barred})]
         if not rules:
             return None
         history, judge = History(connection, workspace, event), _Judge(rules[0], list(known))
@@ -100,6 +102,10 @@ class RuleSet:
         for rule in rules:
             if rule.active and not rule.active.covers(event.time, workspace):
                 continue
+            if barred and _is_barred(access, rule, event):
+                detail = f"这条事件有权限限制，而发布这条规则的{rule.publisher}不能看。请有权限的人来改这条规则。"
+                outcome, judge.wanted = "error", None
+                break
             judge.rule, judge.wanted = rule, None
             try:
                 value = rule.condition.program.execute(context)
@@ -122,6 +128,10 @@ class RuleSet:
                 outcome, detail = "undecided", ""
                 judge.known = [*(each for each in judge.known if each is not judge.wanted), judge.wanted]
         return Verdict(event, rule, outcome, detail, history.seen, judge.known)
+
+
+def _is_barred(access: Access, rule: Rule, event: Recorded) -> bool:
+    return rule.publisher is not None and not access.may_receive(rule.publisher, event.limits)
 
 
 @dataclass(slots=True)

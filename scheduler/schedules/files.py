@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import Field
 
-from engine.documents import Document, DocumentError, documents_in
+from engine.document_folder import DocumentFolder
+from engine.documents import Document, DocumentError
 from engine.plan import MAX_STEPS, Origin, Refused, Step
 from engine.store import Tx
 from engine.written import written_steps
@@ -33,18 +34,13 @@ class Written:
     steps: list[Step]
 
 
+def _written_in(document: Document) -> Written:
+    file = document.parsed(_File)
+    return Written(document, file, written_steps(document, file.steps))
+
+
 def read_files(folder: Path) -> dict[str, Written | DocumentError]:
-    found: dict[str, Written | DocumentError] = {}
-    for path in documents_in(folder):
-        try:
-            document = Document.read(path)
-            file = document.parsed(_File)
-            found[path.name] = Written(document, file, written_steps(document, file.steps))
-        except DocumentError as error:
-            found[path.name] = error
-        except OSError as error:
-            found[path.name] = DocumentError(f"{path}：读不了（{error.strerror}）。")
-    return found
+    return DocumentFolder(folder, _written_in).read()
 
 
 def follow_files(

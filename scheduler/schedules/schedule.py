@@ -116,6 +116,13 @@ class Schedule(BaseModel):
     def remember(self, person: str | None) -> None:
         self.before = Before(person=person, state=self.state, job=self.job, skips=self.skips) if person else None
 
+    def rename_rule(self, name: str) -> None:
+        def renamed(job: Job) -> Job:
+            return job.model_copy(update={"rule": name})
+
+        self.job, self.proposal = renamed(self.job), self.proposal and renamed(self.proposal)
+        self.before = self.before and self.before.model_copy(update={"job": renamed(self.before.job)})
+
     def check_not_in_file(self) -> None:
         if self.file:
             raise Refused(

@@ -1,7 +1,7 @@
 """Makes and changes schedules. Each method belongs in a unit of work, and may raise `Refused`."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
@@ -183,14 +183,19 @@ class Timetable:
         journal.record(tx, person, f"schedule.{state}", schedule.cause)
         self.on_changed(tx, schedule)
 
-    def delete_queries(self, tx: Tx, rules: list[str], person: str | None) -> None:
-        """A rule that was made by talking goes with its query, which would else seem to keep watch."""
+    def delete_queries(self, tx: Tx, gone: Mapping[str, str | None], person: str | None) -> None:
+        """A spoken rule's query takes the rule's new name, or goes with it: it would else seem to keep watch."""
         for schedule in schedules_where(tx.sql, _rows.c.state.in_(LISTED), _rows.c.body.contains('"rule":')):
-            if schedule.job.rule in rules:
-                self.set_state(tx, schedule, "deleted", person)
-                if person is None:  # Its file may have been moved by mistake, and putting that back is not enough.
-                    way_back = f"要恢复：zhaoban schedules resume {schedule.id}"
-                    self._engine.alert(tx, f"「{schedule.job.rule}」删除了，{schedule.name} 不再盯着数据。{way_back}")
+            if (rule := schedule.job.rule) is None or rule not in gone:
+                continue
+            if name := gone[rule]:
+                schedule.rename_rule(name)
+                self.save(tx, schedule)
+                continue
+            self.set_state(tx, schedule, "deleted", person)
+            if person is None:  # Its file may have been moved by mistake, and putting that back is not enough.
+                way_back = f"要恢复：zhaoban schedules resume {schedule.id}"
+                self._engine.alert(tx, f"「{rule}」删除了，{schedule.name} 不再盯着数据。{way_back}")
 
     def _drop_waiting(self, tx: Tx, schedule: Schedule, note: str) -> None:
         waiting = sa.update(tables.firings).filter_by(schedule=schedule.id, state="waiting")

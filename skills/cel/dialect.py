@@ -6,6 +6,7 @@ indexes, and arithmetic, `size` and `string` become calls to `skills.cel.arithme
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 
 TYPES = frozenset({"int", "uint", "double", "string", "bool", "bytes", "list", "map", "null_type", "type"})
@@ -117,6 +118,30 @@ def conjuncts(expression: str) -> list[str]:
         else:
             parts[-1] += f" {token}"
     return [Rewritten(part).text for part in parts]
+
+
+@lru_cache(maxsize=1024)
+def members(expression: str, variable: str) -> frozenset[str]:
+    """The names that it takes from a variable, as in `steps.a` and `steps["a"]`. Any other use of it gives ""."""
+    tokens, found = _tokens(expression), set()
+    for at in (
+        at
+        for at, token in enumerate(tokens)
+        if token == variable or (token == f".{variable}" and _begins_a_name(tokens, at))
+    ):
+        match tokens[at + 1 : at + 4]:
+            case ["[", quoted, "]"] if re.fullmatch(r"""(["'])[^"'\\]+\1""", quoted):
+                found.add(quoted[1:-1])
+            case [dotted, *_] if dotted.startswith("."):
+                found.add(dotted[1:])
+            case _:
+                found.add("")
+    return frozenset(found)
+
+
+def _begins_a_name(tokens: list[str], at: int) -> bool:
+    """CEL also allows a dot before a variable."""
+    return not at or tokens[at - 1] in {*_LOOSER_THAN_SUMS, *_OPERATORS, *_CLOSERS}
 
 
 def _tokens(expression: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from skills.declared.running import Finished, run
 from skills.errors import Failure, NotDone
 from skills.settings import expand
 from skills.values import File, Result, portable_name
+from skills.watching import stamp
 
 MAX_FILES = 100
 MAX_SHOWN_CHARACTERS = 100_000
@@ -83,7 +85,7 @@ class Script(Declaration, Job):
     def _run(self, ctx: Context, arguments: dict[str, Any]) -> Any:
         filler = self.filler(ctx, arguments)
         patterns = {written: self._pattern(ctx, written, filler) for written in self.files}
-        earlier = {path: _stamp(path) for pattern in patterns.values() for path in _matches(pattern)}
+        earlier = {path: stamp(path) for pattern in patterns.values() for path in _matches(pattern)}
         answer = self._done(self, ctx, filler)
         files = _handed_over(ctx, patterns, earlier)
         output = output_of(self.output or "{reply}", answer, has_effect=self.effect != "none")
@@ -128,16 +130,11 @@ def _matches(pattern: str) -> list[Path]:
     return [path for path in map(Path, sorted(glob.glob(pattern))) if path.is_file()]  # noqa: PTH207 - it is absolute
 
 
-def _stamp(path: Path) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
-
-
-def _handed_over(ctx: Context, patterns: dict[str, str], earlier: dict[Path, tuple[int, int, int]]) -> list[File]:
+def _handed_over(ctx: Context, patterns: dict[str, str], earlier: Mapping[Path, object]) -> list[File]:
     """Only what this run wrote: last week's export is no answer."""
     made: dict[Path, None] = {}
     for written, pattern in patterns.items():
-        fresh = [path for path in _matches(pattern) if earlier.get(path) != _stamp(path)]
+        fresh = [path for path in _matches(pattern) if earlier.get(path) != stamp(path)]
         if not fresh:
             raise Failure(f"脚本结束了，但没有生成 {Path(written).name}。", code="no_file")
         made |= dict.fromkeys(fresh)

@@ -228,7 +228,7 @@ def test_undo_finds_the_record_and_has_the_credentials_but_not_the_key(office, a
         ("${API}", "", "url：要写成"),
         ("/{customer}", "/{client}", "url：{client} 不是它的参数"),
         ("/{customer}", "/${params.customer}", "参数要写成 {customer}"),
-        ('"客户"\n', '{ type = "text" }', "params.customer：type 只能是"),
+        ('"客户"\n', '{ type = "text" }', "params.customer.type：只能是"),
         ('"客户"\n', '{ type = "integer", default = "多" }', "params.customer：default"),
         ('"客户"\n', '{ pattern = "(" }', "params.customer：pattern"),
         ("method", 'says = ["给{client}打标签"]\nmethod', "says 里的 {client}"),

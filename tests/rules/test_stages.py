@@ -10,9 +10,11 @@ import pytest
 from engine.events import Decided
 from engine.plan import Refused
 from engine.run import run_of
-from scheduler.rules.book import read_text
+from scheduler.rules.book import sent_rule
 from scheduler.rules.forgetting import remove
-from tests.rules.rig import Rig
+from scheduler.rules.settings import Source
+from skills.workspace import Workspace
+from tests.rules.rig import COMPANY, Rig
 
 on_both = pytest.mark.parametrize("store", ["sqlite", "postgresql"], indirect=True)
 POST = [{"skill": "chat.post", "params": {"to": ["运营群"], "text": "${id}"}}]
@@ -161,6 +163,19 @@ async def test_rights_are_checked_at_publishing_and_at_each_firing(rig):
     assert (rig.started, await rig.news()) == ([], {("refused", 2)})
 
 
+async def test_an_admin_learns_nothing_of_limited_events_from_a_rule(rig):
+    limited = Workspace.model_validate(COMPANY | {"datasets": {"工资": {"source": "a.csv", "people": ["李总"]}}})
+    await rig.publish("r", "payload.n > 1", person="张总")
+    again = Rig(rig.store, rig.folder)
+    await again.book.start()
+    again.engine.access.workspace = limited
+    await again.send(*(replace(again.event(n=n), limits=("dataset:工资",)) for n in (0, 5)))
+    assert (await again.verdicts(), again.started) == ([("r", "error")] * 2, [])
+    again.book.sources["s"] = Source(dataset="工资")
+    with pytest.raises(Refused, match="权限限制"):
+        await again.publish("r", "payload.n > 2", person="张总")
+
+
 async def test_a_queued_action_keeps_its_version_and_goes_with_its_rule(rig):
     await rig.publish("r")
     await rig.send(rig.event("1"), rig.event("2"), rig.event("3"))
@@ -224,7 +239,7 @@ async def test_a_backtest_shows_both_sides_with_cooldowns_and_changes_nothing(ri
     await rig.record(
         *(rig.event(time=day(number), n=n) for number, n in enumerate((9, 4, 9, 0, 4, 9), 1)), evaluate=False
     )
-    result = await rig.pipeline.backtest(read_text(rule.text.replace("> 5", "> 3"))[0], day(2), 100)
+    result = await rig.pipeline.backtest(sent_rule(rule.text.replace("> 5", "> 3")), day(2), 100)
     assert [((each.now.rule, each.now.outcome), each.would.outcome) for each in result.replayed] == [
         (("low", "matched"), "matched"),
         (("r", "matched"), "held"),

@@ -151,10 +151,14 @@ def test_a_rule_is_tried_on_the_past_changed_and_then_acts_on_new_data(site):
     report = chat.reply(has_file=True)
     assert f"{TODAY - timedelta(1)} 东柜的收款是 550，连续 3 天比前一天下降超过 15%" in report["text"]
 
+    (file,) = site.folder.glob("rules/规则*.yaml")
+    file.write_text(file.read_text("utf-8").replace(f"name: 规则{number}-盯收款", "name: 柜台预警"), "utf-8")
+    until(lambda: site.get(f"/api/schedules/{number}")["rule"] == "柜台预警")
+
     assert "已删除" in chat.ask("wang", f"删除规则 {number}")["text"]
     until(lambda: site.get("/api/rules")["rules"] == [])
     assert "已恢复" in chat.ask("wang", f"恢复规则 {number}")["text"]
-    until(lambda: site.get("/api/rules")["rules"])
+    assert until(lambda: site.get("/api/rules")["rules"])[0]["name"] == "柜台预警"
 
 
 def test_a_query_in_a_file_records_its_rows_for_a_rule(site):
