@@ -75,6 +75,10 @@ class Table(Result):
     measures: list[str] = []
     dimensions: list[str] = []
     exclude: dict[str, list[str]] = {}
+    bounds: list[str] = []
+    """The conditions on amounts that the rows have met, in words."""
+    lacks_groups: bool = False
+    """Whole groups were left out for their size, so a share of what remains would mislead."""
     key: list[str] = []
     levels: list[str] = []
     """The measures that are counts at a moment, such as stock, and never add up over days."""
@@ -142,7 +146,7 @@ class Document(Result):
 
 
 class Draft(Document):
-    """Text that an LLM wrote. A requester who is waiting in a chat sees it before anything sends it on."""
+    """Text that an LLM wrote. Somebody reads it before it leaves the company's chats."""
 
     drafted: Literal[True] = True
 

@@ -1,5 +1,6 @@
 """Fetching, cleaning and summarising a data set."""
 
+from decimal import Decimal
 from pathlib import PurePath
 from typing import Annotated, Literal
 
@@ -51,6 +52,32 @@ def clean(ctx: Context, table: Table) -> Table:
     return cleaning.clean(ctx, table)
 
 
+@skill("data.filter", effect="none")
+def filter_by_amount(
+    ctx: Context,
+    table: Table,
+    measure: Measure | None = None,
+    above: Annotated[Decimal | None, Field(description="大于")] = None,
+    at_least: Annotated[Decimal | None, Field(description="不低于")] = None,
+    below: Annotated[Decimal | None, Field(description="小于")] = None,
+    at_most: Annotated[Decimal | None, Field(description="不超过")] = None,
+    equals: Annotated[Decimal | None, Field(description="等于")] = None,
+    other_than: Annotated[Decimal | None, Field(description="不等于")] = None,
+    by: list[Dimension] | None = None,
+    per: Literal["day", "week", "month", "quarter", "year"] | None = None,
+    how: Literal["sum", "average", "count", "daily"] = "sum",
+) -> Table:
+    """按大小筛选
+
+    放在汇总之前。只留下数值在范围内的行；写了 by 或 per，就比每一组的合计，留下这些组的行。比率写小数，5% 是 0.05。
+    """
+    from skills.builtin.tables import bounds, wording
+
+    amounts = zip(wording.SIGNS, (above, at_least, below, at_most, equals, other_than), strict=True)
+    given = {name: amount for name, amount in amounts if amount is not None}
+    return bounds.within(ctx, table, bounds.Condition(measure, given, by or [], per, how))
+
+
 @skill("data.summarize", effect="none")
 def summarize(
     ctx: Context,
@@ -64,12 +91,14 @@ def summarize(
     how: Literal["sum", "average", "count", "daily"] = "sum",
     where: Where | None = None,
     exclude: Where | None = None,
+    rank: Annotated[Literal["change", "rate"] | None, Field(description="按增减的量或幅度排")] = None,
 ) -> Summary:
     """汇总"""
     from skills.builtin.tables import stored, summary
 
     chosen = summary.narrowed(ctx, stored.rows_behind(table), where, exclude)
-    return summary.summarize(ctx, chosen, summary.Question(by or [], measure, top, order, compare, per, how))
+    compare = compare or ("previous" if rank else None)
+    return summary.summarize(ctx, chosen, summary.Question(by or [], measure, top, order, compare, per, how, rank))
 
 
 @skill("data.trend", effect="none")

@@ -9,6 +9,7 @@ from skills.period import Period
 from skills.values import Table
 
 REPEATED_KEYS = "和别的行相同，都算进来了"
+NO_ROWS = "没有符合条件的"
 
 
 def _days_of(rows: pl.DataFrame, date: str | None) -> Period | None:
@@ -24,6 +25,8 @@ def title(table: Table, kind: str = "") -> str:
 
 
 def headline(rows: pl.LazyFrame, table: Table) -> list[str]:
+    if not table.rows:
+        return [NO_ROWS]
     return [
         f"{name}：{figure(value)}" for name, value in totals(rows, table, [*table.measures, *table.formulas]).items()
     ]
@@ -37,7 +40,7 @@ def scope(table: Table, *, over_time: bool = True) -> list[str]:
         lines = [f"时间：最近一次（{table.counted.spelled()}）"]
     else:
         lines = ["时间：没有指定，用了全部数据" + (f"（{table.covers.spelled()}）" if table.covers else "")]
-    if clauses := filters.spelled(table.where, table.exclude):
+    if clauses := "；".join(filter(None, [filters.spelled(table.where, table.exclude), *table.bounds])):
         lines.append(f"筛选：{clauses}")
     return lines
 

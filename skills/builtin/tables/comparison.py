@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
+from typing import Literal
 
 import polars as pl
 
 from skills.builtin.tables import periods, stored
-from skills.builtin.tables.figures import STEPS, Per
+from skills.builtin.tables.figures import BUCKET, STEPS, Figure, Per
 from skills.builtin.tables.periods import Compare
+from skills.builtin.tables.wording import change, figure
 from skills.context import Context
 from skills.errors import Failure
 from skills.period import Period
 from skills.values import Table
 
 NAMES: dict[Compare, tuple[str, str]] = {"previous": ("上期", "环比"), "year": ("去年同期", "同比")}
+DIFFERENCE = "增减"
 
 
 @dataclass(frozen=True)
@@ -72,3 +76,50 @@ def _elapsed(now: datetime, period: Period, table: Table, rows: pl.LazyFrame) ->
     if monthly and not timed:
         end = pl.Series([end]).dt.truncate("1mo").dt.offset_by("1mo").item()
     return Period(period.start, min(end, period.end)) if end > period.start else period
+
+
+def growth(now: Figure, before: Figure) -> float | None:
+    """Of a ratio, the difference: 5% to 6% is one point."""
+    if now is None or before is None:
+        return None
+    if isinstance(now, Decimal) and isinstance(before, Decimal):
+        return float((now - before) / abs(before)) if before else None
+    return float(now) - float(before)
+
+
+def against(now: Figure, before: Figure, base: str, rate: str) -> str:
+    if before is None:
+        return f"{base}没有数据"
+    grown = growth(now, before)
+    amount = f"{grown * 100:+.1f} 个百分点" if isinstance(before, float) and grown is not None else change(grown)
+    return f"{base} {figure(before)}，{rate} {amount}"
+
+
+def beside(
+    frame: pl.DataFrame, before: pl.DataFrame, keys: list[str], first: str, rate: str, *, additive: bool
+) -> pl.DataFrame:
+    base = before.columns[-1]
+    if not keys:
+        frame = frame.hstack(before)
+    else:
+        # A group that has vanished is the largest fall of all.
+        how: Literal["full", "left"] = "full" if additive and BUCKET not in keys else "left"
+        frame = frame.with_columns(__present=True).join(before, on=keys, how=how, coalesce=True, nulls_equal=True)
+        zero = pl.lit(0).cast(frame.schema[first])
+        frame = frame.with_columns(pl.when("__present").then(pl.col(first)).otherwise(zero).alias(first)).drop(
+            "__present"
+        )
+    return frame.with_columns(pl.Series(rate, list(map(growth, frame[first], frame[base])), pl.Float64))
+
+
+def with_difference(frame: pl.DataFrame, first: str, base: str, *, from_nothing: bool) -> pl.DataFrame:
+    """Before the rate, which stays last. With `from_nothing`, all that a new group has is its rise."""
+    before = frame[base].fill_null(0) if from_nothing and frame[base].count() else frame[base]
+    return frame.insert_column(frame.width - 1, (frame[first] - before).alias(DIFFERENCE))
+
+
+def moved(difference: Figure) -> str:
+    if not difference:
+        return "持平"
+    size = f"{abs(difference) * 100:.1f} 个百分点" if isinstance(difference, float) else figure(abs(difference))
+    return f"{'增加' if difference > 0 else '减少'} {size}"

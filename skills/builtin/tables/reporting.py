@@ -75,6 +75,8 @@ def _file(ctx: Context, title: str, lines: list[str], blocks: list[Block], sheet
 
 
 def _blocks(rows: pl.DataFrame, table: Table) -> list[Block]:
+    if rows.is_empty():
+        return []
     lazy = rows.lazy()
     names = [*table.measures, *table.formulas] or [COUNT]
     first, total = names[0], totals(lazy, table, names)
@@ -86,7 +88,8 @@ def _blocks(rows: pl.DataFrame, table: Table) -> list[Block]:
             continue
         groups = figures(lazy, table, [name], names).with_columns(pl.col(name).cast(pl.String).fill_null(BLANK))
         groups = groups.sort(first, name, descending=[True, False], nulls_last=True)
-        shares = None if first in table.formulas or shared in groups.columns else share(groups, first, total[first])
+        has_none = first in table.formulas or shared in groups.columns or table.lacks_groups
+        shares = None if has_none else share(groups, first, total[first])
         if shares is not None:
             groups = groups.with_columns(shares.alias(shared))
         if groups.height > _MOST_GROUPS:

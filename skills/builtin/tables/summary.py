@@ -1,18 +1,17 @@
 """Groups a table's rows into a short table with a chart."""
 
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any, Literal
 
 import polars as pl
 
 from skills.builtin.tables import basis, comparison, filters, stored
+from skills.builtin.tables.comparison import DIFFERENCE
 from skills.builtin.tables.figures import (
     BUCKET,
     COUNT,
     PER_NAMES,
     SHARE,
-    Figure,
     How,
     Per,
     bucket,
@@ -27,7 +26,7 @@ from skills.builtin.tables.grid import visible
 from skills.builtin.tables.masking import identity
 from skills.builtin.tables.periods import Compare
 from skills.builtin.tables.reporting import summary_file
-from skills.builtin.tables.wording import BLANK, change, figure, short
+from skills.builtin.tables.wording import BLANK, figure, listed, short
 from skills.context import Context
 from skills.errors import Failure
 from skills.values import Summary, Table
@@ -50,6 +49,12 @@ class Question:
     compare: Compare | None
     per: Per | None
     how: How
+    rank: Literal["change", "rate"] | None
+    """Ranks by the move since the period that `compare` names, and not by the figure."""
+
+    @property
+    def ranks(self) -> bool:
+        return bool(self.top or self.rank)
 
 
 def narrowed(ctx: Context, table: Table, where: Filter | None, exclude: Filter | None) -> Table:
@@ -74,7 +79,14 @@ def narrowed(ctx: Context, table: Table, where: Filter | None, exclude: Filter |
 
 def summarize(ctx: Context, table: Table, question: Question) -> Summary:
     rows = stored.scan(ctx, table.data)
-    by, per = _groups(table, question, visible(rows.clear().collect()))
+    columns = visible(rows.clear().collect())
+    by, per = groups_of(table, question.by, question.per, columns)
+    if question.ranks and not by and not per:
+        by = _only_dimension(table, columns)
+    if not table.rows:
+        nothing = {"heading": f"{table.dataset}汇总", "headline": [basis.NO_ROWS], "chart": None}
+        frame = rows.select(*by, *table.measures).collect()
+        return finished(ctx, table, frame, [basis.NO_ROWS], [], nothing, whole=True)
     names = _names(table, question)
     first, how = names[0], question.how
     keys = [*([BUCKET] if per else []), *by, *(identity(name) for name in by if name in table.masked)]
@@ -85,44 +97,55 @@ def summarize(ctx: Context, table: Table, question: Question) -> Summary:
         rows, earlier, notes = both.current, both.earlier, both.notes
 
     if how == "daily":
-        notes.append(_days_counted(rows, table, names))
+        check_daily(table, names)
+        days = rows.select(pl.col(str(table.date)).dt.date().drop_nulls().n_unique()).collect().item()
+        notes.append(f"日均按有数据的 {days} 天算")
 
     def grouped(frame: pl.LazyFrame, columns: list[str]) -> pl.DataFrame:
         return figures(frame.with_columns(bucket(str(table.date), per)) if per else frame, table, keys, columns, how)
 
     frame, total = grouped(rows, names), totals(rows, table, names, how)
     additive = first not in table.formulas and how in ("sum", "count") and not (per and first in table.levels)
-    series, headline = [first], [f"{_called(name, how, table)}：{figure(value)}" for name, value in total.items()]
+    series, headline = [first], [f"{figure_called(name, how, table)}：{figure(value)}" for name, value in total.items()]
+    ranked = first
     if question.compare and earlier is not None:
         base, rate = comparison.NAMES[question.compare]
-        if taken := {base, rate} & set(frame.columns):
+        if taken := {base, rate, *([DIFFERENCE] if question.rank else [])} & set(frame.columns):
             raise Failure(f"表里已经有「{min(taken)}」这一列了。", code="duplicate_column", hint="请给这一列改个名字。")
-        frame = _beside(frame, grouped(earlier, [first]).rename({first: base}), keys, first, rate, additive=additive)
+        frame = comparison.beside(
+            frame, grouped(earlier, [first]).rename({first: base}), keys, first, rate, additive=additive
+        )
         series.append(base)
+        if question.rank:
+            frame = comparison.with_difference(frame, first, base, from_nothing=additive and not per)
+            ranked = DIFFERENCE if question.rank == "change" else rate
         if not (per and question.compare == "previous"):
             before = totals(earlier, table, names, how)
-            total |= {base: before[first], rate: _growth(total[first], before[first])}
+            total |= {base: before[first], rate: comparison.growth(total[first], before[first])}
             headline = [
-                f"{line}（{_against(total[name], before[name], base, rate)}）"
+                f"{line}（{comparison.against(total[name], before[name], base, rate)}）"
                 for line, name in zip(headline, names, strict=True)
             ]
-    if keys and additive and SHARE not in frame.columns and (shares := share(frame, first, total[first])) is not None:
+    has_shares = keys and additive and SHARE not in frame.columns and not table.lacks_groups
+    if has_shares and (shares := share(frame, first, total[first])) is not None:
         frame.insert_column(frame.columns.index(first) + 1, shares.alias(SHARE))
         total[SHARE] = 1.0
 
     groups = frame.height
-    frame = _ordered(frame, question, first, by, timed=per is not None)
+    frame = _ordered(frame, question, ranked, by, timed=per is not None)
     if question.top and keys and groups > question.top:
-        tied = frame[first][question.top - 1] == frame[first][question.top]
+        tied = frame[ranked][question.top - 1] == frame[ranked][question.top]
         notes.append(f"共 {groups:,} 项，合计是全部的" + ("；后面还有并列的" if tied else ""))
         frame = frame.head(question.top)
     labels = [bucket_label(per).alias(PER_NAMES[per])] if per else []
     labels = [label.fill_null(BLANK) for label in (*labels, *(pl.col(name).cast(pl.String) for name in by))]
     frame = frame.select(*labels, *(name for name in frame.columns if name not in keys))
 
-    heading = _heading(table, question, [*([PER_NAMES[per]] if per else []), *by], _called(first, how, table))
-    in_time_order = per is not None and not by and not question.top
-    lines = _lines(frame, names, ranked=per is None or bool(question.top), from_end=in_time_order) if keys else []
+    heading = _heading(table, question, [*([PER_NAMES[per]] if per else []), *by], figure_called(first, how, table))
+    in_time_order = per is not None and not by and not question.ranks
+    lines = _lines(frame, names, ranked=per is None or question.ranks, from_end=in_time_order) if keys else []
+    if question.rank:
+        lines.insert(0, _mover(frame, ranked, rises=question.order == "desc"))
     if in_time_order and frame[first].count() > 2:
         lines.append(_extremes(frame, first))
     if keys:
@@ -151,11 +174,21 @@ def _extremes(frame: pl.DataFrame, name: str) -> str:
     return f"最高是 {high}（{figure(most)}），最低是 {low}（{figure(least)}）"
 
 
-def _days_counted(rows: pl.LazyFrame, table: Table, names: list[str]) -> str:
+def _mover(frame: pl.DataFrame, ranked: str, *, rises: bool) -> str:
+    """The first in a ranking by fall may not have fallen at all."""
+    way, moves = "上涨" if rises else "下降", frame[ranked].drop_nulls()
+    if moves.is_empty():
+        return "没有更早的数据，比不出涨跌"
+    if (moves[0] <= 0) if rises else (moves[0] >= 0):
+        return f"没有{way}的"
+    leaders = frame.filter(frame[ranked] == moves[0]).select(pl.concat_str(pl.col(pl.String), separator=" / "))
+    return f"{way}最{'多' if ranked == DIFFERENCE else '快'}的是{listed(leaders.to_series(), 3)}"
+
+
+def check_daily(table: Table, names: list[str]) -> None:
     if not table.date or not {*names} <= {*table.measures} - {*table.levels}:
         hint = "请说一个按天累加的指标，或者按天看。"
         raise Failure(f"{table.dataset}的{'、'.join(names)}算不了日均。", code="no_daily", hint=hint)
-    return f"日均按有数据的 {rows.select(pl.col(table.date).dt.date().drop_nulls().n_unique()).collect().item()} 天算"
 
 
 def finished(
@@ -173,7 +206,7 @@ def finished(
     period = table.period or table.covers
     summary = Summary(
         **table.model_dump(
-            include={"dataset", "period", "where", "exclude", "caution", "covers", "available", "masked"}
+            include={"dataset", "period", "where", "exclude", "bounds", "caution", "covers", "available", "masked"}
         ),
         data=stored.save(ctx, frame),
         rows=frame.height,
@@ -192,9 +225,9 @@ def finished(
     return summary
 
 
-def _groups(table: Table, question: Question, columns: list[str]) -> tuple[list[str], Per | None]:
-    by, per = [], question.per
-    for name in question.by:
+def groups_of(table: Table, names: list[str], per: Per | None, columns: list[str]) -> tuple[list[str], Per | None]:
+    by = []
+    for name in names:
         if name == table.date or (name in _PER_WORDS and name not in columns):
             per = per or ("day" if name == table.date else _PER_WORDS[name])
         else:
@@ -205,13 +238,14 @@ def _groups(table: Table, question: Question, columns: list[str]) -> tuple[list[
         raise Failure(f"{table.dataset}没有日期列，没法按时间分组。", code="no_date", hint="请换一列来分组。")
     if per and PER_NAMES[per] in by:
         per = None
-    if question.top and not by and not per:
-        if len(table.dimensions) != 1:
-            raise Failure(
-                "要按什么来排名？", code="no_dimension", hint=f"可以按：{'、'.join(table.dimensions or columns)}。"
-            )
-        by = table.dimensions
     return list(dict.fromkeys(by)), per
+
+
+def _only_dimension(table: Table, columns: list[str]) -> list[str]:
+    if len(table.dimensions) != 1:
+        hint = f"可以按：{'、'.join(table.dimensions or columns)}。"
+        raise Failure("要按什么来排名？", code="no_dimension", hint=hint)
+    return table.dimensions
 
 
 def _names(table: Table, question: Question) -> list[str]:
@@ -220,7 +254,7 @@ def _names(table: Table, question: Question) -> list[str]:
     return [measure_called(table, question.measure)] if question.measure else table.measures or [COUNT]
 
 
-def _called(name: str, how: How, table: Table) -> str:
+def figure_called(name: str, how: How, table: Table) -> str:
     return {"average": "平均每行", "daily": "日均"}.get(how, "") + name if name in table.measures else name
 
 
@@ -228,45 +262,14 @@ def _heading(table: Table, question: Question, groups: list[str], measure: str) 
     if not groups:
         return f"{table.dataset}汇总"
     rank = f"（{'最高' if question.order == 'desc' else '最低'}的 {question.top} 项）" if question.top else ""
+    if question.rank:
+        way = ("涨" if question.order == "desc" else "跌") + ("得多" if question.rank == "change" else "得快")
+        rank = f"（{way}的 {question.top} 项）" if question.top else f"（{way}的在前）"
     return f"{table.dataset}：按{'、'.join(groups)}看{measure}{rank}"
 
 
-def _growth(now: Figure, before: Figure) -> float | None:
-    """Of a ratio, the difference: 5% to 6% is one point."""
-    if now is None or before is None:
-        return None
-    if isinstance(now, Decimal) and isinstance(before, Decimal):
-        return float((now - before) / abs(before)) if before else None
-    return float(now) - float(before)
-
-
-def _against(now: Figure, before: Figure, base: str, rate: str) -> str:
-    if before is None:
-        return f"{base}没有数据"
-    growth = _growth(now, before)
-    amount = f"{growth * 100:+.1f} 个百分点" if isinstance(before, float) and growth is not None else change(growth)
-    return f"{base} {figure(before)}，{rate} {amount}"
-
-
-def _beside(
-    frame: pl.DataFrame, before: pl.DataFrame, keys: list[str], first: str, rate: str, *, additive: bool
-) -> pl.DataFrame:
-    base = before.columns[-1]
-    if not keys:
-        frame = frame.hstack(before)
-    else:
-        # A group that has vanished is the largest fall of all.
-        how: Literal["full", "left"] = "full" if additive and BUCKET not in keys else "left"
-        frame = frame.with_columns(__present=True).join(before, on=keys, how=how, coalesce=True, nulls_equal=True)
-        zero = pl.lit(0).cast(frame.schema[first])
-        frame = frame.with_columns(pl.when("__present").then(pl.col(first)).otherwise(zero).alias(first)).drop(
-            "__present"
-        )
-    return frame.with_columns(pl.Series(rate, list(map(_growth, frame[first], frame[base])), pl.Float64))
-
-
 def _ordered(frame: pl.DataFrame, question: Question, first: str, by: list[str], *, timed: bool) -> pl.DataFrame:
-    order = {BUCKET: False} if timed and not question.top else {}
+    order = {BUCKET: False} if timed and not question.ranks else {}
     order |= {first: question.order == "desc"} | dict.fromkeys([*([BUCKET] if timed else []), *by], False)
     return frame.sort(list(order), descending=list(order.values()), nulls_last=True)
 
@@ -280,7 +283,9 @@ def _lines(frame: pl.DataFrame, names: list[str], *, ranked: bool, from_end: boo
     for rank, row in enumerate((frame.tail if from_end else frame.head)(CHAT_LINES).iter_rows(named=True), 1):
         line = f"{' / '.join(short(row[name], 20) for name in labels)}：{figure(row[names[0]])}"
         if compared:
-            line += f"（{_against(row[names[0]], row[compared[0]], *compared)}）"
+            line += f"（{comparison.against(row[names[0]], row[compared[0]], *compared)}）"
+            if DIFFERENCE not in names and DIFFERENCE not in labels and row.get(DIFFERENCE) is not None:
+                line += f"，{comparison.moved(row[DIFFERENCE])}"
         elif ranked and SHARE in row and SHARE not in names:
             line += f"（{figure(row[SHARE])}）"
         if not compared:

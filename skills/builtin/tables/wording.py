@@ -1,9 +1,18 @@
 """How figures and lists are written in a chat."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 BLANK = "（空）"
+SIGNS = {
+    "above": "大于",
+    "at_least": "不低于",
+    "below": "小于",
+    "at_most": "不超过",
+    "equals": "等于",
+    "other_than": "不等于",
+}
+"""The bounds of `data.filter`."""
 
 
 def places(scale: int) -> int:
@@ -23,6 +32,12 @@ def figure(value: Decimal | float | None) -> str:
 
 def change(ratio: float | None) -> str:
     return "无从比较" if ratio is None else f"{ratio:+.1%}"
+
+
+def bounds_spelled(bounds: Mapping[str, Decimal], *, is_ratio: bool = False) -> str:
+    """With every digit, since a rounded bound would be another one."""
+    scale, mark = (100, "%") if is_ratio else (1, "")
+    return " 且".join(f"{SIGNS[name]} {(amount * scale).normalize():,f}{mark}" for name, amount in bounds.items())
 
 
 def short(text: object, most: int = 30) -> str:
