@@ -9,7 +9,7 @@ demo: $(VENV)/.with-product
 	@exec $(BIN)/zhaoban demo
 
 test: $(VENV)/.with-dev
-	$(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist loadfile
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 # Several GB, so it has an environment of its own. Whisper's dependencies would add a GPU compiler.
 test-voice:

@@ -4,9 +4,26 @@ import shutil
 import pytest
 
 from skills import settings
+from tests import harness
 from tests.browsing import FLAGS, LAPTOP
 from tests.harness import Mailbox, Site
 from tests.servers import Postgres, Valkey, postgres_programs
+
+harness.may_fork = "TEST_ZHAOBAN" not in os.environ
+
+_SLOWEST_FIRST = ("system", "browser", "operations", "console", "examples", "declared")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than the cores, since many tests wait for a lease or a retry."""
+    return min(8, os.cpu_count() + 2)
+
+
+def pytest_collection_modifyitems(items):
+    """So that no long test is left to run alone at the end."""
+    ranks = {folder: rank for rank, folder in enumerate(_SLOWEST_FIRST)}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import dedent
 from urllib.parse import quote
 
@@ -19,9 +20,13 @@ import psutil
 import urllib3
 from aiosmtpd.controller import Controller
 
+from tests.forking import Forked, can_fork
+
 # Set to test an installed copy instead of the checkout.
 ZHAOBAN = [os.environ["TEST_ZHAOBAN"]] if "TEST_ZHAOBAN" in os.environ else [sys.executable, "-P", "-m", "zhaoban"]
 TOKEN = "test-admin-token"
+may_fork = False
+"""Set for tests. A benchmark starts the real command, whose time and memory it measures."""
 
 
 def free_port():
@@ -45,9 +50,26 @@ def environment(**extra):
     return {name: value for name, value in os.environ.items() if not name.startswith(left_out)} | extra
 
 
-def zhaoban(*arguments, stdin=None, **env):
-    command = [*ZHAOBAN, *map(str, arguments)]
-    return subprocess.run(command, input=stdin, env=environment(**env), capture_output=True, text=True, timeout=60)
+def launch(arguments, variables, cwd, stdin, stdout, stderr):
+    """`zhaoban` in a session of its own, with its streams on these files."""
+    arguments, env = [*map(str, arguments)], environment(**variables)
+    if may_fork and can_fork(variables):
+        return Forked(arguments, env, cwd, stdin, stdout, stderr)
+    with Path(stdin).open() as reads, stdout.open("a") as writes, stderr.open("a") as complains:
+        streams = {"stdin": reads, "stdout": writes, "stderr": complains}
+        return subprocess.Popen([*ZHAOBAN, *arguments], env=env, cwd=cwd, start_new_session=True, **streams)
+
+
+def zhaoban(*arguments, stdin=None, **variables):
+    with TemporaryDirectory() as folder:
+        given, output, errors = (Path(folder, name) for name in ("in", "out", "err"))
+        given.write_text(stdin or "", "utf-8")
+        process = launch(arguments, variables, Path.cwd(), given, output, errors)
+        try:
+            code = process.wait(60)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(arguments, code, output.read_text("utf-8"), errors.read_text("utf-8"))
 
 
 class Process:
@@ -81,6 +103,13 @@ class Process:
     def stop(self, number=signal.SIGTERM):
         self.popen.send_signal(number)
         return self.popen.wait(40)
+
+
+class Product(Process):
+    def __init__(self, arguments, log, variables, cwd):
+        self.log = log
+        log.touch()
+        self.popen = launch(arguments, variables, cwd, os.devnull, log, log)
 
 
 class Mailbox:
@@ -129,10 +158,8 @@ class Site:
             file.write(dedent(text))
 
     def spawn(self, *arguments, log, **env):
-        env = environment(**{"ZHAOBAN_TOKEN": self.token} | self.env | env)
-        self.processes.append(
-            Process([*ZHAOBAN, *map(str, arguments)], self.root / f"{log}.log", env=env, cwd=self.root)
-        )
+        variables = {"ZHAOBAN_TOKEN": self.token} | self.env | env
+        self.processes.append(Product(arguments, self.root / f"{log}.log", variables, self.root))
         return self.processes[-1]
 
     def start(self, command="up", *extra, wait=True):

@@ -63,7 +63,8 @@ class Machines(Site):
 
 
 @pytest.fixture
-def machines(tmp_path):
+def machines(tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.harness.may_fork", False)  # A forked process would be in the wrong namespace.
     prefix = f"zhaoban-{secrets.token_hex(4)}"
     with ExitStack() as stack:
         for name in ("hub", *NODES):
