@@ -82,10 +82,10 @@ class Cluster:
                 self.dispatcher.track(turn.run, step)
         for stop in turn.stops:
             if (node := self.roster.nodes.get(stop.action.node or "")) and node.id == stop.action.holder:
-                self._engine.store.tx.after(partial(self.link.stop, node.keys, stop.action.id))
+                self._engine.store.tx.straight_after(partial(self.link.stop, node.keys, stop.action.id))
 
     def _push(self, tx: Tx, node: Node, tickets: list[Ticket]) -> None:
-        tx.after(partial(self.link.push, node.keys, [self._order(ticket) for ticket in tickets]))
+        tx.straight_after(partial(self.link.push, node.keys, [self._order(ticket) for ticket in tickets]))
 
     def _order(self, ticket: Ticket) -> Order:
         step, spec = ticket.step, self._engine.catalog.specs.get(ticket.route.skill)
@@ -143,7 +143,7 @@ class Cluster:
         for action_id in holding:
             ticket = self.dispatcher.tickets.get(action_id)
             if ticket is None or _is_unwanted(ticket):
-                tx.after(partial(self.link.stop, node.keys, action_id))
+                tx.straight_after(partial(self.link.stop, node.keys, action_id))
         for ticket in out.values():
             ticket.missed = 0 if ticket.action.id in holding or beat.queued else ticket.missed + 1
         if missing := [ticket for ticket in out.values() if ticket.missed >= 2]:
@@ -161,7 +161,7 @@ class Cluster:
                     self.roster.note(tx, node, "missed", clock)
                     self._engine.alert(tx, f"节点 {node.name}（{node.host}）失联了，它手上的活会转给别的节点。")
                 self.roster.mark(node.id, "lost", clock)
-                tx.after(partial(self.link.empty, node.keys))
+                tx.straight_after(partial(self.link.empty, node.keys))
         events: list[tuple[str, Event]] = [
             (action_id, Lost(action_id))
             for node_id, out in self.dispatcher.out.items()
@@ -187,7 +187,7 @@ class Cluster:
             self.link.follow(current)
 
         if current != self._followed:
-            tx.after(apply)
+            tx.straight_after(apply)
 
     def join(self, tx: Tx, hello: Hello, token: str | None) -> Node:
         node = self.roster.join(tx, hello, token, time.monotonic())

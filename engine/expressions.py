@@ -5,6 +5,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from engine.plan import Refused, Step, storable
+from skills.cel.dialect import members
 from skills.cel.programs import ERRORS, explained, program_of, value_of
 
 if TYPE_CHECKING:
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 MAX_LENGTH = 2000
 
 _AS_TEXT = re.compile(r"_number_as_text\((.*)\n\)", re.DOTALL)
-_STEP = re.compile(r'steps(?:\.(\w+)|\["([^"\\]+)"\])?')
 
 
 def compiled(expression: str) -> "Program":
@@ -54,7 +54,7 @@ def for_text(expression: str) -> str:
 def _used(expression: str, variables: dict[str, Any]) -> dict[str, Any]:
     """CEL copies all that it is given, which for each item of a `for_each` would be the whole list."""
     used = {name: value for name, value in variables.items() if name in expression}
-    names = {dotted or quoted for dotted, quoted in _STEP.findall(expression)}
+    names = members(expression, "steps")
     if "steps" in used and names <= used["steps"].keys():
         used["steps"] = {name: used["steps"][name] for name in names}
     return used

@@ -15,6 +15,7 @@ from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.run import StepRun
 from skills.addresses import is_email
 from skills.builtin.signatures import CHAT_REMIND, HERE
+from skills.cel.dialect import members
 from skills.spec import Param, SkillSpec
 
 MAX_NESTING = 5
@@ -22,7 +23,6 @@ REPORT_SUFFIX = ".report"
 
 # Without / and [, which mark the steps that another is expanded into.
 _STEP_ID = re.compile(r"[\w.-]{1,80}")
-_STEP_USE = re.compile(r"""\bsteps\b(?:\.(\w+)|\[["']([^"']+)["']\])?""")
 
 Lookup = Callable[[Ref], StepRun | None]
 
@@ -38,8 +38,11 @@ class Admitted:
 
 def named(spec: SkillSpec, params: dict[str, Any], kind: str) -> list[str]:
     """The contacts, groups, data sets or feeds that a step names."""
-    values = (params.get(param.name) for param in spec.params if param.kind == kind)
-    return [name for value in values if value for name in (value if isinstance(value, list) else [value])]
+    names = []
+    for param in spec.params:
+        if param.kind == kind and (value := params.get(param.name)):
+            names += value if isinstance(value, list) else [value]
+    return names
 
 
 def sources(step: Step) -> Iterator[Ref]:
@@ -94,7 +97,8 @@ class Gate:
         """Checks one call of a skill, and gives the limits of its output."""
         self.catalog.check_params(spec, params, supplied)
         workspace = self.access.workspace
-        datasets, recipients, groups = (named(spec, params, kind) for kind in ("dataset", "contact", "group"))
+        datasets, groups = named(spec, params, "dataset"), named(spec, params, "group")
+        recipients = named(spec, params, "contact")
         here = HERE if spec.name == CHAT_REMIND.name else ()
         for names, known, what in (
             (datasets, workspace.datasets, "数据"),
@@ -102,7 +106,7 @@ class Gate:
             (named(spec, params, "feed"), workspace.feeds, "订阅源"),
             ([name for name in recipients if not is_email(name) and name not in here], workspace.contacts, "联系人"),
         ):
-            if unknown := [name for name in names if name not in known]:
+            if names and (unknown := [name for name in names if name not in known]):
                 raise Refused(f"没有叫「{unknown[0]}」的{what}。", "unknown_name")
         carried = [*inherited, *(f"dataset:{name}" for name in datasets)]
         limits = sorted({*carried, *([f"skill:{spec.name}"] if spec.name in workspace.skills else ())})
@@ -131,7 +135,7 @@ class Gate:
         made_from = [self._source(ref, known) for refs in step.inputs.values() for ref in refs]
         made_from += [each for text in step.expressions.values() for each in _used_by(text, step, known)]
         # A judgement is one of the author's own labels.
-        is_derived = spec.name != "text.judge" and any(each.is_foreign for each in made_from)
+        is_derived = "Judgement" not in spec.returns and any(each.is_foreign for each in made_from)
         known[step.id] = Admitted(step, spec, limits, is_derived or self._brings_text(spec))
 
     def _brings_text(self, spec: SkillSpec) -> bool:
@@ -203,8 +207,9 @@ class Gate:
 
 def _used_by(expression: str, step: Step, known: dict[str, Admitted]) -> list[Admitted]:
     """The steps whose outputs it reads. All that it can see, unless it names them outright."""
-    text = f"{expression} {step.for_each or ''}" if "item" in expression else expression
-    names = {dotted or quoted for dotted, quoted in _STEP_USE.findall(text)}
+    names = members(expression, "steps")
+    if step.for_each and "item" in expression:
+        names |= members(step.for_each, "steps")
     return [known[name] for name in step.after if name in names or not names <= set(step.after)]
 
 

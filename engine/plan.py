@@ -29,18 +29,19 @@ class Step(BaseModel):
 
     id: str = Field(min_length=1)
     skill: str
-    params: dict[str, JsonValue] = {}
+    # Factories, since pydantic would deep-copy a plain default for every step.
+    params: dict[str, JsonValue] = Field(default_factory=dict)
     """Literal values. Nothing in them is ever read as a reference."""
-    inputs: dict[str, list[Ref]] = {}
+    inputs: dict[str, list[Ref]] = Field(default_factory=dict)
     """Outputs for the parameters that flow. The gate fills in those left out from `after`, by type."""
-    after: list[str] = []
+    after: list[str] = Field(default_factory=list)
     employee: str | None = None
     node: str | None = None
     when: str | None = None
     """CEL. The step is skipped if this is false."""
     for_each: str | None = None
     """CEL that gives a list. The step runs once for each `item`."""
-    expressions: dict[str, str] = {}
+    expressions: dict[str, str] = Field(default_factory=dict)
     """Parameters that CEL computes when the step is due."""
     timeout: float | None = Field(None, gt=0, le=MAX_SECONDS)
     """Seconds for one try, instead of the skill's own."""
@@ -66,7 +67,7 @@ class Plan(BaseModel):
     on_failure: OnFailure = "ask"
     unattended: bool = False
     """Nobody is waiting, so retries may take minutes."""
-    variables: dict[str, JsonValue] = {}
+    variables: dict[str, JsonValue] = Field(default_factory=dict)
     """What its expressions see besides `steps`."""
 
 
@@ -86,6 +87,8 @@ class Origin(BaseModel, frozen=True):
     due_at: float | None = None
     """When its cause came about: the planned firing, or the recording of the event. Also the arrival of a message
     that was waiting in a restored backup."""
+    happened_at: float | None = None
+    """When the event that started it took place. The original of a restored copy may have had it since then."""
     approved: tuple[str, ...] = ()
     """The standing approvals of its schedule."""
     limits: tuple[str, ...] = ()

@@ -16,7 +16,7 @@ from engine.core import Turn
 from engine.run import DERIVED, Run, StepRun
 from engine.store import Tx
 
-RECENT_STEPS = 10_000
+RECENT_STEPS = 2000
 
 _RUN = TypeAdapter(Run)
 _STEP = TypeAdapter(StepRun)

@@ -31,6 +31,7 @@ class Tx:
         self.now = time.time()
         self.connection: sa.Connection | None = None
         self.callbacks: list[Callable[[], object]] = []
+        self.prompt_callbacks: list[Callable[[], object]] = []
         self.asked_at: float | None = None
         """While a stored message is being answered: when it arrived."""
 
@@ -43,6 +44,10 @@ class Tx:
     def after(self, callback: Callable[[], object]) -> None:
         """Called on the event loop once this has committed, and never if it has not."""
         self.callbacks.append(callback)
+
+    def straight_after(self, callback: Callable[[], object]) -> None:
+        """The same, but on the writer thread, which saves waking the loop. It must never block."""
+        self.prompt_callbacks.append(callback)
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
@@ -168,7 +173,9 @@ class Store:
                 tx.callbacks = [self.deposed.set] if isinstance(error, Deposed) else []
             else:
                 finished = units
-            self._loop.call_soon_threadsafe(_finish, tx.callbacks, finished)
+                _call_each(tx.prompt_callbacks)
+            if tx.callbacks or any(unit.future for unit in finished):
+                self._loop.call_soon_threadsafe(_finish, tx.callbacks, finished)
             units = [] if finished is units else [unit for unit in units if unit is not finished[0]]
 
     def _run(self, tx: Tx, units: list[_Unit]) -> None:
@@ -195,12 +202,16 @@ class Store:
             tx.connection.commit()
 
 
-def _finish(callbacks: list[Callable[[], object]], units: list[_Unit]) -> None:
+def _call_each(callbacks: list[Callable[[], object]]) -> None:
     for callback in callbacks:
         try:
             callback()
         except Exception:
             log.exception("callback_failed")
+
+
+def _finish(callbacks: list[Callable[[], object]], units: list[_Unit]) -> None:
+    _call_each(callbacks)
     for unit in units:
         if unit.future is not None and not unit.future.done():
             if unit.error:

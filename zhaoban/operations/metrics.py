@@ -81,7 +81,7 @@ class Metrics(Service):
         bot.outbox.on_settled.append(self._settled)
 
     def _observe(self, turn: Turn) -> None:
-        run, after = turn.run, self._store.tx.after
+        run, after = turn.run, self._store.tx.straight_after
         for subject, state, _ in turn.audit:
             if subject == "run" and state in ENDED:
                 after(partial(self._count_run, state, turn.now - run.created_at))
