@@ -1,7 +1,8 @@
 """Rules out most rules for an event without running them, so that a thousand cost little more than a few.
 
 CEL makes `a && b` false if either is, even if the other is an error. So one plain comparison that fails, such as
-`payload.kind == "refund"` or `payload.amount > 100`, settles its rule. Whatever is less plain is left to CEL.
+`payload.kind == "refund"` or `payload.amount > 100`, settles its rule. So does `payload.price * payload.count > 100`,
+whose left side is worked out once for all the rules that share it. Whatever is less plain is left to CEL.
 """
 
 import re
@@ -9,25 +10,33 @@ from ast import literal_eval
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 from operator import or_
 from typing import Any
 
+from skills.cel import programs
 from skills.cel.dialect import conjuncts
+
+MIN_SHARING = 3
+"""Fewer rules are quicker run than sifted by their formula."""
 
 _TEXT = r"""(?:"[^"\\\n]*"|'[^'\\\n]*')"""
 _VALUE = rf"(?:{_TEXT}|(?:- )?(?:0|[1-9][0-9]{{0,14}})(?:\.[0-9]+)?)"
 _PART = re.compile(rf" \.(\w+)| \[({_TEXT})\]")
+_PATH = rf"(?:payload|object)(?:{_PART.pattern})*"
+_FORMULA = rf"""\(*_calculate\((?>_calculate\(|{_PATH}|{_VALUE}|[][(), ])+(?<=\))"""
 _COMPARISON = re.compile(
-    rf"(?P<path>(?:payload|object)(?:{_PART.pattern})*) "
+    rf"(?:(?P<path>{_PATH})|(?P<formula>{_FORMULA})) "
     rf"(?:(?P<sign>==|[<>]=?) (?P<value>{_VALUE})|in (?P<values>\[{_VALUE}(?: , {_VALUE})*\]))"
 )
 
 
 @dataclass(frozen=True)
 class Comparison:
-    path: tuple[str, ...]
+    left: tuple[str, ...] | str
+    """The path of a field, or a rewritten formula."""
     sign: str
     values: tuple[str | float, ...]
     """Several only for `in`."""
@@ -37,23 +46,28 @@ def comparisons_in(condition: str) -> list[Comparison]:
     """The plain ones that must all hold."""
     found = []
     for match in filter(None, map(_COMPARISON.fullmatch, conjuncts(condition))):
-        path = (match["path"].split()[0], *(name or quoted[1:-1] for name, quoted in _PART.findall(match["path"])))
+        left = match["formula"] or _path_in(match["path"])
         values = tuple(literal_eval(match["values"] or f"[{match['value']}]"))
         if match["sign"] in (None, "=="):
-            found.append(Comparison(path, "in", values))
+            found.append(Comparison(left, "in", values))
         elif not isinstance(values[0], str):
-            found.append(Comparison(path, match["sign"], values))
+            found.append(Comparison(left, match["sign"], values))
     return found
 
 
+def _path_in(text: str) -> tuple[str, ...]:
+    return text.split()[0], *(name or quoted[1:-1] for name, quoted in _PART.findall(text))
+
+
 class _Field:
-    """The comparisons of one field. A set of rules is an integer with a bit for each."""
+    """The comparisons of one field or formula. A set of rules is an integer with a bit for each."""
 
     def __init__(self, comparisons: list[tuple[int, Comparison]]) -> None:
-        self._choosy = 0
+        self.rules = self._choosy = 0
         self._allowed: defaultdict[str | float, int] = defaultdict(int)
         floors, ceilings = [], []
         for bit, each in comparisons:
+            self.rules |= bit
             if each.sign == "in":
                 self._choosy |= bit
                 for value in each.values:
@@ -84,11 +98,16 @@ class _Bounds:
 
 class Sieve:
     def __init__(self, conditions: Sequence[Sequence[Comparison]]) -> None:
-        by_path = defaultdict(list)
+        by_left = defaultdict(list)
         for position, comparisons in enumerate(conditions):
             for each in comparisons:
-                by_path[each.path].append((1 << position, each))
-        self._fields = [(path, _Field(comparisons)) for path, comparisons in by_path.items()]
+                by_left[each.left].append((1 << position, each))
+        self._fields = [(left, _Field(alike)) for left, alike in by_left.items() if isinstance(left, tuple)]
+        self._formulas = [
+            (programs.program_of(left), _Field(alike))
+            for left, alike in by_left.items()
+            if isinstance(left, str) and len(alike) >= MIN_SHARING
+        ]
         self._all = (1 << len(conditions)) - 1
 
     def remaining(self, variables: dict[str, Any]) -> Iterator[int]:
@@ -99,6 +118,12 @@ class Sieve:
             for name in path:
                 value = value.get(name) if type(value) is dict else None
             left &= ~field.failing(value)
+        context = None
+        for program, field in self._formulas:
+            if (left & field.rules).bit_count() >= MIN_SHARING:
+                context = context or programs.context(variables)
+                with suppress(*programs.ERRORS):  # Each rule then meets the error itself.
+                    left &= ~field.failing(program.execute(context))
         while left:
             yield (left & -left).bit_length() - 1
             left &= left - 1

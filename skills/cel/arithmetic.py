@@ -21,20 +21,25 @@ def calculate(signs: str, operands: list[Any]) -> Any:
     """From left to right, in decimal, so that 0.1 + 0.2 is 0.3. Texts, lists and times add up as they do in CEL."""
     value = operands[0]
     for sign, other in zip(signs, operands[1:], strict=True):
-        are_numbers = [type(each) in _NUMBERS for each in (value, other)]
-        if all(are_numbers):
+        if type(value) in _NUMBERS and type(other) in _NUMBERS:
             if sign in "/%" and not other:
                 raise ValueError("不能除以 0")
-            value, other = Decimal(str(value)), Decimal(str(other))
-        elif any(are_numbers) or sign not in "+-" or isinstance(value, bool):
+            value, other = _decimal(value), _decimal(other)
+        elif type(value) in _NUMBERS or type(other) in _NUMBERS or sign not in "+-" or isinstance(value, bool):
             raise TypeError(f"{sign} 两边的类型对不上")
         value = _OPERATIONS[sign](value, other)
     if not isinstance(value, Decimal):
         return value
-    is_whole = value == int(value) and not any(isinstance(each, float) for each in operands)
+    if not value.is_finite():
+        raise ValueError("结果太大了")
+    is_whole = float not in map(type, operands) and value == int(value)
     if is_whole and not -(2**63) <= value < 2**64:
         raise ValueError("结果太大了")
     return int(value) if is_whole else float(value)
+
+
+def _decimal(number: float | Decimal) -> Decimal:
+    return Decimal(repr(number) if type(number) is float else number)
 
 
 def as_text(value: Any) -> str:
