@@ -1,11 +1,10 @@
 import os
-import shutil
 
 import pytest
 
 from skills import settings
 from tests import harness
-from tests.browsing import FLAGS, LAPTOP
+from tests.browsing import FLAGS, LAPTOP, find_browser
 from tests.harness import Mailbox, Site
 from tests.servers import Postgres, Valkey, postgres_programs
 
@@ -86,7 +85,7 @@ def chromium(require, microphone):
     """For one module only: while it is open, sync Playwright holds the thread's event loop."""
     from playwright.sync_api import expect, sync_playwright
 
-    program = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    program = require(find_browser(), "Chromium")
     expect.set_options(timeout=30_000)
     hearing = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}"]
     with sync_playwright() as playwright:
