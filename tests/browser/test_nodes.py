@@ -45,7 +45,7 @@ def world(tmp_path_factory, require):
         site.write("rows.csv", "客户,金额\n甲,1\n乙,2\n丙,3\n丁,4\n")
         try:
             site.start("serve")
-            site.env |= {"PYTHONPATH": "", "CRM_PASSWORD": PASSWORD}
+            site.env = {"CRM_PASSWORD": PASSWORD}
             yield SimpleNamespace(site=site, crm=crm, llm=llm, node=site.worker("first"))
         finally:
             site.close()

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from skills.builtin import data
-from skills.builtin.browser import chromium, skills, tab
+from skills.builtin.browser import chromium, results, skills, tab
 from skills.checkpoint import Checkpoint
 from skills.errors import Failure, Invalidated, NotDone
 from tests.browser import widgets
@@ -16,6 +16,7 @@ from tests.harness import until
 from tests.skills.desk import Desk, days
 
 ATTACHMENT = {"Content-Disposition": "attachment; filename=a.csv"}
+RED, BLUE = (255, 0, 0), (0, 0, 255)
 
 
 class Office(Desk):
@@ -35,10 +36,15 @@ class Office(Desk):
         assert type(caught.value) is kind, caught.value.diagnosis
         return caught.value.diagnosis
 
+    def colours(self, screenshot):
+        """Blurred words keep none of their own."""
+        with Image.open(self.shelf.fetch(screenshot)) as picture:
+            return {colour for _, colour in picture.getcolors(2**21)}
+
     def hurried(self):
         """For a test that waits in vain. The login comes first, at the usual pace."""
         skills.login(self.context(), "客户系统")
-        self.site["timeout"] = 1.5
+        self.site["timeout"] = 0.5
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +65,9 @@ def crm(server):
 @pytest.fixture
 def office(tmp_path, crm, monkeypatch):
     monkeypatch.setenv("CRM_PASSWORD", PASSWORD)
-    monkeypatch.setattr(tab, "LATE_SECONDS", 0.4)
+    # These pages draw and ask at once, where real ones wait on timers.
+    for name, seconds in {"LATE_SECONDS": 0.15, "QUIET_SECONDS": 0.04, "POLL_SECONDS": 0.02}.items():
+        monkeypatch.setattr(tab, name, seconds)
     return Office(tmp_path, crm)
 
 
@@ -148,14 +156,26 @@ def test_a_session_that_lapses_in_a_list_is_renewed_by_the_next_try(office, crm)
     assert "/login" in crm.asked
 
 
-def test_a_renamed_button_is_invalidated_and_its_new_name_works_after_the_session_has_lapsed(office, crm):
-    crm.pages["/list"] = "<button onclick=\"window.open('/file')\">下载报表</button>"
+def test_a_renamed_button_shows_in_a_picture_without_data_and_works_after_the_session_has_lapsed(office, crm):
+    crm.pages["/list"] = """<style>* { font: bold 30px sans-serif; color: red !important }</style>
+        <p>Total 9,000 <a href=/me>13812345678</a> <input value=typed><table><tr><td><a href=/1>Wang</a></table>
+        <iframe src=/tools></iframe>"""
+    crm.pages["/tools"] = """<button title=下载报表 onclick="window.open('/file')"
+        style="font: bold 30px sans-serif; color: blue">Download</button>"""
     crm.pages["/file"] = lambda request: request.answer(200, ATTACHMENT, "客户,金额\n甲,5\n".encode("gbk"))
     told = office.fails(skills.export, Invalidated)
-    assert (told.code, told.invalidated, told.controls) == ("missing_element", True, ["按钮「下载报表」"])
-    assert office.shelf.fetch(told.screenshot).read_bytes().startswith(b"\x89PNG")
+    assert (told.code, told.invalidated, told.controls[1]) == ("missing_element", True, "按钮「Download」")
+    assert office.colours(told.screenshot) & {RED, BLUE} == {BLUE}
     crm.session += 1
     assert office.total(office.run(skills.export, "客户系统", button="下载报表")) == 5
+
+
+def test_a_sheet_with_personal_details_is_handed_over_only_where_the_settings_say_so(office, monkeypatch):
+    (path := office.context().scratch / "file").write_text("客户,手机号\n甲,13812345678\n", "gbk")
+    monkeypatch.setattr(results, "_download", lambda *_: (path, "客户.csv"))
+    assert "手机号" in office.fails(skills.download).message
+    office.page["unmasked"] = True
+    assert office.shelf.fetch(office.run(skills.download, "客户系统").files[0]).read_bytes() == path.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -174,8 +194,7 @@ def test_a_wrong_password_is_tried_once_and_shown_nowhere(office, crm, monkeypat
     assert (told.code, told.passing, crm.asked.count("/login")) == ("login_failed", False, 1)
     assert "密码 *** 不对" in told.message
     assert "mistyped" not in told.model_dump_json()
-    with Image.open(office.shelf.fetch(told.screenshot)) as picture:
-        assert (255, 0, 0) not in {colour for _, colour in picture.convert("RGB").getcolors(2**20)}
+    assert RED not in office.colours(told.screenshot)
 
 
 def test_a_server_that_the_workspace_does_not_name_is_never_reached(office, crm):
@@ -224,14 +243,6 @@ def test_a_site_that_misbehaves_fails_the_step_with_the_cause(office, crm, path,
         office.hurried()
     crm.pages |= {"/list": "<a href=/file>导出</a>", path: page}
     assert office.fails(skills.download).code == code
-
-
-def test_a_script_that_never_ends_fails_the_step_and_spares_the_next(office, crm):
-    crm.pages["/list"] = "<button onclick='for (;;);'>导出</button>"
-    office.hurried()
-    assert office.fails(skills.download).code == "page_timeout"
-    del office.site["timeout"]
-    assert skills.login(office.context(), "客户系统") == "已登录客户系统。"
 
 
 def test_a_click_is_made_only_in_the_row_that_is_named(office, crm):
@@ -311,13 +322,15 @@ def test_masked_details_are_never_entered(office):
     assert office.fails(skills.fill, table=table, success="好").code == "masked"
 
 
-def test_an_idle_browser_is_let_go(office, monkeypatch):
-    def browsers():
-        return [each for each in psutil.Process().children() if "run-driver" in each.cmdline()]
+def test_a_script_that_never_ends_spares_the_next_step_and_an_idle_browser_is_let_go(office, crm, monkeypatch):
+    def drivers():
+        return [each for each in psutil.Process().children() if each.name().startswith("node")]
 
-    skills.login(office.context(), "客户系统")
-    started = browsers()
-    assert started
+    crm.pages["/list"] = "<button onclick='for (;;);'>导出</button>"
+    office.hurried()
+    assert drivers()
+    assert office.fails(skills.download).code == "page_timeout"
+    del office.site["timeout"]
     monkeypatch.setattr(chromium, "IDLE_SECONDS", 0)
-    skills.login(office.context(), "客户系统")
-    until(lambda: not all(each.is_running() for each in started))
+    assert skills.login(office.context(), "客户系统") == "已登录客户系统。"
+    until(lambda: not drivers())

@@ -9,7 +9,7 @@ _SELECT = """<div class=ant-select onmousedown="menu.hidden = false"><input id=v
 <div class=ant-select-item-option>{0}</div><div class=ant-select-item-option>{1}</div></div>"""
 
 ORDERS = f"""<style>.is-hidden > *, .el-table__fixed-right td:not(:last-child) > * {{ visibility: hidden }}</style>
-<div>状态{_SELECT.format("有效", "作废")}</div><button onclick="setTimeout(load, 400, 1)">搜 索</button>
+<div>状态{_SELECT.format("有效", "作废")}</div><button onclick="setTimeout(load, 200, 1)">搜 索</button>
 <div class=el-table><table><thead><tr><th class=is-hidden><div>单号</div><th>金额<th>操作</table>
 <table><tbody id=rows></table><table class=el-table__footer><tr><td>合计<td>9<td></table>
 <div class=el-table__fixed-right><table><thead><tr><th>单号<th>金额<th>操作</table><table><tbody id=copy></table></div>

@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 IDLE_SECONDS = 60.0
 _PROGRAMS = (
+    "chromium-headless-shell",  # Without a window's machinery, a page costs half as much.
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -35,8 +36,17 @@ _PROGRAMS = (
     "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
 )
+_UNWANTED = (
+    # Each step's window would start renderers for its address bar, which doubles what the step costs.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,"
+    # This list replaces Playwright's own, hence the rest.
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
+    "LensOverlay,MediaRouter,PaintHolding,ThirdPartyStoragePartitioning,OptimizationHints,NetworkTimeServiceQuerying,"
+    "AimEnabled,PreconnectToSearch,msForceBrowserSignIn,msEdgeUpdateLaunchServicesPreferredVersion"
+)
 # Playwright adds --disable-background-networking, --disable-component-update and --disable-sync itself.
 _ARGUMENTS = (
+    f"--disable-features={_UNWANTED}",
     "--disable-gpu",
     "--disable-quic",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",

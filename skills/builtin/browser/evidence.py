@@ -1,17 +1,25 @@
-"""What a failed step saw: a screenshot and the page's controls, both without the password."""
+"""What a failed step saw: the page's controls, and a screenshot in which only they can be read."""
 
 import asyncio
+import io
 import re
 from contextlib import suppress
+from pathlib import Path
 
-from playwright.async_api import Error, Locator
+from PIL import Image
+from playwright.async_api import Error
 
-from skills.builtin.browser.tab import Tab
+from skills.builtin.browser.tab import Tab, script
 from skills.context import Context
 from skills.errors import CONTROL_CHARACTERS, MOST_CONTROLS, PAGE_TIMEOUT, Failure
 from skills.settings import scrubbed
 
+Box = tuple[int, int, int, int]
+
 _SECONDS = 8
+_GRAIN = 24
+"""Pixels that become one. A dashboard's large figures are lost too."""
+_CAPTION = re.compile(r"[^\d@]{1,16}")
 # There is no page to look at.
 _UNSEEN = (PAGE_TIMEOUT, "too_large", "unreachable", "redirect_loop", "forbidden_address", "certificate")
 
@@ -26,7 +34,7 @@ async def attach(ctx: Context, tab: Tab, failure: Failure) -> None:
             async with asyncio.timeout(_SECONDS):
                 update["controls"] = await _controls(tab)
                 path = ctx.scratch / "page.png"
-                await tab.page.screenshot(path=path, mask=await _secrets(tab), mask_color="#999")
+                await _photograph(tab, path)
             update["screenshot"] = await asyncio.to_thread(ctx.save, path, f"{tab.name}-截图.png")
     failure.diagnosis = told.model_copy(update=update)
 
@@ -40,13 +48,33 @@ async def _controls(tab: Tab) -> list[str]:
     return [scrubbed(line)[:CONTROL_CHARACTERS] for line in lines]
 
 
-async def _secrets(tab: Tab) -> list[Locator]:
-    """Password fields, and wherever a page shows the password back."""
-    masks = [frame.locator("input[type=password]") for frame in tab.frames]
-    if tab.site.password and (password := tab.site.password.reveal()):
-        for frame in tab.frames:
-            fields = frame.locator("input, textarea")
-            values = await fields.evaluate_all("all => all.map(el => el.value)")
-            masks += [fields.nth(at) for at, value in enumerate(values) if password in value]
-            masks.append(frame.get_by_text(re.compile(re.escape(password))))
-    return masks
+async def _photograph(tab: Tab, path: Path) -> None:
+    """It goes to the asking chat, which may be a group. Whatever is not known to be harmless stays blurred."""
+    before = await _legible(tab)
+    shot = await tab.page.screenshot()
+    await asyncio.to_thread(_blur, shot, before & await _legible(tab), path)
+
+
+async def _legible(tab: Tab) -> set[Box]:
+    boxes = set()
+    for frame in tab.frames:
+        x = y = 0.0
+        if frame.parent_frame:
+            element = await frame.frame_element()
+            if not await element.is_visible() or not (place := await element.bounding_box()):
+                continue
+            left, top = await element.evaluate("el => [el.clientLeft, el.clientTop]")
+            x, y = place["x"] + left, place["y"] + top
+        for caption in await frame.evaluate(script("captions.js")):
+            if _CAPTION.fullmatch(text := caption["text"]) and scrubbed(text) == text:
+                left, top, right, bottom = caption["box"]
+                boxes.add((round(x + left), round(y + top), round(x + right), round(y + bottom)))
+    return boxes
+
+
+def _blur(shot: bytes, legible: set[Box], path: Path) -> None:
+    sharp = Image.open(io.BytesIO(shot)).convert("RGB")
+    picture = sharp.reduce(_GRAIN).resize(sharp.size, Image.Resampling.BILINEAR)
+    for box in legible:
+        picture.paste(sharp.crop(box), box)
+    picture.save(path, compress_level=1)

@@ -43,6 +43,8 @@ class PageSettings(Section):
     dimensions: list[str] = []
     exclude: dict[str, Names] = {}
     personal: list[str] = []
+    unmasked: bool = False
+    """Whether a download from here may hold personal details whole."""
     fields: dict[str, str] = {}
     """For each field of the form, the column that fills it."""
     submit: str = "保存|提交"

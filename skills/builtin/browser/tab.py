@@ -88,12 +88,14 @@ class Tab:
     async def __aexit__(self, *_: object) -> None:
         for event, listener in self._listeners.items():
             self.session.context.remove_listener(event, listener)
-        # Closing a page in the middle of a navigation may never be answered. The browser is then closed instead.
+        # Closing a page in the middle of a navigation may never be answered. Failing all, the browser is closed.
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(_CLOSING_SECONDS):
                 for download in self.downloads:
                     await download.cancel()
                 for page in self.session.context.pages:
+                    if None in self.requests.values():
+                        await page.goto("about:blank")
                     await page.close()
         for path in self.session.downloads.iterdir():
             path.unlink(missing_ok=True)
@@ -205,10 +207,17 @@ class Tab:
         """Waits for what the last action set off. With `seconds`, it is no fault if that is not over."""
         async for _ in polling(seconds or self.site.timeout):
             self.check_size()
-            if not self.is_busy:
+            if not self.is_busy and await self._has_caught_up():
                 return
         if seconds is None and None in self.requests.values():
             raise self.too_slow()
+
+    async def _has_caught_up(self) -> bool:
+        """On a slow node, a page that has asked for nothing may only have had no turn yet."""
+        for frame in self.frames:
+            with suppress(Error):  # The frame is on its way to another page.
+                await self.soon(frame.evaluate("new Promise(done => setTimeout(done))"))
+        return not self.is_busy
 
     async def survey(self, css: str | None = None) -> list[Found]:
         found = []

@@ -13,6 +13,7 @@ from skills.builtin.browser.fields import enter
 from skills.builtin.browser.naming import FILLED, PRESSED
 from skills.builtin.browser.settings import PageSettings, site_for
 from skills.builtin.browser.tab import Tab
+from skills.builtin.tables import masking
 from skills.builtin.tables.wording import short
 from skills.context import Context
 from skills.errors import PAGE_TIMEOUT, Failure, NotDone
@@ -111,4 +112,5 @@ def said_since(before: str, after: str) -> str:
     """What the page has added, as a clause of a message."""
     old = set(before.splitlines())
     news = " ".join(line for line in after.splitlines() if line not in old)
-    return f"，页面上说：{short(news, 80)}" if (news := re.sub(r"\s+", " ", scrubbed(news)).strip()) else ""
+    news = re.sub(r"\s+", " ", scrubbed(news)).strip()
+    return f"，页面上说：{short(masking.scrubbed(news), 80)}" if news else ""
