@@ -1,5 +1,6 @@
 """Resolves a step that is due: its real parameters, its limits, and the yeses that it needs."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import structlog
 
 from engine import drafts, expressions, mending, proposals
-from engine.consents import consents_for, merged, shown
+from engine.consents import cautions_of, consents_for, merged, shown
 from engine.core.turn import Child, Clearance, Consent
 from engine.database import STORE_ERRORS
 from engine.gate import Gate, Lookup, named, sources
@@ -21,6 +22,8 @@ from skills.values import File, files_in
 from skills.workspace import Workspace
 
 INTERNAL = "照办内部出错了，请管理员看看主机的日志。"
+
+_LOOKS_AT_DOUBT = re.compile(r"\.(caution|confidence)\b")
 
 log = structlog.get_logger()
 
@@ -173,8 +176,20 @@ class Clearing:
         pinned, lines, least = (pin.value, pin.lines, pin.approvals) if pin else (None, None, 0)
         consents = consents_for(self._gate, run.origin, spec, terms.params, limits, pinned, lines, least)
         if spec.effect != "none":
-            consents = [*drafts.previews(run, plan), *consents]
+            is_to_be_approved = any(each.kind == "approval" for each in consents)
+            previews = drafts.previews(run, plan, is_to_be_approved=is_to_be_approved)
+            consents = [*previews, *self._doubts(run, plan, consents), *consents]
+            if not is_to_be_approved:
+                terms.params = drafts.marked(run, plan, terms.params)
         return Clearance(limits, terms, consents, pinned)
+
+    def _doubts(self, run: Run, step: Step, asked: list[Consent]) -> list[Consent]:
+        """About the results that its expressions see, unless it looks at that itself."""
+        written = " ".join(filter(None, [step.when, step.for_each, *step.expressions.values()]))
+        if not written or _LOOKS_AT_DOUBT.search(written):
+            return []
+        outputs = self._outputs(run, [Ref(step=name) for name in step.after])
+        return cautions_of(outputs, but=[line for each in asked for line in each.lines])
 
     def _dated(self, run: Run, spec: SkillSpec, params: dict[str, Any]) -> dict[str, Any]:
         return with_dates(spec, params, run.origin.due_at or run.created_at, self._gate.read_period)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from typing import Any
 
 from engine.core.turn import Consent
@@ -28,11 +29,9 @@ def consents_for(
     workspace = gate.access.workspace
     if spec.effect == "none" and not approvals_needed(gate, spec, params):
         return []
-    consents = []
     flowing = (params.get(param.name) for param in spec.params if param.flows)
     results = [each for value in flowing for each in (value if isinstance(value, list) else [value])]
-    if cautions := [str(each["caution"]) for each in results if isinstance(each, dict) and each.get("caution")]:
-        consents.append(Consent("caution", _digest(cautions), cautions))
+    consents = cautions_of(results)
     needed = max(approvals_needed(gate, spec, params), least)
     if needed and not (origin.approved and standing_digest(gate, spec, params) in origin.approved):
         approvers, config = gate.access.approvers(origin, limits), workspace.skills.get(spec.name)
@@ -51,6 +50,12 @@ def consents_for(
             Consent("approval", _digest([params, lines, pinned, needed]), lines, approvers, needed, seconds)
         )
     return consents
+
+
+def cautions_of(results: list[Any], but: Collection[str] = ()) -> list[Consent]:
+    found = (str(each["caution"]) for each in results if isinstance(each, dict) and each.get("caution"))
+    cautions = [each for each in found if each not in but]
+    return [Consent("caution", _digest(cautions), cautions)] if cautions else []
 
 
 def approvals_needed(gate: Gate, spec: SkillSpec, params: dict[str, Any]) -> int:

@@ -77,7 +77,10 @@ async def judge(
     answer = verdict if isinstance(verdict, str) else "是" if verdict else "否"
     url = document.url if document else ""
     said = f"{answer}（把握 {confidence:.0%}）。{reason}" if confidence else f"判断不了。{reason}"
-    return Judgement(text=said, verdict=verdict, confidence=confidence, reason=reason, method=method, url=url)
+    doubt = "" if confidence else said
+    return Judgement(
+        text=said, caution=doubt, verdict=verdict, confidence=confidence, reason=reason, method=method, url=url
+    )
 
 
 async def _opinion(ctx: Context, material: str, question: str, labels: list[str], words: list[str]) -> Finding:

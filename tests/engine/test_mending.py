@@ -10,6 +10,7 @@ from engine.consents import standing_digest
 from engine.core import flow
 from engine.core.scope import SKIP
 from engine.documents import Document
+from engine.drafts import UNREAD
 from engine.gate import Gate
 from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.run import StepRun
@@ -166,14 +167,62 @@ def test_a_recipient_is_never_computed_from_a_page(to, for_each, is_allowed):
 
 @pytest.mark.parametrize("computed", [{}, {"text": "steps.w.text"}], ids=["wired", "computed"])
 @pytest.mark.parametrize("cause", ["", "schedule:1"])
-def test_a_waiting_requester_reads_a_draft_before_it_is_sent(computed, cause):
+def test_a_draft_for_a_group_is_read_by_a_waiting_requester_or_marked_as_unread(computed, cause):
     post = Step(id="p", skill="chat.post", params={"to": ["全员群"]}, after=["w"], expressions=computed)
     office = Office(Step(id="w", skill="text.write", params={"request": "通知"}), post, chat="web:ops", cause=cause)
     office.finish("w", Draft(text="放假三天").model_dump())
     if not cause:
         assert (office.run.by_id["p"].state, office.hold.lines[0]) == ("pending", "放假三天")
         office.approve("me")
-    assert office.run.by_id["p"].state == "executing"
+    posting = office.run.by_id["p"]
+    assert (posting.state, UNREAD in posting.terms.params.get("text", "")) == ("executing", bool(cause))
+
+
+@pytest.mark.parametrize(
+    ("skill", "is_standing", "kind"),
+    [("send", False, "caution"), ("erase", True, "caution"), ("erase", False, "approval")],
+)
+def test_a_schedules_draft_leaves_the_chats_only_once_somebody_has_read_it(skill, is_standing, kind):
+    steps = Step(id="w", skill="text.write", params={"request": "催款函"}), Step(id="s", skill=skill, after=["w"])
+    approved = [standing_digest(rules()[1], erase.spec, {})] * is_standing
+    office = Office(*steps, cause="schedule:1", approved=approved)
+    office.finish("w", Draft(text="请于今日付款").model_dump())
+    assert (office.hold.kind, "请于今日付款" in office.hold.lines[0]) == (kind, True)
+    office.approve("li" if kind == "approval" else "me")
+    assert office.run.by_id["s"].state == "executing"
+
+
+@pytest.mark.parametrize(
+    ("how", "asks"),
+    [
+        ({"expressions": {"to": "[steps.r.text]"}}, True),
+        ({"when": "steps.r.text == '100'"}, True),
+        ({"for_each": "[steps.r.text]", "expressions": {"to": "[item]"}}, True),
+        ({"when": "steps.r.caution != ''"}, False),
+        ({}, False),
+    ],
+)
+def test_a_doubt_holds_an_effect_that_is_worked_out_from_the_result(how, asks):
+    desk = Desk(Step(id="r", skill="read"), Step(id="p", skill="pay", after=["r"], **how))
+    desk.finish("r", {"text": "100", "caution": "数据只到前天"})
+    assert [hold.lines for hold in desk.run.open_holds] == [["数据只到前天"]] * asks
+    if asks:
+        desk.approve("me")
+    assert (desk.run.steps[-1].state, desk.run.open_holds) == ("executing", [])
+
+
+def test_a_for_each_over_a_workflow_gathers_no_more_than_any_other(monkeypatch):
+    monkeypatch.setattr(flow, "MAX_GATHERED_BYTES", 10)
+    office = Office(Step(id="each", skill="announce", for_each="[1]"))
+    office.finish("each[0]/step1", "x" * 20)
+    assert office.run.by_id["each"].diagnosis.code == "too_large"
+
+
+def test_a_replan_that_drops_the_check_before_an_effect_waits_for_the_requester():
+    office = Office(Step(id="check", skill="read"), Step(id="p", skill="pay", after=["check"]))
+    office.finish("check", diagnosis=GONE)
+    office.propose(Step(id="p", skill="pay"))
+    assert (office.hold.kind, office.hold.lines[-1][:3]) == ("proposal", "不再做")
 
 
 @pytest.mark.parametrize("how", ["retry", "other params", "replan"])
