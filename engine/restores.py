@@ -29,7 +29,8 @@ class Restore:
         return at is not None and (self.resumed_at is None or at < self.resumed_at)
 
     def doubts(self, run: Run) -> bool:
-        return self.covers(run.confirmed_at) and (self.covers(run.created_at) or self.covers(run.origin.due_at))
+        causes = (run.created_at, run.origin.due_at, run.origin.happened_at)
+        return self.covers(run.confirmed_at) and any(map(self.covers, causes))
 
     def era(self, run: Run) -> str:
         """Ends the ids of a restored run's new actions. The original's may be in a ledger, for quite other actions."""

@@ -95,6 +95,11 @@ def original_file(workspace: Path) -> Path:
     return workspace / "state" / "original"
 
 
+def unseen_file(workspace: Path) -> Path:
+    """Names the machine of a backup's coordinator that cannot be asked from here, until an admin deletes it."""
+    return workspace / "state" / "original-elsewhere"
+
+
 def address_file(workspace: Path) -> Path:
     """Where the running coordinator leaves its URL, for commands on the same machine."""
     return workspace / "state" / "address"

@@ -13,11 +13,12 @@ from engine.database import migrate
 from engine.restores import last_restore
 from engine.tables import journal
 from scheduler.rules.tables import progress
-from zhaoban.environment import database_url
+from zhaoban.environment import database_url, unseen_file
 from zhaoban.errors import StartError
 from zhaoban.operations import archive, copying
 from zhaoban.operations.backup import back_up, outside
 from zhaoban.operations.copying import connected
+from zhaoban.operations.original import running_original
 from zhaoban.operations.restore import restore
 
 URL = "ZHAOBAN_DATABASE_URL"
@@ -87,6 +88,18 @@ def assert_whole(folder):
         assert sql.scalar(sa.select(tables.reports.c.limits)) == REPORT["limits"]
         assert list(sql.scalars(sa.select(progress.c.recorded))) == [5]
         assert last_restore(sql).resumed_at is None
+
+
+@pytest.mark.parametrize(("settings", "stands_back"), [("", True), ('[server]\nurl = "http://127.0.0.1:8700"', False)])
+async def test_on_another_machine_a_copy_that_cannot_ask_waits_for_an_admin(folder, monkeypatch, settings, stands_back):
+    (folder / "zhaoban.toml").write_text(settings)
+    (folder / "state/address").unlink()
+    back_up(folder, file := folder.with_name("backup"))
+    monkeypatch.setattr(archive, "this_machine", lambda: "elsewhere")
+    restore(new := folder.with_name("new"), file)
+    assert bool(await running_original(new, None)) == stands_back
+    unseen_file(new).unlink(missing_ok=True)
+    assert await running_original(new, None) is None
 
 
 def test_everything_comes_back_but_ledgers_and_caches(folder, file, tmp_path):

@@ -12,6 +12,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.harness import step, until
+from tests.operations.conftest import Office
+from tests.system.platforms import WeCom
 
 RULE = """
 name: 退款
@@ -19,6 +21,7 @@ source: refunds
 when: "true"
 steps: [{skill: office.pay, params: {name: "${id}"}}]
 """
+SCHEDULE = 'name: 通知\nwhen: "@yearly"\nsteps: [{skill: chat.post, params: {to: [运营群], text: 新年好}}]'
 
 
 def query(office, statement):
@@ -60,8 +63,25 @@ def check_metrics(office):
     assert [name for name in re.findall(r"`(zhaoban_\w+)`", manual) if f"# TYPE {name} " not in served] == []
 
 
-def test_a_restored_backup_continues_an_approval_and_repeats_nothing_unasked(offices, tmp_path):
-    old, new, file = offices("old").furnish('[server]\nmetrics_token = "scrape-only"'), offices("new"), tmp_path / "b"
+def check_standing_back(new, old, wecom):
+    new.write("schedules/post.yaml", SCHEDULE)
+    new.start("serve")
+    assert new.request("POST", "/api/events/refunds", {"id": "1", "object": "订单", "payload": {}}).status == 503
+    assert new.chat("@wang").ask("wang", "帮助")
+    assert any(old.url in line["text"] for line in logged(new, "alert"))
+    assert (new.get("/api/schedules")["schedules"], wecom.calls["aibot_subscribe"]) == ([], 1)
+    new.kill_all()
+
+
+@pytest.fixture
+def wecom():
+    with WeCom() as wecom:
+        yield wecom
+
+
+def test_a_restored_backup_stands_back_then_takes_over_and_repeats_nothing_unasked(offices, wecom, tmp_path):
+    old, new, file = offices("old"), offices("new"), tmp_path / "b"
+    old.furnish('[server]\nmetrics_token = "scrape-only"' + wecom.settings())
     old.write("rules/refund.yaml", RULE)
     old.start("up", "--workers", 1)
     assert "自动关闭" in old.command("debug", "on").stdout
@@ -88,10 +108,15 @@ def test_a_restored_backup_continues_an_approval_and_repeats_nothing_unasked(off
     until(lambda: len(old.effects()) == 4)
     assert metrics(old)["zhaoban_last_backup_timestamp_seconds"] > 0
     until(lambda: {"logs.debug_on", "backup.made"} <= set(query(old, "SELECT event FROM journal")))
-    old.kill_all()
 
+    wecom.wait_connected()
     new.command("restore", file)
+    check_standing_back(new, old, wecom)
+    old.kill_all()
+    stopped_at = time.time()
     new.start("up", "--workers", 1)
+    until(lambda: new.get("/api/schedules")["schedules"] and wecom.calls["aibot_subscribe"] == 2)
+    assert query(new, "SELECT resumed_at FROM restores")[0] > stopped_at  # The original was at work until then.
     chat = new.chat()
     until(lambda: any("备份" in each["text"] for each in chat.replies()))
     chat = new.chat()
@@ -105,54 +130,62 @@ def test_a_restored_backup_continues_an_approval_and_repeats_nothing_unasked(off
     new.post("/api/events/refunds", {"id": "退款三", "object": "订单", "payload": {}})
     until(lambda: len(new.effects()) == 6)
     assert new.effects() == ["定金", "尾款", "退款一", "退款二", "老陈=重点", "退款三"]
+    new.post("/api/events/refunds", {"id": "重发", "object": "订单", "payload": {}, "time": stopped_at})
+    until(lambda: len(runs := new.get("/api/runs")["runs"]) == 8 and runs[0]["state"] == "waiting")
     assert "尾款" in new.command("runs", "approve", queued).stdout
     new.await_state(queued, "completed")
     assert new.chat().download({"url": f"/api/files/{written['steps'][0]['output']['sha256']}/a"}) == "便条".encode()
     assert "0 个文件" in new.command("clean").stdout
 
 
-def test_a_workspace_from_the_first_schema_opens_whole(offices):
-    """The dump was written by the product as it was at migration 0001."""
-    office = offices("first")
-    office.furnish(f"[server]\nport = {office.port}")
-    dump = Path(__file__).with_name("schema_0001.sql").read_text("utf-8")
-    (office.folder / "state").mkdir()
-    with closing(sqlite3.connect(office.folder / "state/zhaoban.db")) as database:
-        database.executescript(
-            re.sub(r'(?<=_at":)[\d.]+(?=,"expires_at)|(?<=expires_at":)[\d.]+', f"{time.time() + 3600}", dump)
-        )
-    office.spawn("serve", "--workspace", office.folder, log="coordinator")
-    until(office.is_healthy, 60)
-    stalled, approval, takeover, done = (office.look(run["id"], 0) for run in office.get("/api/runs")["runs"])
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    """From a dump that the product wrote at migration 0001. Where a tmpfs can be mounted, its disk is a small one."""
+    root = tmp_path_factory.mktemp("upgraded")
+    office = Office(root, root)
+    with suppress(FileNotFoundError):
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", office.folder], check=False)
+    try:
+        office.furnish(f"[server]\nport = {office.port}")
+        dump = Path(__file__).with_name("schema_0001.sql").read_text("utf-8")
+        (office.folder / "state").mkdir()
+        with closing(sqlite3.connect(office.folder / "state/zhaoban.db")) as database:
+            database.executescript(
+                re.sub(r'(?<=_at":)[\d.]+(?=,"expires_at)|(?<=expires_at":)[\d.]+', f"{time.time() + 3600}", dump)
+            )
+        office.spawn("serve", "--workspace", office.folder, log="coordinator")
+        until(office.is_healthy, 60)
+        office.found = [office.look(run["id"], 0) for run in office.get("/api/runs")["runs"]]
+        office.node = office.worker("later")
+        office.await_state(office.found[0]["id"], "completed")
+        yield office
+    finally:
+        office.close()
+        if office.folder.is_mount():
+            subprocess.run(["umount", "-l", office.folder], check=True)
+
+
+def test_a_workspace_from_the_first_schema_opens_whole(upgraded):
+    office = upgraded
+    stalled, approval, takeover, done = office.found
     assert (done["state"], done["steps"][0]["output"], len(done["audit"])) == ("completed", 7, 5)
     assert (takeover["holds"][0]["kind"], takeover["steps"][0]["in_doubt"]) == ("takeover", True)
-    worker = office.worker("later")
-    office.await_state(stalled["id"], "completed")
-    assert f'"run": "{stalled["id"]}"' in worker.log.read_text()
+    assert f'"run": "{stalled["id"]}"' in office.node.log.read_text()
     chat = office.chat()
     chat.click("li", chat.replies()[0], "批准")
     office.await_state(approval["id"], "completed")
-    assert office.effects() == ["尾款", "老陈=重点"]
+    assert [each for each in office.effects() if each != "定金"] == ["尾款", "老陈=重点"]
 
 
-@pytest.fixture
-def cramped(offices):
-    office = offices("cramped")
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", office.folder], check=False).returncode:
+def test_a_full_disk_stops_intake_and_accepted_work_finishes(upgraded):
+    office = upgraded
+    if not office.folder.is_mount():
         pytest.skip("mounting a tmpfs needs root on Linux")
-    yield office.furnish()
-    office.kill_all()
-    subprocess.run(["umount", "-l", office.folder], check=True)
-
-
-def test_a_full_disk_stops_intake_and_accepted_work_finishes(cramped):
-    office = cramped
-    office.start("up", "--workers", 1)
     admin, said = office.chat("@zhang"), {"id": "1", "sender": "wang", "text": "帮助"}
     accepted = office.submit(
         step("a", "office.pay", name="定金", gate="go"), step("b", "office.write", "a", text="收据")
     )
-    until(lambda: office.effects() and (office.folder / "state/reserve").exists())
+    until(lambda: "定金" in office.effects() and (office.folder / "state/reserve").exists())
     with suppress(OSError), (office.folder / "filler").open("wb", buffering=0) as filler:
         while True:
             filler.write(bytes(2**16))
@@ -167,4 +200,4 @@ def test_a_full_disk_stops_intake_and_accepted_work_finishes(cramped):
     (office.folder / "filler").unlink()
     until(office.is_healthy)
     assert office.post("/api/chats/ops/messages", said)["duplicate"] is False
-    assert (office.effects(), query(office, "PRAGMA integrity_check")) == (["定金"], ["ok"])
+    assert (office.effects().count("定金"), query(office, "PRAGMA integrity_check")) == (1, ["ok"])

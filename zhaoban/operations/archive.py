@@ -5,6 +5,7 @@ import gzip
 import io
 import os
 import shutil
+import socket
 import stat
 import tarfile
 import zlib
@@ -35,6 +36,13 @@ class Manifest(_Versioned):
     taken_at: float = Field(gt=0, lt=2**35)
     address: str = ""
     """Where its coordinator last listened."""
+    machine: str = ""
+
+
+def this_machine() -> str:
+    """Its name is not enough, since many are called localhost."""
+    identity = Path("/etc/machine-id")
+    return f"{socket.gethostname()} {identity.read_text('ascii', 'replace')[:8] if identity.is_file() else ''}".strip()
 
 
 def is_backup(path: Path) -> bool:
@@ -45,7 +53,8 @@ def is_backup(path: Path) -> bool:
 
 def pack(output: BinaryIO, taken_at: float, address: str, entries: Iterable[tuple[str, Path]]) -> None:
     """Takes names with their paths, and passes over what has gone since it was listed."""
-    manifest = Manifest(format=FORMAT, taken_at=taken_at, address=address).model_dump_json().encode()
+    about = Manifest(format=FORMAT, taken_at=taken_at, address=address, machine=this_machine())
+    manifest = about.model_dump_json().encode()
     with gzip.GzipFile(_LABEL, "wb", 1, output) as zipped, tarfile.open(fileobj=zipped, mode="w") as tar:
         first = tarfile.TarInfo(MANIFEST)
         first.size = len(manifest)

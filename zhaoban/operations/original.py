@@ -14,13 +14,15 @@ from bot.rules.service import Rules
 from bot.schedules.service import Schedules
 from engine.plan import Refused
 from skills.proxy import proxy_for
-from zhaoban.environment import original_file
+from zhaoban.environment import original_file, unseen_file
 
 PROBE_SECONDS = 2
 
 
 async def running_original(workspace: Path, public_url: str | None) -> str | None:
-    """The address at which it answers. Ask before listening, since the copy may have the same one."""
+    """Where it answers, or may be at work unseen. Ask before listening, since the copy may have the same address."""
+    if unseen_file(workspace).is_file():
+        return unseen_file(workspace).read_text("utf-8", "replace") or "别的机器"
     if not original_file(workspace).is_file():
         return None
     addresses = filter(None, {original_file(workspace).read_text("utf-8").strip(), public_url})
@@ -40,8 +42,14 @@ async def _answering(session: aiohttp.ClientSession, address: str) -> str | None
 
 
 def standing_back(workspace: Path, address: str) -> str:
+    meanwhile = "所以这一台只用来查看和演练：不连钉钉和企业微信，定时任务和规则也不办。"
+    if unseen_file(workspace).is_file():
+        return (
+            f"这里看不到原来的那一台（{address}）是不是还开着，{meanwhile}"
+            f"要正式接手，请确认那一台已经停了，再删掉 {unseen_file(workspace)} 并重启这一台。"
+        )
     return (
-        f"原来的那一台还开着（{address}），所以这一台只用来查看和演练：不连钉钉和企业微信，定时任务和规则也不办。"
+        f"原来的那一台还开着（{address}），{meanwhile}"
         f"要正式接手，请停掉那一台，再重启这一台。那一台和这份备份无关的话，请删掉 {original_file(workspace)} 再重启。"
     )
 
@@ -54,5 +62,5 @@ async def listen_aside(bot: Bot) -> None:
 @web.middleware
 async def refuse_events(request: web.Request, handler: Handler) -> web.StreamResponse:
     if request.method == "POST" and request.path.startswith("/api/events/"):
-        raise Refused("原来的那一台还开着，这一台不收事件。请发给那一台，或者停掉它再重启这一台。", "unavailable")
+        raise Refused("这一台是从备份恢复的，还没有正式接手，不收事件。请发给原来的那一台。", "unavailable")
     return await handler(request)

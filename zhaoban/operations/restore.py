@@ -20,11 +20,12 @@ from zhaoban.environment import (
     load_secrets,
     original_file,
     state_folder,
+    unseen_file,
 )
 from zhaoban.errors import StartError
 from zhaoban.operations import archive
 from zhaoban.operations.copying import connected, copy
-from zhaoban.settings import FILE, SECRETS
+from zhaoban.settings import FILE, SECRETS, read_file
 
 _DRAFTS = ".zhaoban-restore-"
 _URL = "ZHAOBAN_DATABASE_URL"
@@ -63,6 +64,8 @@ def _restore(folder: Path, source: Path, drafts: Path, is_new: bool) -> float:
         raise StartError(f"这个备份文件不完整：里面没有 {FILE}。")
     state_folder(workspace).chmod(0o700)
     original_file(workspace).write_text(manifest.address, "utf-8")
+    if manifest.machine not in ("", archive.this_machine()) and not _has_public_url(workspace):
+        unseen_file(workspace).write_text(manifest.machine, "utf-8")
     with connected(database) as stored:
         migrate(stored)
         note_restore(stored, manifest.taken_at)
@@ -83,6 +86,14 @@ def _restore(folder: Path, source: Path, drafts: Path, is_new: bool) -> float:
             os.sync()
         path.replace(folder / path.name)
     return manifest.taken_at
+
+
+def _has_public_url(workspace: Path) -> bool:
+    with suppress(StartError):  # Settings that are wrong are restored too.
+        match read_file(workspace):
+            case {"server": {"url": str()}}:
+                return True
+    return False
 
 
 def _database_url(workspace: Path) -> str | None:
