@@ -40,7 +40,7 @@ class Voice:
 
 
 def hotwords(access: Access) -> list[str]:
-    """The workspace's names, people first. They may go to an endpoint, so nothing inside limited data is among them."""
+    """The workspace's names, people first. They may go to an endpoint, so nothing limited or personal is among them."""
     workspace = access.workspace
     words = [
         word
@@ -51,5 +51,6 @@ def hotwords(access: Access) -> list[str]:
     for name, dataset in workspace.datasets.items():
         if not access.is_limited([f"dataset:{name}"]):
             words += [*dataset.measures, *dataset.dimensions]
-            words += [value for values in dataset.dimensions.values() for value in values]
+            listed = (values for column, values in dataset.dimensions.items() if column not in dataset.personal)
+            words += [value for values in listed for value in values]
     return list(dict.fromkeys(words))[:MAX_HOTWORDS]
