@@ -1,9 +1,8 @@
-"""One scripted day on each platform: every request runs once, and every result arrives."""
+"""One scripted day on both platforms: every request runs once, and every result arrives."""
 
 import re
 from collections import Counter
-
-import pytest
+from functools import partial
 
 from tests.harness import until
 from tests.system.platforms import DingTalk, WeCom, move_sample_to
@@ -47,31 +46,28 @@ class Watcher:
         )
 
 
-def open_office(site, mailbox, platform):
-    write_sample(site.folder, TODAY, mailbox.port)
-    move_sample_to(site, platform)
-    site.write("plugins/stock.py", PLUGIN)
-    site.start("up", "--workers", 2)
-    platform.wait_connected()
-    return Watcher(platform)
+class Day:
+    """The same people on one platform. Its groups are `cidops` and `cidleads`, of which the first is `name`."""
 
+    def __init__(self, platform, name, site, mailbox):
+        self.platform, self.name, self.site, self.mailbox = platform, name, site, mailbox
+        self.see = Watcher(platform)
 
-@pytest.mark.parametrize("emulator", [DingTalk, WeCom])
-def test_a_day(emulator, site, mailbox):
-    with emulator() as platform:
-        see = open_office(site, mailbox, platform)
+    def requests(self):
+        platform, see, mails = self.platform, self.see, self.mailbox.mails
+        mails.clear()
 
         # Text, delivered twice.
         for _ in range(2):
             platform.say("cidops", "wang", "把上周的销售数据整理成报表发给财务", "twice")
         first = see.until("cidops", "邮件已发给：财务")
-        assert see.until("cidops", file=".xlsx").files[0][1] == attachment(mailbox.mails[0])
+        assert see.until("cidops", file=".xlsx").files[0][1] == attachment(mails[0])
 
         # A 1:1 memo whose result goes to a group, and a quoted memo.
-        platform.memo("zhao", "把昨天的订单报表发到运营群")
+        platform.memo("zhao", f"把昨天的订单报表发到{self.name}")
         see.until("cidops", "订单")
         see.until("cidops", file=".xlsx")
-        assert "我听到的是：把昨天的订单报表发到运营群" in see.until("zhao", "已发到：运营群").text
+        assert f"我听到的是：把昨天的订单报表发到{self.name}" in see.until("zhao", f"已发到：{self.name}").text
         platform.quoted_memo("cidleads", "li", "上周的销售额是多少", "照这个办")
         assert "我听到的是：上周的销售额是多少" in see.until("cidleads", r"销售额.*\d").text
 
@@ -93,58 +89,90 @@ def test_a_day(emulator, site, mailbox):
         # Someone else carries on from the first result.
         platform.quote("cidops", "zhao", first, "发给李总")
         see.until("cidops", "邮件已发给：李总")
-        assert attachment(mailbox.mails[-1]) == attachment(mailbox.mails[0])
+        assert attachment(mails[-1]) == attachment(mails[0])
+        assert [mail[0] for mail in mails] == [["caiwu@example.com"]] * 2 + [["li.zong@example.com"]]
 
-        # An approval: the wrong person, a restart, then the right one.
+    def ask_for_approval(self, asker, bystander):
+        platform, see = self.platform, self.see
         platform.say(None, "li", "帮助")  # WeCom lets a bot write only to those who have written to it.
         see.until("li", "引用")
-        platform.say("cidops", "wang", "把今天的报表删掉")
-        card = see.card("cidops", "批准")
-        platform.click(card, "批准", "zhao")
+        platform.say("cidops", asker, "把今天的报表删掉")
+        self._card = see.card("cidops", "批准")
+        platform.click(self._card, "批准", bystander)
         see.until("cidops", "没有审批权限")
         see.card("li", "批准")  # He has never spoken in that group.
-        site.coordinator.stop()
-        site.start("up", "--workers", 2)
-        platform.wait_connected()
-        platform.click(card, "批准", "li")
-        see.until("cidops", "已把 2 份报表移到回收站")  # The one asked for 1:1 belongs to that chat.
-        until(lambda: any("李总 已批准" in each.text + "".join(each.buttons) for each in platform.messages("cidops")))
 
-        # A result that comes after the reply window.
-        platform.say("cidleads", "zhang", "盘一下杭州仓")
-        until(lambda: any("收到，正在" in each.text and "盘" in each.text for each in platform.messages("cidleads")))
-        platform.close_reply_window()
+    def approve(self):
+        self.platform.wait_connected()
+        self.platform.click(self._card, "批准", "li")
+        self.see.until("cidops", "已把 2 份报表移到回收站")  # The one asked for 1:1 belongs to that chat.
+        self.await_words("cidops", "李总 已批准")
+
+    def await_words(self, chat, pattern):
+        messages = partial(self.platform.messages, chat)
+        until(lambda: any(re.search(pattern, each.text + "".join(each.buttons)) for each in messages()), what=messages)
+
+
+def open_office(site, mailbox, dingtalk, wecom):
+    write_sample(site.folder, TODAY, mailbox.port)
+    move_sample_to(site, dingtalk)
+    settings = re.sub(r'\["dingtalk:(\w+)"', r'\g<0>, "wecom:\1"', (site.folder / "zhaoban.toml").read_text("utf-8"))
+    groups = '[groups."门店群"]\nchat = "wecom:cidops"\n[groups."店长群"]\nchat = "wecom:cidleads"\n'
+    site.write("zhaoban.toml", settings + wecom.settings() + groups)
+    site.write("plugins/stock.py", PLUGIN)
+    site.start("serve")
+    site.worker("desk")
+    return Day(dingtalk, "运营群", site, mailbox), Day(wecom, "门店群", site, mailbox)
+
+
+def asked_runs(site):
+    return [run["state"] for run in site.get("/api/runs")["runs"] if run["person"]]
+
+
+def run_out_of_allowance(day):
+    """It is forecast, and results then go by mail."""
+    platform, mails = day.platform, day.mailbox.mails
+    day.await_words("zhang", "本月的消息额度")
+    platform.exhaust("calls")
+    platform.say("cidops", "wang", "整理一下上周的销售报表")
+    report = until(lambda: [mail for mail in mails if mail[0] == ["wang.fang@example.com"]])
+    assert attachment(report[0])
+    until(lambda: any("已经用完" in mail.get_body(("plain",)).get_content() for _, mail in mails))
+
+    platform.exhaust("messages")
+    runs = len(asked_runs(day.site))
+    platform.say("cidops", "zhao", "整理一下上周的销售报表")
+    until(lambda: any(to == ["zhao.xiaodong@example.com"] for to, _ in mails))
+    assert len(asked_runs(day.site)) == runs
+
+
+def test_a_day(site, mailbox):
+    with DingTalk() as dingtalk, WeCom() as wecom:
+        days = open_office(site, mailbox, dingtalk, wecom)
+        for day in days:
+            day.platform.wait_connected()
+            day.requests()
+
+        # A result that comes after the reply window, and meanwhile an approval that the wrong person clicks.
+        for day in days:
+            day.platform.say("cidleads", "zhang", "盘一下杭州仓")
+        days[0].ask_for_approval("wang", "zhao")
+        days[1].ask_for_approval("zhao", "wang")
+        for day in days:
+            day.await_words("cidleads", "收到，正在.*盘")
+            day.platform.close_reply_window()
         (site.folder / "counted").touch()
-        see.until("cidleads", "杭州仓盘完了")
+        for day in days:
+            day.see.until("cidleads", "杭州仓盘完了")
 
-        runs = [run for run in site.get("/api/runs")["runs"] if run["person"]]
-        assert [run["state"] for run in runs] == ["completed"] * 8
-        assert [mail[0] for mail in mailbox.mails] == [["caiwu@example.com"]] * 2 + [["li.zong@example.com"]]
-        site.kill_all()
+        # The right person clicks after a restart.
+        site.coordinator.stop()
+        settings = (site.folder / "zhaoban.toml").read_text("utf-8")
+        site.write("zhaoban.toml", settings.replace("[dingtalk]", "[dingtalk]\nmonthly_messages = 8"))
+        site.start("serve")
+        for day in days:
+            day.approve()
+        assert (asked_runs(site), len(mailbox.mails)) == (["completed"] * 16, 3)
 
-
-def test_dingtalks_allowance_is_forecast_and_results_then_go_by_mail(site, mailbox):
-    with DingTalk() as platform:
-        write_sample(site.folder, TODAY, mailbox.port)
-        move_sample_to(site, platform)
-        site.write("zhaoban.toml", "monthly_messages = 8\n", "a")
-        site.start("up", "--workers", 1)
-        platform.wait_connected()
-        see = Watcher(platform)
-        for _ in range(4):
-            platform.say("cidops", "wang", "帮助")
-        assert "引用" in see.until("cidops", "语音").text
-        see.until("zhang", "本月的消息额度")
-
-        platform.exhaust("calls")
-        platform.say("cidops", "wang", "整理一下上周的销售报表")
-        report = until(lambda: [mail for mail in mailbox.mails if mail[0] == ["wang.fang@example.com"]])
-        assert attachment(report[0])
-        until(lambda: any("已经用完" in mail.get_body(("plain",)).get_content() for _, mail in mailbox.mails))
-
-        platform.exhaust("messages")
-        runs = len([run for run in site.get("/api/runs")["runs"] if run["person"]])
-        platform.say("cidops", "zhao", "整理一下上周的销售报表")
-        until(lambda: any(to == ["zhao.xiaodong@example.com"] for to, _ in mailbox.mails))
-        assert len([run for run in site.get("/api/runs")["runs"] if run["person"]]) == runs
+        run_out_of_allowance(days[0])
         site.kill_all()
