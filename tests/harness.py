@@ -37,10 +37,11 @@ def free_port():
 
 
 def until(probe, seconds=30, what=None):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := probe()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what() if what else probe}"
-        time.sleep(0.03)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"gave up waiting for {what() if what else probe}"
+        time.sleep(min(0.02 + waited / 20, 0.15))
     return value
 
 

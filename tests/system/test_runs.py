@@ -248,7 +248,7 @@ def test_a_slow_step_in_a_batch_holds_up_nothing(lab):
 
 def test_a_dead_dependency_opens_a_breaker(lab):
     ids = [lab.submit(step("a", "t.depend", name="crm")) for _ in range(30)]
-    until(lambda: any("连不上" in entry["detail"] for entry in lab.look(ids[-1], 0)["audit"]))
+    lab.await_line("crm", 10)
     assert lab.look(ids[-1], wait=9)["state"] == "running", "without a breaker its five tries would be spent"
     assert len(lab.lines("crm")) < 30 * 2 + 10
     lab.open("crm-up")
