@@ -16,13 +16,13 @@ class Slot(NamedTuple):
 
 
 FETCH, CLEAN, SUMMARIZE, BUILD = "data.fetch", "data.clean", "data.summarize", "report.build"
-TREND, RECONCILE = "data.trend", "data.reconcile"
+FILTER, TREND, RECONCILE = "data.filter", "data.trend", "data.reconcile"
 MAIL, POST, REMIND = "mail.send", "chat.post", "chat.remind"
 READ, FEED, DIGEST = "web.read", "web.feed", "text.summarize"
 ARCHIVE, DELETE = "file.archive", "file.delete"
 DELIVERIES = (MAIL, POST)
 BUILT_IN = frozenset(
-    {FETCH, CLEAN, SUMMARIZE, TREND, RECONCILE, BUILD, MAIL, POST, REMIND, READ, FEED, DIGEST, ARCHIVE, DELETE}
+    {FETCH, CLEAN, FILTER, SUMMARIZE, TREND, RECONCILE, BUILD, MAIL, POST, REMIND, READ, FEED, DIGEST, ARCHIVE, DELETE}
 )
 
 DATASET, PERIOD, WHERE = Slot(FETCH, "dataset"), Slot(FETCH, "period"), Slot(FETCH, "where")
@@ -33,6 +33,10 @@ STREAK = tuple(Slot(TREND, param) for param in ("days", "direction", "percent", 
 TREND_PERCENT = 20
 """The default of `data.trend`."""
 KEY = Slot(RECONCILE, "key")
+BOUND = Slot(FILTER, "bound")
+"""A condition on an amount. Its options are `nlu.words.amounts.Bound`s, whose first two fields name the column."""
+MERGE = Slot(SUMMARIZE, "merge")
+"""这两类合在一起. Its option is how many, or 0."""
 TO, CC, SUBJECT = Slot(MAIL, "to"), Slot(MAIL, "cc"), Slot(MAIL, "subject")
 GROUP, WHO = Slot(POST, "to"), Slot(REMIND, "who")
 URL, FEED_NAME = Slot(READ, "url"), Slot(FEED, "feed")
@@ -172,6 +176,8 @@ def _excludes(fact: Fact) -> bool:
 
 
 def _replaces(new: Fact, fact: Fact) -> bool:
+    if new.slot == fact.slot == BOUND:  # One that names no column is about the one at hand.
+        return ("", "") in _dimensions(new) | _dimensions(fact) or bool(_dimensions(new) & _dimensions(fact))
     if new.slot == fact.slot == WHERE:
         return not fact.options or bool(_dimensions(new) & _dimensions(fact))
     if fact.slot.skill == TREND and new.slot in (Slot(SUMMARIZE), *SUMMARY_ONLY):
