@@ -21,7 +21,7 @@ from engine.clock import zoned
 from engine.engine import Engine
 from engine.plan import Refused
 from scheduler.rules import lanes, recording, tables
-from scheduler.rules.book import read_text
+from scheduler.rules.book import sent_rule
 from scheduler.rules.pipeline import Pipeline
 from scheduler.rules.rule import Rule
 from scheduler.rules.tally import Kind
@@ -119,7 +119,7 @@ class RuleApi:
     async def put(self, request: web.Request) -> web.Response:
         """Checks a rule, writes its file and puts it in force."""
         body, name = views.RuleText.model_validate_json(await request.read()), request.match_info["name"]
-        rule, _ = await asyncio.to_thread(read_text, body.text)
+        rule = await asyncio.to_thread(sent_rule, body.text)
         if rule.name != name:
             raise Refused(f"规则里的 name 是「{rule.name}」，和地址里的不一样。", "invalid_rule")
         return await self._detail(await self._book.publish(body.text, request[CALLER].person, body.version))
@@ -181,7 +181,7 @@ class RuleApi:
     async def backtest(self, request: web.Request) -> web.Response:
         """Replays stored events against a changed rule, and shows what would differ. It does nothing."""
         body = views.BacktestBody.model_validate_json(await request.read())
-        rule, _ = await asyncio.to_thread(read_text, body.text)
+        rule = await asyncio.to_thread(sent_rule, body.text)
         result = await self._pipeline.backtest(rule, time.time() - body.days * 86400, body.limit)
         # The counts alone, for one condition after another, would give the values away.
         if not Viewer.of(request, self._engine).may_receive(result.limits):

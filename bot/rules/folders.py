@@ -86,7 +86,7 @@ class Folder:
                         self._taken[_label(name)] = look.stamp
                 except Refused:
                     break  # It passes, and later files must not overtake this one.
-        return POLL_SECONDS
+        return min(POLL_SECONDS, max(self._source.settle, 0.1))
 
     async def _look(self) -> dict[str, _Look]:
         try:
@@ -102,6 +102,13 @@ class Folder:
     async def _alert(self, text: str) -> None:
         await self._engine.store.write(lambda tx: self._engine.alert(tx, text))
 
+    def _due_at(self, name: str, look: _Look) -> float:
+        """A file that was last taken before a restore may have grown, and been acted on, after the backup."""
+        restore, stamp = self._engine.rules.restore, (self._taken or {}).get(_label(name))
+        if restore and restore.resumed_at and stamp and restore.covers(int(stamp.partition(":")[2]) / 1e9):
+            return min(look.modified_at, restore.resumed_at - 1)
+        return look.modified_at
+
     async def _take(self, name: str, look: _Look) -> bool:
         """False if it turns out not to be whole yet. Raises `Refused` if it is worth another try."""
         self._engine.store.check_room()
@@ -111,7 +118,8 @@ class Folder:
                 return False
             seen = sa.select(_rows.c.name).filter_by(source=self._name, sha256=file.sha256).limit(1)
             if not await self._engine.store.read(lambda sql: sql.scalar(seen)):
-                events = [replace(each, due_at=look.modified_at) for each in await self._events(file, look)]
+                due_at = self._due_at(name, look)
+                events = [replace(each, due_at=due_at) for each in await self._events(file, look)]
                 for start in range(0, len(events), CHUNK):
                     await self._recorder.receive(events[start : start + CHUNK])
             sha256 = file.sha256

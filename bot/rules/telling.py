@@ -20,7 +20,7 @@ from skills.addresses import account_of
 HOLD = "judgement"
 YES, NO = "是的", "不是"
 CARDS_PER_HOUR = 3
-GATHER_SECONDS = 1
+GATHER_SECONDS = 0.2
 MAX_QUOTED = 500
 
 _REPLAY = "zhaoban rules replay {argument}"

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import structlog
 import yaml
 
 from bot.controls import Reply
@@ -31,8 +30,6 @@ LOOK_BACK_DAYS = 30
 CATCH_UP_DAYS = 8
 WAIT_MINUTES = 12 * 60
 SHOWN = 3
-
-log = structlog.get_logger()
 
 
 def _query(watch: Watch, days: int) -> list[Step]:
