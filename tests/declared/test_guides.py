@@ -6,22 +6,29 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.harness import ZHAOBAN, environment
+from tests.harness import environment, zhaoban
 
 DOCS = Path(__file__).parents[2] / "docs"
-PROGRAMS = {"zhaoban": ZHAOBAN, "pytest": [sys.executable, "-P", "-m", "pytest"]}
 
 
 def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-def test_a_first_plugin(tmp_path):
-    folder, printed = tmp_path, ""
-    env = environment(PYTEST_ADDOPTS=f"--basetemp={tmp_path / 'runs'}")
+def pytest_in_the_workspace(*arguments):
+    command = [sys.executable, "-P", "-m", "pytest", "--basetemp=../runs", *arguments]
+    # The fixtures are still found by their entry point, without the seconds that our other plugins take to load.
+    command += ["-p", "zhaoban"]
+    env = environment(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    return subprocess.run(command, env=env, capture_output=True, text=True)
+
+
+def test_a_first_plugin(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    printed = ""
     for language, text in blocks("first-plugin.zh-CN.md"):
         if language == "python":
-            with (folder / re.match(r"# 加到 (\S+) 的末尾", text)[1]).open("a", encoding="utf-8") as file:
+            with Path(re.match(r"# 加到 (\S+) 的末尾", text)[1]).open("a", encoding="utf-8") as file:
                 file.write("\n\n" + text)
         elif language == "text":
             assert [line for line in text.splitlines() if line not in printed] == [], printed
@@ -29,15 +36,13 @@ def test_a_first_plugin(tmp_path):
         else:
             for program, *arguments in map(shlex.split, text.splitlines()):
                 if program == "cd":
-                    folder /= arguments[0]
+                    monkeypatch.chdir(arguments[0])
                     continue
-                done = subprocess.run(
-                    [*PROGRAMS[program], *arguments], cwd=folder, env=env, capture_output=True, text=True
-                )
+                done = {"zhaoban": zhaoban, "pytest": pytest_in_the_workspace}[program](*arguments)
                 assert done.returncode == 0, done.stdout + done.stderr
                 printed += done.stdout
-    assert (folder / "plugins" / "visitor_register.py").is_file()
-    assert list((folder / "data" / "visitor_register").iterdir()) == []
+    assert Path("plugins/visitor_register.py").is_file()
+    assert list(Path("data/visitor_register").iterdir()) == []
 
 
 def test_the_reference_declares_what_it_says(office):

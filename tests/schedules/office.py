@@ -57,7 +57,10 @@ class Office:
         return datetime.fromisoformat(text).replace(tzinfo=zone).timestamp()
 
     async def start(self):
-        self.store = Store(open_database(self._url))
+        database = open_database(self._url)
+        if database.name == "sqlite":  # No test here cuts the power, and a year has thousands of commits.
+            sa.event.listen(database, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = OFF"))
+        self.store = Store(database)
         assert await self.store.try_open()
         catalog = Catalog([note.spec, export.spec, pay.spec, SCHEDULE_APPROVE])
         self.engine = engine = Engine(self.store, Workspace.model_validate(self.settings), catalog)

@@ -25,19 +25,24 @@ OWN = {"holidays": ["2026-08-14"], "workdays": ["2026-08-16"]}
 OFF = {day for each in BREAKS for day in days(*(f"2026-{end}" for end in each.split()))} | {date(2026, 8, 14)}
 WORKED = [day for day in YEAR if f"{day:%m-%d}" in [*MADE_UP, "08-16"] or (day.weekday() < 5 and day not in OFF)]
 
+# The calendar's are tried where it applies, and those at night where the clocks change.
 EXPECTED = {
-    "每个工作日早上八点半": (["08:30"], lambda day: day in WORKED),
-    "每月最后一个工作日下午5点": (["17:00"], lambda day: day == max(d for d in WORKED if d.month == day.month)),
-    "每月第一个工作日上午10点": (["10:00"], lambda day: day == min(d for d in WORKED if d.month == day.month)),
-    "每周一和周四上午九点": (["09:00"], lambda day: day.weekday() in (0, 3)),
-    "每月31号上午9点": (["09:00"], lambda day: day.day == 31),
-    "每月最后一天晚上11点": (["23:00"], lambda day: (day + timedelta(1)).day == 1),
-    "每天凌晨1点半": (["01:30"], lambda day: True),
-    "30 2 * * *": (["02:30"], lambda day: True),
-    "0 9,18 * * 1-5": (["09:00", "18:00"], lambda day: day.weekday() < 5),
-    "15 7 1,15 * 7": (["07:15"], lambda day: day.day in (1, 15) or day.weekday() == 6),
-    "0 12 */2 jun-aug fri": (["12:00"], lambda day: day.day % 2 and 6 <= day.month <= 8 and day.weekday() == 4),
-    "2026-07-01T12:34": (["12:34"], lambda day: day == date(2026, 7, 1)),
+    "Asia/Shanghai": {
+        "每个工作日早上八点半": (["08:30"], lambda day: day in WORKED),
+        "每月最后一个工作日下午5点": (["17:00"], lambda day: day == max(d for d in WORKED if d.month == day.month)),
+        "每月第一个工作日上午10点": (["10:00"], lambda day: day == min(d for d in WORKED if d.month == day.month)),
+        "每月31号上午9点": (["09:00"], lambda day: day.day == 31),
+        "每月最后一天晚上11点": (["23:00"], lambda day: (day + timedelta(1)).day == 1),
+        "0 9,18 * * 1-5": (["09:00", "18:00"], lambda day: day.weekday() < 5),
+    },
+    "America/New_York": {
+        "每周一和周四上午九点": (["09:00"], lambda day: day.weekday() in (0, 3)),
+        "每天凌晨1点半": (["01:30"], lambda day: True),
+        "30 2 * * *": (["02:30"], lambda day: True),
+        "15 7 1,15 * 7": (["07:15"], lambda day: day.day in (1, 15) or day.weekday() == 6),
+        "0 12 */2 jun-aug fri": (["12:00"], lambda day: day.day % 2 and 6 <= day.month <= 8 and day.weekday() == 4),
+        "2026-07-01T12:34": (["12:34"], lambda day: day == date(2026, 7, 1)),
+    },
 }
 
 
@@ -47,13 +52,13 @@ def instant(day, clock, zone):
     return datetime.fromisoformat(f"{day} {clock}").replace(tzinfo=ZoneInfo(zone)).timestamp()
 
 
-@pytest.mark.parametrize("zone", ["Asia/Shanghai", "America/New_York"])
+@pytest.mark.parametrize("zone", EXPECTED)
 async def test_a_year_with_restarts_outages_and_a_clock_that_slips(tmp_path, zone):
     chance, office = random.Random(zone), Office(f"sqlite:///{tmp_path / 'year.db'}", timezone=zone, calendar=OWN)
     office.now, end = office.at("2026-01-01"), office.at("2026-12-31 23:59")
     await office.start()
     planned = {}
-    for when, (clocks, is_due) in EXPECTED.items():
+    for when, (clocks, is_due) in EXPECTED[zone].items():
         schedule = await office.add(when, {"id": "a", "skill": "note", "params": {"period": "前一天"}})
         planned[schedule.cause] = [instant(day, clock, zone) for day in YEAR if is_due(day) for clock in clocks]
 
@@ -62,10 +67,10 @@ async def test_a_year_with_restarts_outages_and_a_clock_that_slips(tmp_path, zon
         luck = chance.random()
         if luck < 0.015:
             await office.restart()
-        elif luck < 0.025:
+        elif luck < 0.035:
             await office.restart()
             outages.append((office.now, alarm := min(end, alarm + chance.uniform(60, 5 * 86400))))
-        elif luck < 0.05:
+        elif luck < 0.08:
             now = office.now
             await office.tick(now - chance.uniform(1, 7200))
             office.now = now

@@ -1,7 +1,9 @@
 """Plugins, packages, workflows and settings that change under a running site."""
 
+import json
 import shutil
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -43,7 +45,9 @@ def await_output(lab, name, expected, **params):
 
 
 def alerts(lab):
-    return "\n".join(message["text"] for message in lab.chat("@zhang").replies())
+    """From the log, where they stand a second before they reach the admin."""
+    lines = lab.coordinator.log.read_text("utf-8").split("\n")[:-1]
+    return "\n".join(json.loads(line)["text"] for line in lines if '"alert"' in line)
 
 
 def await_alert(lab, words):
@@ -51,10 +55,13 @@ def await_alert(lab, words):
 
 
 def kill_children(lab):
-    children = [each for each in lab.coordinator.family() if "--multiprocessing-fork" in each.cmdline()]
+    children = []
+    for each in lab.coordinator.family():
+        with suppress(psutil.NoSuchProcess):
+            if "--multiprocessing-fork" in each.cmdline():
+                each.kill()
+                children.append(each)
     assert children
-    for each in children:
-        each.kill()
     until(lambda: not any(map(is_alive, children)))
 
 
@@ -65,46 +72,75 @@ def is_alive(process):
         return False
 
 
-def test_a_file_that_is_broken_at_the_start_stops_nothing(lab):
-    await_alert(lab, "from_the_start.py 第 2 行")
-    assert output(lab, "t.echo", value=1) == 1
+def stock(answer):
+    options = 'effect="none", says=["查一下{thing}的库存"]'
+    answer = f'(thing == "慢" and wait("look")) or {answer}'
+    return plugin("stock.look", answer, params="thing: str", options=options, top=WAITS)
 
 
-def test_a_plugin_from_its_drop_to_its_removal(lab):
-    def write(answer):
-        options = 'effect="none", says=["查一下{thing}的库存"]'
-        code = plugin(
-            "stock.look",
-            f'(thing == "慢" and wait("look")) or {answer}',
-            params="thing: str",
-            options=options,
-            top=WAITS,
-        )
-        lab.write("plugins/stock.py", code)
+def greeting(value):
+    return f"name: say.hi\nsteps:\n  - {{skill: t.echo, params: {{value: {value}}}}}\n"
 
-    chat = lab.chat()
-    write('f"{thing}还有 3 件"')
-    until(lambda: "stock.look" in skills(lab))
+
+def test_a_file_a_package_a_workflow_and_a_far_nodes_file_from_their_drop_to_their_removal(lab):
+    """Side by side, since each change takes a moment to be noticed."""
+    chat, packages, far = lab.chat(), lab.root / "packages", lab.root / "far" / "plugins" / "far.py"
+
+    def await_outputs(*expected):
+        await_output(lab, "stock.look", expected[0], thing="螺丝")
+        for name, each in zip(("acme.hello", "say.hi", "far.hello"), expected[1:], strict=True):
+            await_output(lab, name, each)
+
+    far.parents[1].mkdir()
+    lab.write("plugins/stock.py", stock('f"{thing}还有 3 件"'))
+    install(packages, "acme", "1.0", plugin("acme.hello", '"1.0"'))
+    lab.write("workflows/hi.yaml", greeting("甲"))
+    node = lab.worker("far", folder=far.parents[1])
+    far.parent.mkdir()
+    far.write_text(plugin("far.hello", '"远"'), "utf-8")
+    await_outputs("螺丝还有 3 件", "1.0", "甲", "远")
+    until(lambda: "的库存" in str(chat.ask("wang", "帮助")))
     assert "螺丝还有 3 件" in chat.ask("wang", "查一下螺丝的库存")["text"]
-    assert "的库存" in str(chat.ask("wang", "帮助"))
 
     running = lab.submit(step("s", "stock.look", thing="慢"))
     lab.await_line("look")
-    write('"第二版"')
+    lab.write("plugins/stock.py", stock('"第二版"'))
+    (packages / "acme" / "__init__.py").write_text(plugin("acme.hello", '"1.1"'), "utf-8")
+    lab.write("workflows/hi.yaml", greeting("乙"))
     until(lambda: "第二版" in (lab.folder / "state" / "plugins.json").read_text())
     lab.open("look-go")
     assert lab.look(running)["steps"][0]["output"] == "慢还有 3 件"
-    await_output(lab, "stock.look", "第二版", thing="螺丝")
+    await_outputs("第二版", "1.1", "乙", "远")
 
     lab.write("plugins/stock.py", "\n\ndef (")
-    await_alert(lab, "stock.py 第 3 行")
+    shutil.rmtree(packages / "acme-1.0.dist-info")
+    install(packages, "acme", "2.0", "\nimport nowhere_to_be_found")
+    lab.write("workflows/hi.yaml", greeting("["))
+    lab.write("workflows/taken.yaml", "steps: [{skill: t.echo}]\nname: t.echo")
+    far.write_text("raise SystemExit")
+    faults = ["from_the_start.py 第 2 行", "stock.py 第 3 行", "__init__.py 第 2 行", "hi.yaml 第 3 行"]
+    faults += ["taken.yaml 第 2 行：已经有一个叫 t.echo", f"节点 far 没能加载 {far} 第 1 行"]
+    for words in faults:
+        await_alert(lab, words)
     kill_children(lab)
     assert output(lab, "stock.look", thing="螺丝") == "第二版"
+    assert [output(lab, name) for name in ("acme.hello", "say.hi", "far.hello")] == ["1.1", "乙", "远"]
 
     (lab.folder / "plugins" / "stock.py").unlink()
-    until(lambda: "stock.look" not in skills(lab))
-    assert "的库存" not in str(chat.ask("wang", "帮助"))
-    assert (alerts(lab).count("stock.py"), "版本和现在用的不一致" in alerts(lab)) == (1, False)
+    shutil.rmtree(packages / "acme-2.0.dist-info")
+    shutil.rmtree(lab.folder / "workflows")
+    far.unlink()
+    until(lambda: skills(lab).keys().isdisjoint(["stock.look", "acme.hello", "say.hi", "far.hello"]))
+    until(lambda: "的库存" not in str(chat.ask("wang", "帮助")))
+    lab.write("workflows/hi.yaml", greeting("丙"))
+    await_output(lab, "say.hi", "丙")
+    node.stop()
+
+    def told():
+        return "\n".join(message["text"] for message in lab.chat("@zhang").replies())
+
+    until(lambda: all(words in told() for words in faults), what=told)
+    assert (told().count("stock.py"), "版本和现在用的不一致" in told()) == (1, False)
 
 
 def test_an_approval_lapses_when_the_skill_changes_and_a_retry_takes_the_new_version(lab):
@@ -133,21 +169,6 @@ def test_an_approval_lapses_when_the_skill_changes_and_a_retry_takes_the_new_ver
     assert lab.await_state(run_id, "completed")["steps"][0]["output"] == "第三版"
 
 
-def test_a_package_with_an_entry_point(lab):
-    packages = lab.root / "packages"
-    install(packages, "acme", "1.0", plugin("acme.hello", '"1.0"'))
-    await_output(lab, "acme.hello", "1.0")
-    (packages / "acme" / "__init__.py").write_text(plugin("acme.hello", '"1.1"'), "utf-8")
-    await_output(lab, "acme.hello", "1.1")
-    shutil.rmtree(packages / "acme-1.0.dist-info")
-    install(packages, "acme", "2.0", "\nimport nowhere_to_be_found")
-    await_alert(lab, "__init__.py 第 2 行")
-    kill_children(lab)
-    assert output(lab, "acme.hello") == "1.1"
-    shutil.rmtree(packages / "acme-2.0.dist-info")
-    until(lambda: "acme.hello" not in skills(lab))
-
-
 def test_two_plugins_have_two_versions_of_a_library_that_the_product_uses_too(lab):
     top = (
         "import urllib3\ndef saved(ctx):\n    (ctx.scratch / 'a').touch()\n    return ctx.save(ctx.scratch / 'a').name"
@@ -161,25 +182,6 @@ def test_two_plugins_have_two_versions_of_a_library_that_the_product_uses_too(la
     await_output(lab, "lib.v2", "a0.2")
     await_alert(lab, "v3.py 第 1 行：它的依赖没装上")
     assert "urllib3==0.3" in alerts(lab)
-
-
-def test_a_workflow_is_added_broken_and_removed(lab):
-    def write(value):
-        lab.write("workflows/hi.yaml", f"name: say.hi\nsteps:\n  - {{skill: t.echo, params: {{value: {value}}}}}\n")
-
-    write("甲")
-    await_output(lab, "say.hi", "甲")
-    write("乙")
-    await_output(lab, "say.hi", "乙")
-    write("[")
-    await_alert(lab, "hi.yaml 第 3 行")
-    lab.write("workflows/taken.yaml", "steps: [{skill: t.echo}]\nname: t.echo")
-    await_alert(lab, "taken.yaml 第 2 行：已经有一个叫 t.echo")
-    assert output(lab, "say.hi") == "乙"
-    shutil.rmtree(lab.folder / "workflows")
-    until(lambda: "say.hi" not in skills(lab))
-    write("丙")
-    await_output(lab, "say.hi", "丙")
 
 
 def test_settings_secrets_limits_and_declared_skills_follow_their_files(lab):
@@ -210,18 +212,6 @@ def start():
     until(lambda: f"ends.{code}" in skills(lab))
     assert output(lab, f"ends.{code}")["steps"][0]["error"]["code"] == code
     pid = int(lab.lines(code)[0])
-    until(lambda: not psutil.pid_exists(pid) or not is_alive(psutil.Process(pid)))
-
-
-def test_a_node_with_a_folder_of_its_own(lab):
-    path = lab.root / "far" / "plugins" / "far.py"
-    path.parents[1].mkdir()
-    lab.worker("far", folder=path.parents[1])
-    path.parent.mkdir()
-    path.write_text(plugin("far.hello", '"远"'), "utf-8")
-    await_output(lab, "far.hello", "远")
-    path.write_text("raise SystemExit")
-    await_alert(lab, f"节点 far 没能加载 {path} 第 1 行")
-    assert output(lab, "far.hello") == "远"
-    path.unlink()
-    until(lambda: "far.hello" not in skills(lab))
+    with suppress(psutil.NoSuchProcess):
+        sleeper = psutil.Process(pid)
+        until(lambda: not is_alive(sleeper))

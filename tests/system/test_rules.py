@@ -168,10 +168,11 @@ def test_a_saved_file_takes_effect_and_a_broken_one_leaves_it_serving(site):
     site.write("rules/live.yaml", text)
     until(lambda: site.request("GET", "/api/rules/live").status == 200)
     site.write("rules/live.yaml", text.replace("> 10000.0", "> > 1"))
-    heard(admin, "rules/live.yaml 第 4 行")
+    until(lambda: "第 4 行" in str(site.get("/api/rules")["problems"]))
     send(site, "live", "1", "L1", amount=10000.5)
-    assert ops.reply()["text"] == "订单 L1 退款 10000.5 元"
     send(site, "live", "2", "L2")
+    assert ops.reply()["text"] == "订单 L1 退款 10000.5 元"
+    heard(admin, "rules/live.yaml 第 4 行")
     heard(admin, "没有 'amount'")
 
 
@@ -235,12 +236,12 @@ def test_a_bad_hour_costs_three_cards_and_a_count(site):
         return site.get(f"/api/rules/{quote('记账')}")["counts"]
 
     until(lambda: (counts()["waiting"], counts()["completed"]) == (5, 1), what=counts)
-    heard(owner, "不再逐个发卡片")
-    assert sum(bool(each["buttons"]) for each in owner.replies()) == 3
     site.write("mended", "")
     for run in site.get("/api/runs?state=waiting")["runs"]:
         site.decide(run["id"], "retry")
     until(lambda: counts()["completed"] == 10, what=counts)
+    heard(owner, "不再逐个发卡片")
+    assert sum("账本锁住了" in each["text"] for each in owner.replies()) == 3
 
 
 def test_limited_events_reach_only_those_who_may_see_them(site):

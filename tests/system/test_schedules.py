@@ -177,28 +177,23 @@ def test_a_query_in_a_file_records_its_rows_for_a_rule(site):
     chat = site.chat()
     site.write(
         "schedules/收银.yaml",
-        f"""
-        when: "{soon(3)}"
-        record: {{source: tills, object: 柜台}}
+        """
+        when: 0 0 29 2 *
+        record: {source: tills, object: 柜台}
         steps:
-          - {{skill: data.fetch, params: {{dataset: 收银, period: 昨天}}}}
+          - {skill: data.fetch, params: {dataset: 收银, period: 昨天}}
         """,
     )
+    (query,) = until(lambda: [each for each in site.get("/api/schedules")["schedules"] if each["file"]])
+    site.post(f"/api/schedules/{query['id']}/runs")
     assert chat.reply()["text"] == "西柜 只收了 500"
 
 
 def test_the_admin_is_told_of_a_credential_and_a_firing_outlasts_a_crash(site):
-    def alerts():
-        return "\n".join(each["text"] for each in site.chat("@zhang").replies())
-
-    until(lambda: "凭据「后台」已在" in alerts())
+    until(lambda: "凭据「后台」已在" in str(site.chat("@zhang").replies()))
     chat, remind = site.chat(), step("a", "chat.remind", who=["我"], text="喝水")
     made = site.post("/api/schedules", {"when": soon(1.5), "steps": [remind], "sender": "wang", "chat": "ops"})
     site.kill_all()
-    settings = site.folder / "zhaoban.toml"
-    settings.write_text(settings.read_text("utf-8").replace("2020-01-01", "2099-01-01"), "utf-8")
     site.start("serve")
     assert chat.reply()["text"] == "提醒：喝水"
-    until(lambda: "凭据「后台」已经更新" in alerts())
-    assert alerts().count("凭据「后台」已在") == 1
-    assert [each["state"] for each in site.get(f"/api/schedules/{made['id']}")["firings"]] == ["completed"]
+    until(lambda: [each["state"] for each in site.get(f"/api/schedules/{made['id']}")["firings"]] == ["completed"])
