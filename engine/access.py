@@ -64,11 +64,11 @@ class Access:
         return self.may_receive(person, limits) or (chat is not None and self.may_show(chat, limits))
 
     def may_ask(self, origin: Origin, limit: str) -> bool:
-        rule = self._rule(limit)
-        if rule is None or origin.person is None:
+        rule, people = self._rule(limit), [each for each in (origin.person, origin.author) if each is not None]
+        if rule is None or not people:
             return True
         if rule.people is not None:
-            return self.workspace.is_among(origin.person, rule.people)
+            return all(self.workspace.is_among(each, rule.people) for each in people)
         return origin.chat is not None and self.may_show(origin.chat, [limit])
 
     def reply_chat(self, origin: Origin, limits: Iterable[str]) -> str | None:

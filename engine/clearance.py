@@ -154,6 +154,8 @@ class Clearing:
         flowing: dict[str, Any] = {}
         for param in spec.params:
             if expression := plan.expressions.get(param.name):
+                if param.kind == "url" and self._access.is_limited(inherited):
+                    raise Refused("有权限限制的内容不能写进网址，那样会带到外面去。", "forbidden")
                 value = expressions.evaluate(expression, variables)
                 if value is not None or param.required:
                     (flowing if param.flows else params)[param.name] = value

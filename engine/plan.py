@@ -76,6 +76,8 @@ class Origin(BaseModel, frozen=True):
 
     person: str | None = None
     """A contact's name, or the account of someone who is no contact. `None` is the holder of the admin token."""
+    author: str | None = None
+    """Who published the rule that started it. It may use nothing that they may not."""
     account: str | None = None
     chat: str | None = None
     text: str = ""
