@@ -11,6 +11,16 @@ from skills.schemas import validator_of, worded
 from skills.spec import SkillSpec
 
 
+class BadParameter(Refused):
+    """`why` is `None` for one that is missing."""
+
+    def __init__(self, spec: SkillSpec, param: str, why: str | None = None) -> None:
+        self.skill, self.param, self.why = spec.name, param, why
+        self.flows = any(each.flows for each in spec.params if each.name == param)
+        missing = f"缺少{'前一步的结果' if self.flows else f'参数 {param}'}。"
+        super().__init__(f"{spec.name} " + (f"的参数 {param} 不对：{why}" if why else missing), "invalid_params")
+
+
 class Catalog:
     def __init__(self, own: Iterable[SkillSpec], workflows: Iterable[Workflow] = ()) -> None:
         self.replace(own, workflows)
@@ -48,8 +58,7 @@ class Catalog:
         """`supplied` names the parameters that get their values from elsewhere."""
         for param in spec.params:
             if param.required and param.name not in params and param.name not in supplied:
-                what = "前一步的结果" if param.flows else f"参数 {param.name}"
-                raise Refused(f"{spec.name} 缺少{what}。", "invalid_params")
+                raise BadParameter(spec, param.name)
         if not params:
             return
         try:
@@ -64,4 +73,4 @@ class Catalog:
                 unknown = "、".join(name for name in params if name not in spec.json_schema.get("properties", ()))
                 raise Refused(f"{spec.name} 没有参数 {unknown}。可以写的有：{names}。", "invalid_params")
             why = f"{worded(error)[:200]}（现在是 {str(error.instance)[:80]}）"
-            raise Refused(f"{spec.name} 的参数 {error.instance_path[0]} 不对：{why}", "invalid_params")
+            raise BadParameter(spec, str(error.instance_path[0]), why)

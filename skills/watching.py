@@ -4,7 +4,7 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 # A time-out gives the first signal, so that nothing is missed between reading the files and watching them.
 _OPTIONS: dict[str, Any] = {
@@ -16,13 +16,21 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def stamp(path: Path | str) -> tuple[int, ...] | None:
+class Stamp(NamedTuple):
+    inode: int
+    size: int
+    modified: int
+    """In nanoseconds, as is `changed`."""
+    changed: int
+
+
+def stamp(path: Path | str) -> Stamp | None:
     """Changes when the file does, or when a folder gains or loses one. `None` if it is not there."""
     try:
         status = os.stat(path)  # noqa: PTH116 - also for text, many times a second
     except OSError:
         return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 async def changes(*folders: Path) -> AsyncIterator[None]:

@@ -38,7 +38,7 @@ from nlu.words.dictionary import dictionary
 from skills.llm import Llm
 from skills.settings import scrubbed
 from zhaoban.catalog import builtin_specs
-from zhaoban.contacts.admitted import show_codes
+from zhaoban.contacts.pairing import show_codes
 from zhaoban.environment import (
     Environment,
     address_file,

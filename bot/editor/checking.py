@@ -2,13 +2,13 @@
 
 import asyncio
 import copy
-import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
 from bot.editor.files import Text, plainly
+from engine.catalog import BadParameter
 from engine.documents import Document, DocumentError
 from engine.gate import Admitted, Gate
 from engine.periods import with_dates
@@ -60,7 +60,7 @@ async def located(
 
 def _step_at(document: Document, key: tuple[int | str, ...]) -> str | None:
     match key:
-        case ("steps", int(index), *_):
+        case ("steps", int(index), *_) if document.data:
             step = document.data["steps"][index]
             return str((isinstance(step, dict) and step.get("id")) or f"step{index + 1}")
     return None
@@ -123,8 +123,8 @@ class _NotingGate(Gate):
 
 def _fault(refusal: Refused, spec: SkillSpec, step: str | None = None) -> Fault:
     """In words for someone who sees a form, where the gate speaks of parameters."""
-    message = str(refusal)
-    if found := re.fullmatch(rf"{re.escape(spec.name)} (?:缺少参数 (\w+)。|的参数 (\w+) 不对(.*))", message, re.DOTALL):
-        return Fault("还没有填。" if found[1] else f"填得不对{found[3]}", step, found[1] or found[2])
-    unfed = "它要用前一步的结果，请把它连在能给出这种结果的步骤后面。"
-    return Fault(unfed if message == f"{spec.name} 缺少前一步的结果。" else message, step)
+    if not isinstance(refusal, BadParameter) or refusal.skill != spec.name:
+        return Fault(str(refusal), step)
+    if refusal.flows:
+        return Fault("它要用前一步的结果，请把它连在能给出这种结果的步骤后面。", step)
+    return Fault(f"填得不对：{refusal.why}" if refusal.why else "还没有填。", step, refusal.param)

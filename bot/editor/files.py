@@ -1,16 +1,19 @@
 """The text of a workflow or a rule, on its way from and to its file."""
 
+import asyncio
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 
 from bot.api.common import Body
 from engine.documents import MAX_BYTES, Document, DocumentError
 from engine.plan import Refused
+
+T = TypeVar("T")
 
 _UNFILLED = ("missing", "too_short", "string_too_short", "string_pattern_mismatch")
 _BLANKS: dict[object, str] = {
@@ -26,6 +29,11 @@ class Text(Body):
     def document(self) -> Document:
         """Raises `DocumentError`."""
         return Document.sent("YAML", self.text)
+
+    async def read(self, parse: Callable[[Document], T]) -> T:
+        """Raises `Refused`."""
+        with refusing():
+            return await asyncio.to_thread(lambda: parse(self.document()))
 
 
 class Publication(Text):

@@ -11,7 +11,7 @@ from bot.api.routing import CALLER, route
 from bot.bot import Bot
 from bot.editor.conditions import Condition, as_cel, condition_of
 from bot.editor.drafts import Draft, draft_of, text_of
-from bot.editor.files import Text, refusing
+from bot.editor.files import Text
 from bot.service import Service
 from bot.sources import as_known
 from engine.documents import MAX_BYTES
@@ -62,15 +62,13 @@ class Forms(Service):
     async def as_draft(self, request: web.Request) -> web.Response:
         """Read a workflow's or a rule's YAML as the editor's draft."""
         body = Text.model_validate_json(await request.read())
-        with refusing():
-            return as_json({"draft": await asyncio.to_thread(lambda: draft_of(body.document()))})
+        return as_json({"draft": await body.read(draft_of)})
 
     @route("POST", "/api/editor/text", body=Change)
     async def as_text(self, request: web.Request) -> web.Response:
         """Write a draft into the YAML that it was read from, keeping the comments."""
         body = Change.model_validate_json(await request.read())
-        with refusing():
-            return as_json({"text": await asyncio.to_thread(lambda: text_of(body.draft, body.document()))})
+        return as_json({"text": await body.read(lambda document: text_of(body.draft, document))})
 
     @route("POST", "/api/editor/condition", body=Conversion)
     async def convert(self, request: web.Request) -> web.Response:

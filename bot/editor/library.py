@@ -2,14 +2,16 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from bot.editor.checking import workflow_faults
 from bot.editor.files import Publication, check_unchanged
 from engine import journal, versions
-from engine.documents import Document, DocumentError, documents_in, text_in
+from engine.document_folder import DocumentFolder
+from engine.documents import DocumentError, text_in
 from engine.engine import Engine
 from engine.plan import Refused
 from engine.store import Tx
@@ -31,15 +33,15 @@ class Library:
         self._store = engine.store
         self.folder = folder
         self._reload = reload
-        self._read: dict[Path, Entry] = {}
+        self._reader = DocumentFolder(folder, workflow_in)
         self._changing = asyncio.Lock()
 
     async def entries(self) -> dict[str, Entry]:
         """By name. A broken file goes by the name that is in force from it, or else by its own."""
-        self._read = await asyncio.to_thread(lambda: {path: self._entry(path) for path in documents_in(self.folder)})
+        read = await asyncio.to_thread(lambda: [self._entry(*each) for each in self._reader.read().items()])
         in_force = {each.path.name: name for name, each in self._engine.catalog.workflows.items()}
         found: dict[str, Entry] = {}
-        for entry in sorted(self._read.values(), key=lambda each: each.path.name not in in_force):
+        for entry in sorted(read, key=lambda each: each.path.name not in in_force):
             name = entry.workflow.name if entry.workflow else in_force.get(entry.path.name, entry.path.stem)
             if name in found:
                 found[entry.path.name] = Entry(entry.path, entry.text, None, f"和 {found[name].path.name} 重名了。")
@@ -47,15 +49,13 @@ class Library:
                 found[name] = entry
         return found
 
-    def _entry(self, path: Path) -> Entry:
-        text = ""
-        try:
-            text = text_in(path)
-            if (known := self._read.get(path)) and known.workflow and known.text == text:
-                return known
-            return Entry(path, text, workflow_in(Document(path.name, text)))
-        except DocumentError as error:
-            return Entry(path, text, None, str(error))
+    def _entry(self, file: str, found: Workflow | DocumentError) -> Entry:
+        path, text = self.folder / file, ""
+        if isinstance(found, Workflow):
+            return Entry(path, found.document.text, found)
+        with suppress(DocumentError):
+            text = text_in(path)  # So that it can be mended.
+        return Entry(path, text, None, str(replace(found, name=file)))
 
     async def entry(self, name: str) -> Entry:
         if entry := (await self.entries()).get(name):
@@ -70,7 +70,7 @@ class Library:
 
     async def publish(self, name: str, publication: Publication, person: str | None) -> int:
         """The number of the version, which is then in force. Raises `DocumentError` or `Refused`."""
-        workflow = await asyncio.to_thread(lambda: workflow_in(publication.document()))
+        workflow = await publication.read(workflow_in)
         if faults := await self._store.write(lambda _: workflow_faults(self._engine.gate, workflow)):
             raise Refused(" ".join(map(str, faults[:5])))
         async with self._changing:

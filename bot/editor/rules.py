@@ -42,11 +42,6 @@ class RuleTrial(Text):
     payload: dict[str, JsonValue] = {}
 
 
-async def _rule(body: Text) -> Rule:
-    with refusing():
-        return await asyncio.to_thread(lambda: rule_in(body.document()))
-
-
 class RuleEditing(Service):
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
@@ -79,7 +74,7 @@ class RuleEditing(Service):
     async def publish(self, request: web.Request) -> web.Response:
         """Publish a version of a rule, unless the gate refuses it or its file has changed since `base`."""
         name, body = request.match_info["name"], Publication.model_validate_json(await request.read())
-        if (await _rule(body)).name != name:
+        if (await body.read(rule_in)).name != name:
             raise Refused(f"这条规则叫「{name}」，名字不能改。要换名字，请新建一条。")
         book = self._book
         await book.refresh()
@@ -144,7 +139,7 @@ class RuleEditing(Service):
     async def dry_run(self, request: web.Request) -> web.Response:
         """Show the verdict on one event, and what a rule's steps would do. Only steps that read are carried out."""
         body, person = RuleTrial.model_validate_json(await request.read()), request[CALLER].person
-        rule, access = replace(await _rule(body), enabled=True), self._engine.access
+        rule, access = replace(await body.read(rule_in), enabled=True), self._engine.access
         event = await self._store.read(partial(self._event, rule, body))
         viewer = Viewer.of(request, self._engine)
         if not viewer.may_receive(event.limits):

@@ -1,6 +1,5 @@
 """Workflows over HTTP."""
 
-import asyncio
 import time
 from functools import partial
 from typing import Any
@@ -22,7 +21,7 @@ from bot.sources import as_known
 from engine import causes, versions
 from engine.loops import follow
 from engine.plan import Origin, Plan, Refused, Step
-from engine.workflows import Workflow, workflow_in
+from engine.workflows import workflow_in
 from nlu.reading import Memory
 from nlu.understander import MAX_LENGTH, Understander
 from skills.builtin.signatures import UNSPOKEN
@@ -40,11 +39,6 @@ class WorkflowTrial(Text):
 
 class Sentence(Text):
     sentence: str = Field(min_length=1, max_length=MAX_LENGTH)
-
-
-async def _workflow(body: Text) -> Workflow:
-    with refusing():
-        return await asyncio.to_thread(lambda: workflow_in(body.document()))
 
 
 class Workflows(Service):
@@ -130,7 +124,7 @@ class Workflows(Service):
     async def dry_run(self, request: web.Request) -> web.Response:
         """Show what a workflow's text would do. Steps that only read are carried out, and no others."""
         body = WorkflowTrial.model_validate_json(await request.read())
-        workflow = await _workflow(body)
+        workflow = await body.read(workflow_in)
         spec = workflow.spec
         origin = Origin(person=request[CALLER].person, text=f"试运行「{spec.title}」", cause=causes.TRIAL + spec.name)
         trial = Trial(
@@ -145,7 +139,7 @@ class Workflows(Service):
     async def try_sentence(self, request: web.Request) -> web.Response:
         """Say how a sentence would be read once a workflow's text is published. Nothing runs."""
         body, bot = Sentence.model_validate_json(await request.read()), self._bot
-        workflow = await _workflow(body)
+        workflow = await body.read(workflow_in)
         specs, workspace = with_workflow(self._engine.gate, workflow).catalog.specs, bot.people.workspace
 
         def read(_: Understander) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class Book:
         self._told: set[str] = set()
         self.on_changed: Callable[[Tx, list[str]], None] = lambda *_: None
         """Called with the names of the rules that were in force and have been changed or removed."""
-        self.on_removed: Callable[[Tx, dict[str, str | None], str | None], None] = lambda *_: None
+        self.on_gone: Callable[[Tx, dict[str, str | None], str | None], None] = lambda *_: None
         """Called with each name that is gone and the one that its file has now, if any, and with who did it."""
         self.folder = folder
         self.sources = sources
@@ -170,7 +170,7 @@ class Book:
         if changed := [rule.name for rule in before.values() if by_name.get(rule.name) is not rule]:
             self.on_changed(tx, changed)
         if gone:
-            self.on_removed(tx, gone, person)
+            self.on_gone(tx, gone, person)
 
     def _admitted(self, rule: Rule, rival: str | None) -> Rule:
         """One that is in force stays so whatever the gate would say now, since each firing passes it again."""

@@ -183,7 +183,7 @@ class Timetable:
         journal.record(tx, person, f"schedule.{state}", schedule.cause)
         self.on_changed(tx, schedule)
 
-    def delete_queries(self, tx: Tx, gone: Mapping[str, str | None], person: str | None) -> None:
+    def follow_rules(self, tx: Tx, gone: Mapping[str, str | None], person: str | None) -> None:
         """A spoken rule's query takes the rule's new name, or goes with it: it would else seem to keep watch."""
         for schedule in schedules_where(tx.sql, _rows.c.state.in_(LISTED), _rows.c.body.contains('"rule":')):
             if (rule := schedule.job.rule) is None or rule not in gone:

@@ -27,7 +27,6 @@ class Finder:
         self.settings_file = self._workspace / "zhaoban.toml"
         self._read: dict[str, tuple[object, list[Source]]] = {}
         self._import_path: object = None
-        self._installing_until = 0.0
         self.installed: object = None
         """Changes when any package is installed or removed."""
 
@@ -50,9 +49,10 @@ class Finder:
         return {source.where: source for source in found}
 
     def _note_installs(self) -> None:
-        if (marks := [stamp(folder) for folder in sys.path]) != self._import_path:
-            self._import_path, self._installing_until = marks, time.monotonic() + INSTALL_SECONDS
-        if time.monotonic() < self._installing_until:
+        marks = [mark for folder in sys.path if (mark := stamp(folder))]
+        changed_at = max((mark.modified for mark in marks), default=0) / 1e9
+        if marks != self._import_path or abs(time.time() - changed_at) < INSTALL_SECONDS:
+            self._import_path = marks
             self.installed = [stamp(path) for folder in sys.path for path in _records(folder)]
 
 

@@ -192,7 +192,7 @@ def test_a_query_in_a_file_records_its_rows_for_a_rule(site):
 def test_the_admin_is_told_of_a_credential_and_a_firing_outlasts_a_crash(site):
     until(lambda: "凭据「后台」已在" in str(site.chat("@zhang").replies()))
     chat, remind = site.chat(), step("a", "chat.remind", who=["我"], text="喝水")
-    made = site.post("/api/schedules", {"when": soon(1.5), "steps": [remind], "sender": "wang", "chat": "ops"})
+    made = site.post("/api/schedules", {"when": soon(2), "steps": [remind], "sender": "wang", "chat": "ops"})
     site.kill_all()
     site.start("serve")
     assert chat.reply()["text"] == "提醒：喝水"

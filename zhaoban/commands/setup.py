@@ -94,7 +94,7 @@ def contacts_remove(name: str, workspace: Folder = HERE, coordinator: Address = 
 @app.command()
 def pair(workspace: Folder = HERE, coordinator: Address = None) -> None:
     """换一个配对码，给还没有管理员的平台用。"""
-    from zhaoban.contacts.admitted import show_codes
+    from zhaoban.contacts.pairing import show_codes
 
     if not (codes := Admin(workspace, coordinator).call("POST", "pairing")["codes"]):
         raise StartError("不需要配对：没有配置钉钉或企业微信，或者上面已经有管理员了。")

@@ -21,7 +21,7 @@ def build(site: Site) -> list[Service]:
         if source.folder and not source.dataset:
             sources[name] = source.model_copy(update={"dataset": _limited_in(site, name, site.folder / source.folder)})
     rules = Rules(site.bot, site.folder, settings, sources)
-    rules.pipeline.book.on_removed = lambda *removal: site.bot.service(Schedules).timetable.delete_queries(*removal)
+    rules.pipeline.book.on_gone = lambda *change: site.bot.service(Schedules).timetable.follow_rules(*change)
     return [rules]
 
 

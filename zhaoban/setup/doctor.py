@@ -18,7 +18,8 @@ from bot.channels.wecom import doctor as wecom
 from bot.doorman.door import has_admin_on
 from bot.doorman.pairing import PLATFORMS
 from engine.access import Access
-from engine.documents import Document, DocumentError, documents_in
+from engine.document_folder import DocumentFolder
+from engine.documents import DocumentError
 from engine.worker.client import Client, Denied, Unreachable
 from scheduler.rules.rule import rule_in
 from scheduler.rules.settings import RulesSettings, Sources
@@ -140,12 +141,8 @@ def _address(folder: Path, server: ServerSettings) -> Finding:
 
 
 def _rules(folder: Path) -> Iterator[Finding]:
-    for path in documents_in(folder / "rules"):
-        try:
-            rule_in(Document.read(path))
-            yield Finding(f"规则 {path.name} 的写法")
-        except (DocumentError, OSError) as error:
-            yield Finding(f"规则 {path.name}", str(error))
+    for name, rule in DocumentFolder(folder / "rules", rule_in).read().items():
+        yield Finding(f"规则 {name}", str(rule)) if isinstance(rule, DocumentError) else Finding(f"规则 {name} 的写法")
 
 
 def _schedules(folder: Path, workspace: Workspace) -> Iterator[Finding]:
