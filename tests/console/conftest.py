@@ -8,10 +8,17 @@ from tests.browsing import LAPTOP, PIXEL
 from tests.console.visitor import Visitor
 from tests.system.conftest import Lab
 from tests.system.platforms import DingTalk, WeCom
+from tests.voice.transcriber import Transcriber
 
 MORE = """
 [contacts."赵六"]
 accounts = ["web:zhao", "dingtalk:zhao", "wecom:zhao"]
+
+[contacts."孙七"]
+accounts = ["web:sun"]
+
+[groups."口述群"]
+chat = "web:spoken"
 
 [datasets."销售"]
 source = "sales.csv"
@@ -78,10 +85,11 @@ def form(
 @pytest.fixture(scope="session")
 def office(tmp_path_factory):
     """王芳 and 赵六 are members, 李总 approves and alone may see pay, and 张总 is the admin."""
-    with DingTalk() as dingtalk, WeCom() as wecom:
+    with DingTalk() as dingtalk, WeCom() as wecom, Transcriber() as transcriber:
         lab = Lab(tmp_path_factory.mktemp("console"))
         lab.platforms = {"dingtalk": dingtalk, "wecom": wecom}
-        lab.write("zhaoban.toml", MORE + dingtalk.settings() + wecom.settings(), "a")
+        lab.transcriber = transcriber
+        lab.write("zhaoban.toml", MORE + dingtalk.settings() + wecom.settings() + transcriber.section, "a")
         lab.write("plugins/console.py", PLUGIN)
         lab.write("sales.csv", "渠道,销售额\n门店,700\n网店,55\n")
         lab.write("pay.csv", "部门,实发\n机要室,98765\n")
@@ -102,8 +110,7 @@ def console(office, visit):
     """Opens a page of the console as someone who has signed in by the link that the bot sent them."""
 
     def console(address, account="zhang", device=LAPTOP):
-        name, value = Visitor.by_chat(office, account).headers["Cookie"].split("=")
-        cookies = [{"name": name, "value": value, "domain": "127.0.0.1", "path": "/"}]
+        cookies = [Visitor.by_chat(office, account).cookie]
         return visit(f"{office.url}/console#/{address}", device, storage_state={"cookies": cookies})
 
     return console

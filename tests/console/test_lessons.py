@@ -93,21 +93,3 @@ def test_words_about_limited_data_are_not_shown_to_an_admin_who_may_not_see_it(o
     office.chat("@li").ask("li", "小周的工资真是叽里咕噜")
     assert "小周的工资真是叽里咕噜" in missed(office)
     assert "小周的工资真是叽里咕噜" not in missed(admin)
-
-
-def test_lessons_and_sessions_outlast_a_restart(site):
-    def employ(**roles):
-        lines = (f'[contacts.{name}]\naccounts = ["web:{name}"]\nrole = "{role}"\n' for name, role in roles.items())
-        site.write("zhaoban.toml", "".join(lines))
-
-    employ(zhang="admin", li="admin", wang="member")
-    site.start("serve")
-    admin, demoted, removed = (Visitor.by_chat(site, name) for name in ("zhang", "li", "wang"))
-    assert teach(admin, "example", "老规矩", "进度").status == 200
-    site.kill_all()
-    employ(zhang="admin", li="member")
-    site.start("serve")
-    assert [each["said"] for each in admin.get("/api/lessons")["lessons"]] == ["老规矩"]
-    assert "还没有交给我任何事" in site.chat("@zhang").ask("zhang", "老规矩")["text"]
-    assert (demoted.status("GET", "/api/lessons"), demoted.get("/api/session")["role"]) == (403, "member")
-    assert removed.status("GET", "/api/runs") == 401

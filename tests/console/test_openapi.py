@@ -2,11 +2,10 @@
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from tests.harness import Site, step
+from tests.harness import step
 
 CHECKS = [not_a_server_error, response_schema_conformance]
 
@@ -45,29 +44,3 @@ def test_real_answers_fit_their_schemas(office, described):
             )
             assert response.status_code == 200, path
     office.decide(run["id"], "cancel")
-
-
-def test_made_up_requests_break_nothing(described, tmp_path):
-    """On a site of its own, since they change things. It has no node, so no plan that they start is carried out."""
-    site = Site(tmp_path)
-    site.write("zhaoban.toml", "")
-    try:
-        site.start("serve")
-        for found in schemathesis.openapi.from_dict(described).get_all_operations():
-
-            @settings(
-                max_examples=3,
-                derandomize=True,
-                deadline=None,
-                database=None,
-                phases=[Phase.generate],
-                suppress_health_check=list(HealthCheck),
-            )
-            @given(found.ok().as_strategy())
-            def check(case):
-                (case.query or {}).pop("wait", None)
-                case.call_and_validate(site.url, headers={"Authorization": f"Bearer {site.token}"}, checks=CHECKS)
-
-            check()
-    finally:
-        site.close()

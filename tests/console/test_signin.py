@@ -10,7 +10,7 @@ from bot.console import sessions
 from engine.access import Access
 from engine.plan import Origin
 from skills.workspace import Workspace
-from tests.console.visitor import Visitor, ask_for_link, enter
+from tests.console.visitor import Visitor, ask_for_link, enter, link_to
 from tests.harness import step, until
 
 
@@ -33,7 +33,7 @@ def link_in(message):
 def test_a_link_asked_for_in_a_group_goes_only_to_its_asker(office, words):
     own = office.chat("@wang")
     assert office.chat().ask("wang", words)["text"] == "登录链接已经单独发给王芳了。"
-    link = own.reply()["link"]
+    link = link_to(own)
     assert link.startswith(f"{office.url}/console#login=")
     assert Visitor(office, enter(office, link)).me["person"] == "王芳"
 
@@ -44,10 +44,11 @@ def test_someone_in_a_group_who_is_no_contact_gets_no_link(office):
 
 def test_a_link_outlasts_a_preview_works_once_and_is_stored_nowhere(office):
     link = ask_for_link(office, "wang")
+    place = [each["link"] for each in office.chat("@wang").replies()].index(link)
     assert urllib3.request("GET", link).status == 200
     entered = enter(office, link)
     assert (entered.status, enter(office, link).status) == (200, 401)
-    assert "链接已失效" in office.chat("@wang").replies()[-1]["text"]
+    assert "链接已失效" in office.chat("@wang").replies()[place]["text"]
     cookie = entered.headers["Set-Cookie"]
     assert re.search("HttpOnly.*SameSite=Strict", cookie)
     assert "Secure" not in cookie

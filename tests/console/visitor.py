@@ -6,6 +6,10 @@ import urllib3
 def ask_for_link(site, account):
     chat = site.chat(f"@{account}")
     chat.say(account, "登录")
+    return link_to(chat)
+
+
+def link_to(chat):
     while not (link := chat.reply()["link"]):  # News of an earlier run may come first.
         pass
     return link
@@ -30,6 +34,12 @@ class Visitor:
     @classmethod
     def by_token(cls, site):
         return cls(site, site.request("POST", "/api/session", {}))
+
+    @property
+    def cookie(self):
+        """As a browser stores it."""
+        name, value = self.headers["Cookie"].split("=")
+        return {"name": name, "value": value, "domain": "127.0.0.1", "path": "/"}
 
     def request(self, method, path, body=None, **headers):
         options = {"json": body, "headers": self.headers | headers, "retries": False, "timeout": 60}

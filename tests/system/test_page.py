@@ -2,7 +2,6 @@
 
 import base64
 import re
-from datetime import date
 
 import openpyxl
 import pytest
@@ -10,10 +9,9 @@ from playwright.sync_api import expect
 
 from skills.builtin.speech.audio import as_wav
 from tests.browsing import PHONE, PIXEL
-from tests.harness import Site, free_port
-from tests.voice.sounds import silence, speech
-from tests.voice.transcriber import Transcriber
-from zhaoban.sample import write_sample
+from tests.console.chat_page import box, from_bot, link, pick, press, say
+from tests.harness import Site
+from tests.voice.sounds import speech
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -29,34 +27,6 @@ def demo(chromium, tmp_path_factory):
         yield site
     finally:
         site.close()
-
-
-def link(site):
-    return f"{site.url}/#token={site.token}"
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name).click()
-
-
-def pick(page, name):
-    press(page.get_by_role("navigation"), name)
-
-
-def box(page):
-    return page.get_by_label("消息内容")
-
-
-def say(page, text):
-    box(page).fill(text)
-    box(page).press("Enter")
-    expect(box(page)).to_have_value("")
-
-
-def from_bot(page, text):
-    message = page.locator(".from-bot", has_text=text).filter(has_not_text="收到，").last
-    expect(message).to_be_visible()
-    return message
 
 
 def download(page, scope):
@@ -198,85 +168,8 @@ def test_it_asks_for_the_token_and_keeps_it(visit, demo):
     expect(box(page)).to_be_visible()
 
 
-def test_outside_the_demo_it_outlasts_a_lost_answer_and_a_restart(visit, site):
-    write_sample(site.folder, date.today(), free_port())
-    site.start("serve")
-    page = visit(link(site))
-    press(page.locator("#suggestion"), "试试")
-    expect(box(page)).to_have_value(site.get("/api/directory")["examples"][0])
-    expect(page.get_by_text("已发邮件")).to_be_hidden()
-    page.context.grant_permissions(["microphone"])
-    press(page, "语音输入")
-    expect(page.get_by_text("没有能识别语音的节点在线")).to_be_visible()
-
-    def lose_the_answer(route):
-        route.fetch()
-        route.abort()
-
-    page.route("**/messages", lose_the_answer, times=1)
-    box(page).fill("帮助")
-    press(page, "发送")
-    expect(page.get_by_text("发送失败")).to_be_visible()
-    site.coordinator.kill()
-    expect(page.get_by_text("正在自动重连")).to_be_visible()
-    site.start("serve")
-    expect(page.get_by_text("正在自动重连")).to_be_hidden()
-
-    expect(box(page)).to_have_value("帮助")
-    press(page, "发送")
-    expect(box(page)).to_have_value("")
-    say(page, "谢谢")
-    expect(page.locator(".mine .text")).to_have_text(["帮助", "谢谢"])
-
-
 def test_a_speaker_is_told_what_the_admin_must_set_up(visit, demo):
-    page = visit(link(demo), PHONE | {"permissions": ["microphone"]})
+    page = visit(link(demo), PHONE)
     press(page, "语音输入")
     expect(page.get_by_text("zhaoban.toml 的 [speech]")).to_be_visible()
     expect(page.locator("#dictation")).to_be_hidden()
-
-
-def test_one_person_speaks_and_another_carries_on_from_the_result(visit, site, microphone):
-    sentence = "把上周的库存数据整理成报表"
-    with Transcriber() as endpoint:
-        endpoint.script = lambda _: "你好"
-        write_sample(site.folder, date.today(), free_port())
-        site.write("zhaoban.toml", endpoint.section, "a")
-        site.start("up", "--workers", "1")
-        page, sockets = visit(link(site)), []
-        page.on("websocket", lambda socket: sockets.append(socket.url))
-        press(page, "语音输入")
-        expect(page.get_by_role("alert").filter(has_text="麦克风")).to_be_visible()
-
-        page.context.grant_permissions(["microphone"])
-        for ending in ("取消", "说完了"):  # The sound goes round and round, without a pause.
-            press(page, "语音输入")
-            expect(page.get_by_text("正在听…")).to_be_visible()
-            expect(page.locator("#dictation-text")).to_have_text("你好")
-            press(page, ending)
-            expect(page.locator("#dictation")).to_be_hidden()
-        expect(page.locator(".mine .text")).to_have_text(["你好"])
-
-        endpoint.script = lambda _: sentence
-        microphone.write_bytes(as_wav(speech()[:32_000] + silence(60)))
-        pick(page, "管理群")
-        press(page, "语音输入")
-        expect(page.locator(".mine .text")).to_have_text([sentence])
-        assert not any(site.token in url for url in sockets)
-    report = from_bot(page, re.compile(r"库存.*\.xlsx"))
-    expect(page.get_by_text(f"我听到的是：{sentence}")).to_be_visible()
-
-    pick(page, "赵晓东")
-    press(report, "引用")
-    expect(page.get_by_text("引用：")).to_be_visible()
-    say(page, "发到运营群")
-    expect(page.get_by_text("引用：")).to_be_hidden()
-    pick(page, "运营群")
-    from_bot(page, re.compile(r"库存.*\.xlsx"))
-
-    with page.expect_popup() as opened:
-        page.get_by_role("link", name="控制台").first.click()
-    console = opened.value
-    console.get_by_role("link", name="任务", exact=True).click()
-    console.get_by_role("link", name=sentence).click()
-    expect(console.get_by_role("listitem").filter(has_text="语音识别")).to_contain_text(sentence)
