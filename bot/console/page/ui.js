@@ -6,6 +6,7 @@ import { me } from "./api.js";
 export { avatar, button, element, showList } from "/page/dom.js";
 
 const TOAST_MILLISECONDS = 5000;
+const SOONEST_SECONDS = 0.1;
 
 export const address = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
 export const go = (...parts) => (location.hash = address(...parts));
@@ -122,9 +123,12 @@ export function dialog(title, content, { label = "确定", submit = () => {}, is
   });
 }
 
-/** Draws what `load` gives, now and whenever it changes, until the page is left. Resolves to a function that looks at once. */
+/**
+ * Draws what `load` gives, now and whenever it changes, until the page is left. Resolves to a function that looks at once.
+ * What a person sets going is mostly over in a moment, so the pauses start short and double up to `seconds`.
+ */
 export async function live(signal, load, draw, seconds = 3) {
-  let shown;
+  let [shown, timer] = [];
   let asked = 0;
   const refresh = async () => {
     const turn = ++asked;
@@ -135,14 +139,16 @@ export async function live(signal, load, draw, seconds = 3) {
     if (key !== shown) draw(data);
     shown = key;
   };
-  const quietly = () =>
-    refresh().catch((error) => signal.aborted || Object.assign($("connection"), { hidden: false, textContent: `${error.message}正在自动重试…` }));
-  const again = async () => {
-    if (signal.aborted) return;
-    if (!document.hidden) await quietly();
-    setTimeout(again, seconds * 1000);
+  const complain = (error) => signal.aborted || Object.assign($("connection"), { hidden: false, textContent: `${error.message}正在自动重试…` });
+  const lookAfter = (pause) => {
+    clearTimeout(timer);
+    timer = setTimeout(() => signal.aborted || look(Math.min(pause * 2, seconds)), pause * 1000);
+  };
+  const look = async (pause) => {
+    if (!document.hidden) await refresh().catch(complain);
+    lookAfter(pause);
   };
   await refresh();
-  setTimeout(again, seconds * 1000);
-  return quietly;
+  lookAfter(seconds / 4);
+  return () => look(SOONEST_SECONDS);
 }
