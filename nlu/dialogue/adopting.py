@@ -5,6 +5,8 @@ from typing import Any
 
 from engine.plan import Ref, Step
 from nlu import facts as slots
+from nlu.dialogue.bounds import fact_of
+from nlu.dialogue.tables import BY_CHANGE
 from nlu.facts import Fact, Slot
 from nlu.scene import Scene
 
@@ -57,9 +59,14 @@ def facts_of(steps: Sequence[Step], scene: Scene) -> list[Fact]:
             facts.append(Fact(slot=slots.NODE, options=(step.node,), mode="add"))
         if step.employee:
             facts.append(Fact(slot=slots.EMPLOYEE, options=(step.employee,), mode="add"))
+        if step.skill == slots.FILTER:
+            if not (bound := fact_of(step.params, dataset)):
+                return []
+            facts.append(bound)
+            continue
         # A trend that is spoken without a size takes any move, unlike the skill's own default.
         defaults = {"percent": slots.TREND_PERCENT} if step.skill == slots.TREND else {}
-        for name, value in (defaults | step.params).items():
+        for name, value in (defaults | _with_one_order(step)).items():
             slot = _RENAMED.get(Slot(step.skill, name), Slot(step.skill, name))
             if slot == _EXCLUDE:
                 facts += [
@@ -68,6 +75,16 @@ def facts_of(steps: Sequence[Step], scene: Scene) -> list[Fact]:
             elif value or slot != slots.CORRECTED:
                 facts += [Fact(slot=slot, options=(option,)) for option in _options(slot, value, dataset)]
     return facts
+
+
+def _with_one_order(step: Step) -> dict[str, Any]:
+    """As it is said, 跌得最多 is one word for `order` and `rank`."""
+    params = dict(step.params)
+    if step.skill == slots.SUMMARIZE and (rank := params.pop("rank", None)):
+        params["order"] = next(
+            (way for way, each in BY_CHANGE.items() if each == (params.get("order", "desc"), rank)), None
+        )
+    return params
 
 
 def _is_a_plain_pair(steps: Sequence[Step], scene: Scene) -> bool:

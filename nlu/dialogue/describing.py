@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from engine.plan import Step
 from nlu import facts as slots
 from nlu.reading import Watch
+from skills.builtin.tables.wording import SIGNS, bounds_spelled
 from skills.period import Period
 from skills.spec import SkillSpec
 
@@ -39,7 +41,7 @@ def _step(step: Step, skill: SkillSpec | None) -> str:
     unsaid = dict(given)
     try:
         phrase = _PHRASES[step.skill](unsaid)
-    except (KeyError, ValueError, TypeError, AttributeError):  # A plugin, or parameters that the gate will refuse.
+    except (KeyError, ValueError, TypeError, AttributeError, ArithmeticError):  # A plugin, or faulty parameters.
         phrase, unsaid = skill.title if skill else step.skill, given
     labels = {param.name: param.label for param in skill.params} if skill else {}
     shown = [f"{labels.get(name) or _LABELS.get(name, name)}：{_shown(value)}" for name, value in unsaid.items()]
@@ -77,12 +79,28 @@ def _days(period: str) -> str:
     return f" {_shown(period)} " if period.isascii() else period
 
 
+def _filter(params: Params) -> str:
+    groups = [*([_PER[params.pop("per")]] if "per" in params else []), *params.pop("by", ())]
+    name, how = params.pop("measure", "数值"), params.pop("how", "sum")
+    if not groups and params.keys().isdisjoint(SIGNS):
+        return f"只留{name}最{'小' if params.pop('order', '') == 'asc' else '大'}的 {params.pop('top')} 行"
+    amounts = {sign: Decimal(str(params.pop(sign))) for sign in SIGNS if sign in params}
+    size = bounds_spelled(amounts, is_ratio=name.endswith(("率", "比")))
+    if not groups:
+        return f"只留单行{name}{size} 的"
+    figure = {"sum": f"总的{name}", "average": f"平均{name}", "count": "行数", "daily": f"日均{name}"}[how]
+    return f"只留{figure}{size} 的{_shown(groups)}"
+
+
 def _summarize(params: Params) -> str:
     groups = [*([_PER[params.pop("per")]] if "per" in params else []), *params.pop("by", ())]
     text = (f"按{_shown(groups)}" if groups else "") + _HOW[params.pop("how", "sum")]
     text += _shown(params.pop("measure", "")) + _filters(params)
     lowest = params.pop("order", "") == "asc"
-    if top := params.pop("top", None):
+    if rank := params.pop("rank", None):
+        way = ("跌" if lowest else "涨") + {"change": "得多", "rate": "得快"}[rank]
+        text += f"，取{way}的 {top} 个" if (top := params.pop("top", None)) else f"，{way}的在前"
+    elif top := params.pop("top", None):
         text += f"，取最{'低' if lowest else '高'}的 {top} 个"
     elif lowest:
         text += "，从低到高排"
@@ -114,6 +132,7 @@ def _corrected(params: Params) -> str:
 _PHRASES: dict[str, Callable[[Params], str]] = {
     slots.FETCH: _fetch,
     slots.CLEAN: lambda _: "清洗去重",
+    slots.FILTER: _filter,
     slots.SUMMARIZE: _summarize,
     slots.TREND: _trend,
     slots.RECONCILE: lambda params: f"按{params.pop('key')}对账" if "key" in params else "对账",

@@ -5,11 +5,13 @@ from datetime import timedelta
 from itertools import combinations
 from typing import Any
 
+from nlu.dialogue.bounds import filter_params, is_of_groups, measures_in
 from nlu.dialogue.columns import Columns
 from nlu.dialogue.context import Gap
 from nlu.dialogue.draft import Call, Draft
-from nlu.dialogue.schedule import settle_period
+from nlu.dialogue.schedule import period_gap, settle_period
 from nlu.facts import (
+    BOUND,
     BUILD,
     BY,
     CHART,
@@ -19,8 +21,10 @@ from nlu.facts import (
     DATASET,
     DIGEST,
     FETCH,
+    FILTER,
     KEY,
     MEASURE,
+    MERGE,
     ORDER,
     OVER_TIME,
     PER,
@@ -37,8 +41,17 @@ from nlu.facts import (
     about,
     of,
 )
+from nlu.grammar.data import SHARE
 from nlu.scene import Scene
 from skills.period import Period
+
+BY_CHANGE = {
+    "rise": ("desc", "change"),
+    "fall": ("asc", "change"),
+    "rise_rate": ("desc", "rate"),
+    "fall_rate": ("asc", "rate"),
+}
+"""The options of `ORDER` that stand for an `order` and a `rank`."""
 
 
 def datasets_in(facts: list[Fact]) -> list[str]:
@@ -46,15 +59,21 @@ def datasets_in(facts: list[Fact]) -> list[str]:
     named = [fact for fact in of(facts, DATASET) if fact.mode != "drop"]
     if named:
         return list(dict.fromkeys(fact.options[0] for fact in named if len(fact.options) == 1))
+    facts = _with_measures(facts)
     names = fitting(facts, MEASURE) or fitting(of(facts, MEASURE)[:1], MEASURE) or []
     if len(names) > 1:
         names = fitting(facts, MEASURE, BY, WHERE) or []
     return names if len(names) == 1 else []
 
 
+def _with_measures(facts: list[Fact]) -> list[Fact]:
+    """The 货款 of 货款超过一万的 names a data set as well."""
+    return [*(fact.but(slot=MEASURE) for fact in measures_in(facts)), *facts]
+
+
 def fitting(facts: list[Fact], *slots: Slot) -> list[str] | None:
     """The data sets that have every column named in those slots."""
-    each = [[option[0] for option in fact.options] for fact in of(facts, *slots) if fact.options]
+    each = [[option[0] for option in fact.options] for fact in of(facts, *slots) if fact.options and fact.options[0][0]]
     return [name for name in dict.fromkeys(each[0]) if all(name in names for names in each)] if each else None
 
 
@@ -73,16 +92,19 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         if reconciles and not scene.workspace.datasets[dataset].date:
             period = None  # An uploaded statement may have no dates.
         columns = Columns(dataset, draft, scene)
-        params = {"dataset": dataset, "period": period and str(period), **columns.filters(of(facts, WHERE))}
+        said = _with_the_whole(said, draft)
+        params = {"dataset": dataset, "period": period and str(period), **columns.filters(of(said, WHERE))}
         yield Call(FETCH, _given(params), branch=branch)
         if about(facts, CLEAN):
             yield Call(CLEAN, branch=branch)
+        filters = filter_params(facts, columns, draft)
+        yield from (Call(FILTER, each, branch=branch) for each in filters)
         if reconciles:
             continue
         if about(facts, TREND):
             yield Call(TREND, _trend(facts, columns, draft), branch=branch)
         elif about(facts, SUMMARIZE, DIGEST):
-            yield Call(SUMMARIZE, _summary(said, period, columns, draft), branch=branch)
+            yield Call(SUMMARIZE, _judged_by(filters) | _summary(said, period, columns, draft), branch=branch)
         yield from _report(facts, branch)
     if reconciles:
         yield Call(RECONCILE, _reconciling(facts, datasets, draft, scene))
@@ -91,6 +113,44 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
     draft.leave_out(of(facts, KEY))
     if len(datasets) > 1:
         draft.guesses.append(f"{'、'.join(datasets)}会分开处理")
+
+
+def _with_the_whole(facts: list[Fact], draft: Draft) -> list[Fact]:
+    """月季占多少 needs the other 品种 too: alone it would be all of what is left."""
+    asked = [at for at, fact in enumerate(facts) if fact.options == (SHARE,)]
+    groups = [fact for fact in of(facts, BY) if fact.mode != "drop"]
+    before = facts[: asked[-1]] if asked and groups else facts
+    parts = [fact for fact in of(before, WHERE) if asked and fact.options and fact.mode != "drop"]
+    columns = [(dataset, name, "") for dataset, name, _ in parts[-1].options] if parts else []
+    if not columns or (groups and not any(each in fact.options for fact in groups for each in columns)):
+        return facts
+    draft.guesses.append(f"{parts[-1].words}的占比见各{columns[0][1]}里它的那一行")
+    kept = [fact for fact in facts if fact not in parts or (*fact.options[0][:2], "") not in columns]
+    return [*kept, Fact(slot=BY, options=tuple(columns), words=columns[0][1])]
+
+
+def of_the_data_at_hand(new: list[Fact], old: list[Fact], scene: Scene) -> list[Fact]:
+    """金额, said of 销售金额, does not turn to the other data set that has a column of just that name."""
+    current = datasets_in(old)
+    if len(current) != 1 or of(new, DATASET) or current[0] not in (fitting(new, BY, WHERE) or current):
+        return new
+    columns = Columns(current[0], Draft(), scene)
+
+    def own(fact: Fact) -> Fact:
+        if fact.slot not in (MEASURE, BOUND) or current[0] in (fitting([fact], fact.slot) or current):
+            return fact
+        _, name, *rest = fact.options[0]
+        return fact.but(
+            options=tuple((current[0], each, *rest) for each in columns.measures_called(name)) or fact.options
+        )
+
+    return list(map(own, new))
+
+
+def _judged_by(filters: list[dict[str, Any]]) -> dict[str, Any]:
+    """销售额超过10万的区域 shows the figure that they were picked for."""
+    picks = [each for each in filters if is_of_groups(each)]
+    return {name: picks[-1][name] for name in ("measure", "how") if name in picks[-1]} if picks else {}
 
 
 def _branches(datasets: list[str], facts: list[Fact], draft: Draft) -> Iterator[tuple[str, list[Fact]]]:
@@ -114,7 +174,7 @@ def _branches(datasets: list[str], facts: list[Fact], draft: Draft) -> Iterator[
 def calls_on_any_table(facts: list[Fact], draft: Draft) -> Iterator[Call]:
     """The work on a plugin's table. Its columns are known only once it has run, so they go as they were said."""
     facts = [fact for fact in facts if fact.mode != "drop" or fact.slot == WHERE]
-    draft.leave_out([*of(facts, DATASET, PERIOD, WHERE), *about(facts, TREND, RECONCILE)])
+    draft.leave_out([*of(facts, DATASET, PERIOD, WHERE, BOUND), *about(facts, TREND, RECONCILE)])
     if about(facts, CLEAN):
         yield Call(CLEAN)
     if about(facts, SUMMARIZE):
@@ -122,7 +182,8 @@ def calls_on_any_table(facts: list[Fact], draft: Draft) -> Iterator[Call]:
         for slot in (MEASURE, *SUMMARY_ONLY):
             if said := [fact for fact in of(facts, slot) if fact.options]:
                 params[slot.param] = draft.single([_value(fact, None, draft) for fact in said], said)
-        yield Call(SUMMARIZE, _given(params))
+        params |= {"how": "average"} if params.get("how") == "per_order" else {}
+        yield Call(SUMMARIZE, _given(_ranked(params)))
     yield from _report(facts, 0)
 
 
@@ -174,7 +235,7 @@ def _reconciling(facts: list[Fact], datasets: list[str], draft: Draft, scene: Sc
 
 def _dataset_gap(facts: list[Fact], said: Fact | None, scene: Scene) -> Gap:
     visible = scene.visible_datasets
-    likely = (said and said.options) or fitting(facts, MEASURE, BY, WHERE) or visible
+    likely = (said and said.options) or fitting(_with_measures(facts), MEASURE, BY, WHERE) or visible
     question = f"没有找到“{said.words}”这份数据。要用哪一份？" if said and not said.options else "要用哪份数据？"
     options = {name: name for name in likely if name in visible} or {name: name for name in visible}
     return Gap(slot=DATASET, question=question, options=options, fact=said)
@@ -196,9 +257,39 @@ def _summary(facts: list[Fact], period: Period | None, columns: Columns, draft: 
     for slot in SUMMARY_ONLY:
         if said := [fact for fact in of(facts, slot) if fact.options]:
             params[slot.param] = draft.single([_value(fact, period, draft) for fact in said], said)
-    if of(facts, TOP, ORDER) and not of(facts, BY, PER):
+    params |= _by_the_order(params, columns, draft)
+    has_shares = any(fact.options == (SHARE,) for fact in facts) and not of(facts, BOUND)
+    if (of(facts, TOP, ORDER) or has_shares) and not of(facts, BY, PER):
         params["by"] = columns.ranked()
-    return _given(params)
+    if params.get("order") in BY_CHANGE and not (period or "per" in params or of(facts, PERIOD)):
+        draft.gaps.append(period_gap("要看哪段时间的涨跌？"))
+    for fact in of(facts, MERGE):
+        if fact.options[0] and fact.options[0] != len(of(facts, WHERE)):
+            question = "要把哪几个合在一起？请说出名字，比如“甲和乙合在一起”。"
+            draft.gaps.append(Gap(slot=WHERE, question=question, fact=fact))
+    return _given(_ranked(params))
+
+
+def _by_the_order(params: dict[str, Any], columns: Columns, draft: Draft) -> dict[str, Any]:
+    """多少单 and 客单价 hang on whether a row is an order, or has a column that counts them."""
+    counted, money = columns.measured_in("rows"), columns.measured_in("money")
+    if params.get("how") == "count" and len(counted) == 1:
+        return {"how": None, "measure": counted[0]}
+    if params.get("how") != "per_order":
+        return {}
+    measure = params.get("measure") or next(iter(money), None)
+    if counted or not measure or not columns.dataset.endswith(("单", "流水")):
+        draft.objections.append(f"{columns.dataset}里没有设客单价的算法，我只能算每一行的平均数，一行不一定是一单")
+    else:
+        draft.guesses.append(f"算的是平均每行的{measure}，一行当作一单")
+    return {"how": "average", "measure": measure}
+
+
+def _ranked(params: dict[str, Any]) -> dict[str, Any]:
+    if params.get("order") not in BY_CHANGE:
+        return params
+    order, rank = BY_CHANGE[params["order"]]
+    return {"compare": "previous"} | params | {"order": order, "rank": rank}
 
 
 def _comparison(fact: Fact, period: Period | None, draft: Draft) -> str:

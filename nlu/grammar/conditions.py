@@ -2,32 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from nlu.facts import LIMIT, REPORTING, TESTS, Fact, of
+from nlu.words.amounts import lone_amount, sizes_in
 from nlu.words.cleaning import clean
 from nlu.words.streaks import streak_parts
 from nlu.words.tagging import number_of
 
-_SIGNS = {
-    ">=": "不低于|不少于|不小于|达到|大于等于|>=|≥|至少",
-    "<=": "不超过|不高于|不大于|小于等于|<=|≤",
-    "<": "低于|少于|小于|不到|不足|不满|跌破|没到|没有?达到|未达到?|<",
-    ">": "超过|超出|高于|大于|多于|突破|超|>",
-}
-_AMOUNT = (
-    r"(?P<amount>-?\d[\d,]*(?:\.\d+)?|[零一二两三四五六七八九十百千万点]+)(?P<scale>[千万亿kKwW]?)"
-    r"(?![\d.零一二两三四五六七八九十百千万天日])(?P<percent>%)?(?:块钱?|[元件单笔个台箱人次])?"
-)
-_LIMIT = re.compile(
-    rf"(?:(?P<sign>{'|'.join(_SIGNS.values())})了? ?"
-    r"|(?:[跌降掉涨升]到|在)?(?=[\d.,一二两三四五六七八九十百千万]+.?.?以[上下]))"
-    rf"{_AMOUNT}(?P<side>以[上下])?"
-)
-_SCALES = {"": 1, "千": 1000, "k": 1000, "万": 10_000, "w": 10_000, "亿": 10**8}
+_SIGNS = {"at_least": ">=", "at_most": "<=", "below": "<", "above": ">"}
+_REACHES = re.compile("(?:[跌降掉涨升]到|在)$")
 _DAYS = re.compile(r"(?:连续|连着)?(\d{1,2}|[一二两三四五六七八九十]{1,3})天都?")
-_BARE = re.compile(rf"(?:百分之(?P<spelled>[\d.一二两三四五六七八九十]+)|{_AMOUNT})")
 _IF = re.compile("如果|假如|假设|要是|若是?|万一|一旦|每当|只要|^当|^哪一?天")
 _ACTS = "发|推送|提醒|通知|告诉|告知|告警|报警|预警|叫我|@|[说吱喊]一?声|[跟和]我说|出一?[份个]"
 _THEN = re.compile(rf"(?:的话|的时候|时)?[ ,]*[就则]|(?:的话|的时候|时|,) ?(?=.*(?:{_ACTS}))|(?={_ACTS})")
@@ -75,6 +60,10 @@ def supposing_in(text: str) -> Supposing | None:
         test, subject = _test_in(condition)
         # Without 如果, 连续三天下降的渠道发给李总 asks for them now.
         is_standing = opening or is_named or re.search("就|的话|时", then[0]) or re.match("提醒|告警|报警|预警", action)
+        # 只要一万以上的 picks rows, while 只要货款过万就… sets a rule.
+        picks = any(condition.startswith("的", size.end) for size in sizes_in(condition)) and "有" not in condition
+        if picks and opening and opening[0] == "只要":
+            return None
         if test and action and is_standing and (opening or re.search(_ACTS, action)):
             reporting = [Fact(slot=REPORTING)] if _REPORT.search(action) else []
             subject = _GLUE.sub("", _EACH.sub("各", subject))
@@ -93,24 +82,18 @@ def amendment_in(text: str, has_limit: bool) -> list[Fact]:
         return []
     if found := _DAYS.fullmatch(text):
         return [_part("days", int(number_of(found[1]) or 0), text)]
-    if found := _BARE.fullmatch(text if has_limit else re.sub("^超过|以上$", "", text)):
-        size = number_of(found["spelled"]) if found["spelled"] else _amount(found, as_ratio=has_limit)
-        if size is not None and (has_limit or found["spelled"] or found["percent"] or 0 < size <= 100):
-            return [Fact(slot=LIMIT, options=("", size), words=text) if has_limit else _part("percent", size, text)]
+    if (bare := lone_amount(text if has_limit else re.sub("^超过|以上$", "", text))) and bare[1] != "time":
+        size, unit = bare
+        if has_limit:
+            return [Fact(slot=LIMIT, options=("", float(size)), words=text)]
+        if unit == "ratio" or 0 < size <= 100:
+            return [_part("percent", float(size * 100 if unit == "ratio" else size), text)]
     test, rest = _test_in(text, is_whole=False)
     return test if not _GLUE.sub("", rest) else []
 
 
 def _part(param: str, value: Any, words: str) -> Fact:
     return Fact(slot=TESTS[param], options=(value,), words=words)
-
-
-def _amount(found: re.Match[str], *, as_ratio: bool = True) -> float | None:
-    written = found["amount"].replace(",", "")
-    number = float(written) if written.isascii() else number_of(written)
-    if number is None:
-        return None
-    return float(Decimal(str(number)) * _SCALES[found["scale"].lower()] / (100 if found["percent"] and as_ratio else 1))
 
 
 def _test_in(words: str, *, is_whole: bool = True) -> tuple[list[Fact], str]:
@@ -120,12 +103,13 @@ def _test_in(words: str, *, is_whole: bool = True) -> tuple[list[Fact], str]:
         (start - 2, end - 2, param, value) for start, end, param, value in streak_parts(marked, number_of) if start >= 2
     ]
     given = {param for *_, param, _ in parts}
-    limit = _LIMIT.search(words)
+    sizes = [size for size in sizes_in(words) if size.unit != "time" and len(size.tests) == 1]
+    limit = next((size for size in sizes if size.tests.keys() <= _SIGNS.keys()), None)
     moves = "direction" in given and ("percent" in given or not limit)
-    if limit and not moves and (amount := _amount(limit)) is not None:
-        sign = next((key for key, names in _SIGNS.items() if limit["sign"] in names.split("|")), None)
-        facts = [Fact(slot=LIMIT, options=(sign or (">=" if limit["side"] == "以上" else "<"), amount), words=limit[0])]
-        words = words[: limit.start()] + words[limit.end() :]
+    if limit and not moves:
+        ((sign, amount),) = limit.tests.items()
+        facts = [Fact(slot=LIMIT, options=(_SIGNS[sign], float(amount)), words=words[limit.start : limit.end])]
+        words = _REACHES.sub("", words[: limit.start]) + words[limit.end :]
         if (days := _DAYS.search(words)) and days[0].startswith("连"):
             facts.append(_part("days", int(number_of(days[1]) or 0), days[0]))
             words = words[: days.start()] + words[days.end() :]

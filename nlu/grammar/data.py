@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from nlu.facts import (
     ARCHIVE,
+    BOUND,
     BUILD,
     BY,
     CHART,
@@ -18,6 +19,7 @@ from nlu.facts import (
     FETCH,
     KEY,
     MEASURE,
+    MERGE,
     ORDER,
     PER,
     PERSON,
@@ -38,10 +40,12 @@ from nlu.words.dictionary import dictionary
 from nlu.words.lexicon import Column
 from nlu.words.tagging import Token, number_of
 
+SHARE = "share"
+"""The option of a wish for a summary that asks for 占比."""
+
 _RESHAPES = ("summarize", "clean", "digest", "compare", "rank", "top", "reconcile")
-_AMOUNTS_TO = "收花用卖赚挣付交耗跑干"
 _UNITS = {"天": "day", "周": "week", "月": "month", "季度": "quarter"}
-_SOME_UNITS = re.compile(f"([一二两三四五六七八九十]*)个?({'|'.join(_UNITS)})")
+_SOME_UNITS = re.compile(f"几?([一二两三四五六七八九十]*)个?({'|'.join(_UNITS)})")
 _VALUES = "(?P<values> value unit? (and? value unit?){0,50})"
 
 
@@ -97,12 +101,16 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
     ):
         yield named(WHERE, found["dimension"][0], "dimension", mode="drop")
     if phrase.take("any value* | ^ fetch/is/instead? all de? data? all? is/fetch? ne? $"):
-        yield Fact(slot=WHERE, mode="drop")
+        yield from (Fact(slot=slot, mode="drop") for slot in (WHERE, BOUND))
     if not phrase.has("value/unknown/number/stranger"):
         return
     for found in phrase.scan("number unit? (?P<dimension> dimension)"):
         if _counts_all(found.tokens[0], found["dimension"][0], scene):
             phrase.use(found.tokens[:-1])
+    wholes = {found["value"][0] for found in phrase.scan("value !value{0,2} at (?P<value> value) (?= .* share)")}
+    for token in sorted(wholes, key=lambda token: token.start):  # The part comes last, also in 月季在一号棚的占比.
+        phrase.use([token])
+        yield named(WHERE, token, "value")
     for found in phrase.scan(f"(?P<before> dimension is/only?)? {_VALUES} (?P<after> number? unit? dimension)?"):
         values = [token for token in found["values"] if token.has("value")]
         labels = [label for label in (found["before"], found["after"]) if _labels(label, values)]
@@ -195,13 +203,8 @@ def figures(phrase: Phrase) -> Iterator[Fact]:
         yield from (Fact(slot=BY, words=token.said, mode="add") for token in phrase.take_words("who"))
     for found in phrase.take("by/each/which* (?P<names> dimension (and? by? dimension)*) (number (?! unknown))?"):
         yield from (named(BY, token, "dimension") for token in found["names"] if token.has("dimension"))
-    # In 货款收了多少 and 哪个花得最少 the verb only goes with the figure.
-    for found in phrase.scan("(?P<verb> verb/hand/unknown) le? (?P<figure> amount/used)"):
-        verb = found["verb"][0]
-        if len(verb.text) == 1 and verb.text in _AMOUNTS_TO and found["figure"][0].has("amount", "order"):
-            phrase.use([verb])
     if not phrase.has("measure"):
-        counts = [found.tokens[0] for found in phrase.scan("amount") if found.tokens[0].text.endswith(("笔", "条"))]
+        counts = [token for token in phrase.tokens if token.has("amount", "order") and _counts_rows(token, phrase)]
         yield from (Fact(slot=STATISTIC, options=("count",), words=token.said) for token in counts)
     for token in phrase.take_words("measure"):
         yield named(MEASURE, token, "measure")
@@ -209,7 +212,18 @@ def figures(phrase: Phrase) -> Iterator[Fact]:
         for fact in (named(slot, token, tag) for token in phrase.take_words(tag)):
             yield fact.but(mode="add") if fact.options == (CHART,) else fact
     for token in phrase.take_words("summarize/amount/rank"):
-        yield wanted(SUMMARIZE, token)
+        yield wanted(SUMMARIZE, token).but(options=(SHARE,) if token.has("share") else ())
+
+
+def _counts_rows(amount: Token, phrase: Phrase) -> bool:
+    """多少笔 does. So do 多少个 and 最多 of what comes in slips, though not of stock."""
+    slips = [token for token in phrase.tokens if token.has("dataset") and token.text.endswith(("单", "记录", "票"))]
+    if amount.has("order"):
+        return amount.text in ("最多", "最少") and any(
+            token.end == amount.start and token.text.endswith("订单") for token in slips
+        )
+    is_before = any(token.start == amount.end for token in slips) and amount.text.endswith("多少")
+    return is_before or amount.text.endswith(("笔", "条", "单", *("个张" if slips else "")))
 
 
 def trends(phrase: Phrase) -> Iterator[Fact]:
@@ -218,6 +232,15 @@ def trends(phrase: Phrase) -> Iterator[Fact]:
         yield Fact(slot=Slot(TREND, param), options=(value,) if param else (), words=token.said)
     if any(token.has("trend") for token in phrase.used):
         phrase.take("dont $")
+
+
+def merging(phrase: Phrase) -> Iterator[Fact]:
+    """这两类合在一起. In 合并重复的 and 合在一起发 nothing is added up."""
+    if not phrase.has("merge") or phrase.has("duplicate") or any(t.has("send", "hand") for t in phrase.tokens):
+        return
+    for found in phrase.take("((?P<count> number/them) unit/dimension? de? all?)? merge"):
+        counts = [int(each.senses["number"][0]) if each.has("number") else 0 for each in found["count"]]
+        yield Fact(slot=MERGE, options=(sum(counts),), words=said(found.tokens))
 
 
 def ranking(phrase: Phrase) -> Iterator[Fact]:
@@ -278,4 +301,10 @@ def work(phrase: Phrase) -> Iterator[Fact]:
             found["table"][0] for found in phrase.scan("(^ | ba | (^ | !make/as/tidy) that) (?P<table> report) (?! $)")
         )
     yield from (wanted(BUILD, token) for token in phrase.take_words("report/tidy" if light else "report/tidy/make"))
-    yield from (wanted(FETCH, token) for token in phrase.take_words("fetch/make/refresh"))
+    # Rows come as a workbook anyway. Figures, and whatever is at hand, do so only if that is asked for.
+    names_rows = any(token.has("dataset", "time", "value", "bound", "url", "feed") for token in phrase.tokens)
+    has_figures = any(token.has("summarize", "amount", "measure", "order", "by", "each") for token in phrase.used)
+    for token in phrase.take_words("fetch/make/refresh"):
+        yield wanted(FETCH, token)
+        if token.text.startswith(("导", "下载")) and (has_figures or not names_rows):
+            yield wanted(BUILD, token)

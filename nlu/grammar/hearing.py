@@ -6,6 +6,7 @@ from functools import cached_property
 
 from nlu import facts as slots
 from nlu.facts import ASIDE, DATASET, PERIOD, RECIPIENTS, SOURCES, UNCLEAR, Fact, Slot, about, of, revised
+from nlu.grammar.bounds import settle_bounds
 from nlu.grammar.classes import FIGURES, VERB
 from nlu.grammar.clauses import split
 from nlu.grammar.delivery import SOMEONE
@@ -15,7 +16,7 @@ from nlu.grammar.payloads import enclose
 from nlu.grammar.phrases import facts_in
 from nlu.grammar.remarks import Remarks, overheard
 from nlu.grammar.says import collapse
-from nlu.grammar.senses import settle_idle, settle_joints, settle_reconciling, settle_steps, settle_values
+from nlu.grammar.senses import settle_idle, settle_joints, settle_moves, settle_reconciling, settle_steps, settle_values
 from nlu.grammar.templates import Templates
 from nlu.scene import Scene
 from nlu.words.tagging import Token
@@ -68,8 +69,10 @@ def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
     tokens = settle_reconciling(enclose(collapse(tokens, templates, scene)))
     if len(tokens) > MAX_WORDS or Phrase(tokens).has("supposing"):
         return heard
+    tokens = settle_bounds(tokens)
     settle_idle(tokens, scene.workspace)
     settle_steps(tokens)
+    settle_moves(tokens)
     mood, correcting = None, False
     clauses = split(tokens)
     for clause in clauses:
@@ -92,11 +95,12 @@ def hear(tokens: list[Token], templates: Templates, scene: Scene) -> Heard:
         if mood is Mood.REFUSAL:
             heard.refuses = True
             heard.facts = revised(heard.facts, _refused(found))
+            heard.facts += [Fact(slot=UNCLEAR, words=fact.words) for fact in of(found, slots.BOUND) if fact.options]
             if not of(found, slots.CC) or of(found, slots.TO, slots.GROUP):
                 heard.facts.append(Fact(slot=ASIDE, doubt=f"你还说了“{said(clause.tokens)}”"))
         else:
             heard.chats = True
-            heard.facts += list(overheard(clause, found, heard.facts))
+            heard.facts += list(overheard(clause, found, heard.facts, mood))
     if _is_for_someone_else(tokens, heard.facts):
         return Heard(chats=True)
     if correcting and heard.orders and not heard.corrects:
@@ -189,7 +193,7 @@ def _is_another_job(current: list[Fact], found: list[Fact]) -> bool:
     if about([*current, *found], slots.ARCHIVE, slots.DELETE) and of(current, PERIOD) and of(found, PERIOD):
         return True
     both_sent = all(of(each, slots.TO, slots.GROUP) for each in (current, found))
-    return both_sent and bool(old) and bool(of(found, PERIOD, slots.WHERE))
+    return both_sent and bool(old) and bool(of(found, PERIOD, slots.WHERE, slots.BOUND))
 
 
 def _refused(found: list[Fact]) -> list[Fact]:

@@ -55,6 +55,7 @@ _WISHES = (
 _REFUSALS = (
     # 银杏缺货不用算上 only narrows the rows, and 出纳不算 the recipients.
     _Rule(ORDER, "value unknown/earlier{1,4} (except | dont add) $ | ^ contact except $"),
+    _Rule(ORDER, "bound de dataset? all/also/then* dont fetch/summarize/add/send? le? $ | dont bound"),
     # 别发, 表不用做了; but not 不要银杏的导出来
     _Rule(
         REFUSAL,
@@ -68,6 +69,11 @@ _QUESTIONS_AND_THE_PAST = (
     _Rule(ORDER, "compare .* asks $ | measure .* change asks $ | measure .* asks change $", f"{PERSON}&!value"),
     _Rule(ORDER, f"measure asks rank time | ^ {PERSON} says .* measure .* amount ne? $"),
     _Rule(ORDER, f"^ asks time de? {SOURCE} de? report/data/detail $"),
+    # 有没有超过一万的, 哪个基地拖了后腿
+    _Rule(
+        ORDER, "asks .* bound de | bound de .* asks $ | which/who .* (bound | order&opinion)", f"says/already/{EFFECT}"
+    ),
+    _Rule(ORDER, "order&opinion de (is/dimension | $)"),
     # 哪个品种连续三天下降, 有没有连续上涨的, 出圃和领料对得上吗
     _Rule(ORDER, "which/asks/who .* trend | trend .* (which/asks/ma | dont $)", f"says/already | {EFFECT} .* asks/le"),
     _Rule(ORDER, "dataset .* reconcile (ma | dont) $", f"{PERSON}&!dataset"),
@@ -137,6 +143,7 @@ _WITHOUT_A_VERB = (
     _Rule(ORDER, f"^ unknown/number+ de? ne $ | ^ !later/says* de {SOURCE} report/data/detail? $"),
     # It asks for figures.
     _Rule(ORDER, "compare | which .* order | value .* amount | order/top de? number | by/each/which number? dimension"),
+    _Rule(ORDER, "bound de | who .* order", "le $ | opinion/says"),
     _Rule(ORDER, "time .* order de unknown $", "le/opinion/says"),
     _Rule(ORDER, f"{FIGURES} .* {SOURCE}/dimension | {SOURCE}/by .* {FIGURES}"),
     # The unknown word stands where the verb would: 品种挑月季, 重复的踹掉, 细到品种, 落成表格, 上周的出圃投方总

@@ -42,7 +42,9 @@ def enclose(tokens: list[Token]) -> list[Token]:
     if found := phrase.find(f"subject {_PAUSE}* (?P<rest> !stop/text+)"):
         return _replaced(tokens, _trimmed(found["rest"]))
     found = phrase.find(_MESSAGE) or phrase.find(_AFTER_COLON)
-    if found and not phrase.has("text") and _is_prose(found["rest"]) and not _only_names(found["rest"]):
+    # What follows 说一声： is said, even if it could name some data.
+    is_said = found and (_is_prose(found["rest"]) or phrase.has("tell once/bit* colon"))
+    if found and is_said and not phrase.has("text") and not _only_names(found["rest"]):
         return _replaced(tokens, _trimmed(found["rest"]))
     return tokens
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from nlu.facts import ASIDE, BY, INSTEAD, UNCLEAR, Fact
 from nlu.grammar import data, delivery
+from nlu.grammar.bounds import bounds
 from nlu.grammar.classes import PERSON, THING, VERB, WORK
 from nlu.grammar.clauses import Clause
 from nlu.grammar.patterns import Phrase, said
@@ -38,6 +39,7 @@ def facts_in(clause: Clause, scene: Scene) -> Iterator[Fact]:
         yield Fact(slot=UNCLEAR, words=said(found.tokens).removeprefix("把"))  # We do not know which rows are theirs.
     for found in Phrase(clause.tokens, with_soft=True).scan("by/each (?P<name> span&!dimension)"):
         yield Fact(slot=BY, words=said(found["name"]))
+    conditions = bounds(phrase, clause.tokens, scene)
     _mark_modes(phrase, together=clause.has("together"))
     for found in phrase.scan("make/tidy as? (?P<looks> adjective/other/verb/opinion{1,2}) de report"):
         phrase.use(found["looks"])
@@ -51,9 +53,11 @@ def facts_in(clause: Clause, scene: Scene) -> Iterator[Fact]:
     yield from delivery.deliveries(phrase, scene)
     yield from delivery.texts(phrase)
     yield from data.sources(phrase)
+    yield from data.merging(phrase)
     yield from data.ranking(phrase)
     yield from data.filters(phrase, scene)
     yield from data.figures(phrase)
+    yield from conditions  # After the groups, which one that follows them is taken to be about.
     yield from data.work(phrase)
     phrase.take("page dont $")
     _take_counts(phrase)

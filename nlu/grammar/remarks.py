@@ -16,7 +16,7 @@ _REASON = "wants/opinion/me/them/we/purpose/via"
 _WHEN = "^ then* time !me/wants* then/top/later $ | ^ then* recurring&clock !me* $"
 _SECOND_THOUGHT = f"{EFFECT}/later/nevermind | dont/wait/no le? $"
 _OBJECTS = re.compile("不太?(?:同意|赞成|建议|合适|妥|想发|需要)|没必要|反对")
-_CONDITION = "condition | unknown/number/value de $"
+_CONDITION = "condition/bound | unknown/number/value de $"
 
 
 @dataclass
@@ -31,6 +31,7 @@ class Remarks:
     def note(self, found: list[Fact], mood: Mood) -> None:
         if not of(self.topic, *SOURCES):
             named = of(found, *SOURCES, PERIOD, slots.WHERE, slots.MEASURE, slots.BY)
+            named += of(found, slots.BOUND) if mood is Mood.WISH else []
             named = [fact for fact in named if fact not in of(found, PERIOD)[:-1]]
             self.topic += [*(fact for fact in named if fact.options), *of(found, Slot(slots.BUILD), Slot(slots.CLEAN))]
             self.sure = mood is Mood.WISH or bool(of(found, slots.URL, slots.FEED_NAME))
@@ -46,7 +47,7 @@ class Remarks:
             return facts
         if of(facts, *SOURCES, slots.MEASURE) and not (self.sure and not of(self.topic, *SOURCES)):
             spoken = {fact.options for fact in of(self.topic, *SOURCES)} - {f.options for f in of(facts, *SOURCES)}
-            unused = [fact.words for fact in of(missing, PERIOD, slots.WHERE) if not spoken]
+            unused = [fact.words for fact in of(missing, PERIOD, slots.WHERE, slots.BOUND) if not spoken]
             return [*facts, *(Fact(slot=ASIDE, doubt=f"没有把“{words}”算进去") for words in unused)]
         if not (self.sure or of(missing, *SOURCES, slots.MEASURE) or about(facts, slots.ARCHIVE, slots.DELETE)):
             return facts
@@ -76,7 +77,7 @@ class Remarks:
         return [*(fact for fact in facts if fact not in pronouns and fact.slot != PERSON), *meant.values()]
 
 
-def overheard(clause: Clause, found: list[Fact], before: list[Fact]) -> Iterator[Fact]:
+def overheard(clause: Clause, found: list[Fact], before: list[Fact], mood: Mood) -> Iterator[Fact]:
     """A remark is passed over, unless it may change when the order is carried out, on what, or for whom."""
     phrase, words = Phrase(clause.tokens), said(clause.tokens)
     after_order = any(fact.slot.skill for fact in before)
@@ -86,10 +87,12 @@ def overheard(clause: Clause, found: list[Fact], before: list[Fact]) -> Iterator
     narrows = narrows and not phrase.has(f"{_REASON}/le/already/earlier")
     if phrase.has("^ condition me/we/them/contact&!value") and not narrows:
         yield Fact(slot=ASIDE, doubt=f"没有等“{words.removeprefix('等')}”")
+    elif mood is Mood.WISH and of(found, slots.BOUND):
+        return  # It is part of what is wanted.
     elif (
         narrows
         or phrase.has("value .* dont")
-        or phrase.has("^ condition | except/besides/only")
+        or phrase.has("^ condition | except/besides/only | bound de")
         or (after_order and phrase.has(_CONDITION))
     ):
         yield Fact(slot=UNCLEAR, words=words)

@@ -210,7 +210,11 @@ class _Matcher:
         names_people = texts and all(text.has("^ contact/stranger $") for text in texts)
         if names_people and len(template.words) > 2 and not names_data:
             return True  # 跟{who}问好
-        return all(text.has(fitting) and not text.has(_BUILT_IN) for text in texts)
+        # The 仓 of 宁波仓 is only a guess at a column.
+        sure = (
+            Phrase(token for token in text.tokens if not (token.guessed and token.has("dimension"))) for text in texts
+        )
+        return all(text.has(fitting) and not text.has(_BUILT_IN) for text in sure)
 
     def _steps(self, template: Template, index: int, at: int) -> Iterator[_Fit]:
         part = template.parts[index]

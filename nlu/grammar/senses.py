@@ -26,8 +26,10 @@ _IDLE = (
     ("arises", f"dataset/measure (?P<word> {_PLAIN}) (?= le amount ne? stop? $)"),
     ("arises", "(?P<word> unknown to?) (?= value (and? value)* de)"),
     ("arises", f"feed time? (?P<word> {_PLAIN} le?) (?= what/which | de page)"),
+    ("amounts", "(?P<word> unknown/hand&!value/dataset/measure le?) (?= amount/order/bound)"),
     ("goods", "(value&!contact/group de? | time/undo de | amount) (?P<word> unknown)"),
 )
+_MOVES = {"rise": "[涨增升]|提高", "fall": "[跌降滑减]"}
 _REMOVES_DUPLICATES = (
     f"duplicate de/le/data/opinion/unknown{{0,3}} {BREAK} then/to/me/all*"
     f" (?P<verb> except/delete) le? (?= {BREAK}/then | $)"
@@ -76,6 +78,15 @@ def settle_steps(tokens: list[Token]) -> None:
             name.senses = {"contact": name.senses["contact"]}
             for token in found["rest"]:
                 token.senses = {"except" if token.has("dont") else "filler": ()}
+
+
+def settle_moves(tokens: list[Token]) -> None:
+    """哪些品种跌了 ranks by change, as 哪个跌得最多 does."""
+    if any(token.has("change") for token in tokens):
+        for found in Phrase(tokens).scan("which/who !order/stop/trend* (?P<move> change) le? de? ne? stop* $"):
+            (move,) = found["move"]
+            if len(ways := [way for way, words in _MOVES.items() if re.search(words, move.text)]) == 1:
+                move.senses = {"order": tuple(ways)}
 
 
 def settle_idle(tokens: list[Token], workspace: Workspace) -> None:

@@ -21,8 +21,16 @@ _KIND = re.compile(
 _DROPPED = {
     **dict.fromkeys(("value", "contact", "group"), _KIND),
     "dataset": re.compile("(?<=..)(记录|明细|数据|台账|流水|订单|[单表])$"),
+    "dimension": re.compile("(?<=省)份$"),
     "measure": re.compile("(?<=..)(金额|数量|工资|[额量数])$"),
 }
+# What else a measure is called.
+_OTHER_NAMES = (
+    ("(..+)[金数]([额量])", r"\1\2"),
+    ("(.+[^金])额", r"\1金额"),
+    ("销售数量", "销量"),
+    *(("销售金?额|营业[额收]入?", other) for other in ("业绩", "营收", "营业额", "销售额")),
+)
 
 
 class Column(NamedTuple):
@@ -119,11 +127,11 @@ def _not_yet(column: Column) -> list[str]:
 
 
 def _kinds(workspace: Workspace) -> Iterator[tuple[str, Column]]:
-    """仓 is the 仓库 whose values all end in it."""
+    """仓 is the 仓库, and 店 the 门店, whose values all end in it."""
     for dataset, config in workspace.datasets.items():
         for name, values in config.dimensions.items():
             endings = {value[-1:] for value in values}
-            if values[1:] and len(endings) == 1 and name.startswith(ending := endings.pop()) and ending:
+            if values[1:] and len(endings) == 1 and (ending := endings.pop()) and ending in (name[0], name[-1]):
                 yield ending, Column(dataset, name)
 
 
@@ -132,5 +140,7 @@ def _short_forms(word: str, tag: str) -> Iterator[str]:
         yield short
     elif tag == "contact" and len(word) == 2:
         yield from (word + "部", word + "部门")
+    if tag == "measure":
+        yield from (found.expand(other) for name, other in _OTHER_NAMES if (found := re.fullmatch(name, word)))
     if tag in ("contact", "dimension", "measure") and len(word) > 2 and not word.isascii():
         yield word[-2:]

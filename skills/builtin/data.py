@@ -66,6 +66,8 @@ def filter_by_amount(
     by: list[Dimension] | None = None,
     per: Literal["day", "week", "month", "quarter", "year"] | None = None,
     how: Literal["sum", "average", "count", "daily"] = "sum",
+    top: Annotated[int | None, Field(ge=1, description="只留最大的几行")] = None,
+    order: Literal["desc", "asc"] = "desc",
 ) -> Table:
     """按大小筛选
 
@@ -75,7 +77,7 @@ def filter_by_amount(
 
     amounts = zip(wording.SIGNS, (above, at_least, below, at_most, equals, other_than), strict=True)
     given = {name: amount for name, amount in amounts if amount is not None}
-    return bounds.within(ctx, table, bounds.Condition(measure, given, by or [], per, how))
+    return bounds.within(ctx, table, bounds.Condition(measure, given, by or [], per, how, top, order))
 
 
 @skill("data.summarize", effect="none")

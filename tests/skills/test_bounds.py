@@ -59,6 +59,14 @@ def test_stock_is_judged_by_its_latest_count(desk):
     assert desk.frame(desk.run(data.filter_by_amount, stock, below=20, by=["商品"]))["商品"].to_list() == ["纸", "纸"]
 
 
+def test_the_largest_rows_are_listed_in_the_reply_with_any_that_tie(desk, march):
+    largest = desk.run(data.filter_by_amount, march, top=2, below=600)
+    assert (
+        "1. 2026-03-31 / 门店：金额 200.00\n2. 2026-03-02 / 京东：金额 100.00\n" in desk.run(report.build, largest).text
+    )
+    assert desk.run(data.filter_by_amount, march, measure="单价", top=1, order="asc").rows == 3
+
+
 def test_no_row_is_an_answer(desk, march):
     none = desk.run(data.filter_by_amount, march, above=10**9)
     summary = desk.run(data.summarize, none, ["渠道"], compare="previous")

@@ -3,6 +3,7 @@
 import operator
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Literal
 
 import polars as pl
 
@@ -29,6 +30,7 @@ from skills.values import Table
 
 _TESTS = dict(zip(SIGNS, (operator.gt, operator.ge, operator.lt, operator.le, operator.eq, operator.ne), strict=True))
 _MOST_DIGITS, _MOST_PLACES = 24, 10
+_PLACE = "__place"
 _NOTHING_EARLIER = "按大小挑出来的这些行，在别的时间段里没有对应的行。"
 
 
@@ -40,12 +42,18 @@ class Condition:
     by: list[str]
     per: Per | None
     how: How
+    top: int | None
+    """Of the rows within the bounds, only so many from one end."""
+    order: Literal["desc", "asc"]
 
 
 def within(ctx: Context, table: Table, condition: Condition) -> Table:
     """No row is an answer too, so it is a table and not a failure."""
-    _check(condition.bounds)
+    if condition.bounds or not condition.top:
+        _check(condition.bounds)
     is_grouped = bool(condition.by or condition.per)
+    if is_grouped and condition.top:
+        raise Failure("这里的 top 只能挑行。", code="bad_bound", hint="要给各组排名，请用 data.summarize 的 top。")
     source = stored.rows_behind(table)
     if not is_grouped and (source is not table or condition.how != "sum"):
         hint = "按每一行筛，请放在汇总之前；按每一组的数筛，请写上 by。"
@@ -70,10 +78,11 @@ def _check(bounds: dict[str, Decimal]) -> None:
 def _passes(amount: pl.Expr, kind: pl.DataType, bounds: dict[str, Decimal]) -> pl.Expr:
     """A blank is no figure, so it meets no bound."""
     if kind.is_float():
-        return pl.all_horizontal(_TESTS[name](amount.fill_nan(None), float(each)) for name, each in bounds.items())
-    return pl.all_horizontal(
-        _TESTS[name](amount.cast(QUOTIENT), pl.lit(f"{each:f}").cast(QUOTIENT)) for name, each in bounds.items()
-    )
+        amount, limits = amount.fill_nan(None), [pl.lit(float(each)) for each in bounds.values()]
+    else:
+        amount, limits = amount.cast(QUOTIENT), [pl.lit(f"{each:f}").cast(QUOTIENT) for each in bounds.values()]
+    tests = (_TESTS[name](amount, limit) for name, limit in zip(bounds, limits, strict=True))
+    return pl.all_horizontal(amount.is_not_null(), *tests)
 
 
 def _of_rows(ctx: Context, table: Table, rows: pl.DataFrame, condition: Condition) -> tuple[Table, pl.DataFrame]:
@@ -84,17 +93,27 @@ def _of_rows(ctx: Context, table: Table, rows: pl.DataFrame, condition: Conditio
 
     def kept(frame: pl.DataFrame) -> pl.DataFrame:
         amounts = _amounts(frame[name])
-        return frame.filter(_passes(pl.lit(amounts), amounts.dtype, condition.bounds))
+        passes = _passes(pl.lit(amounts), amounts.dtype, condition.bounds)
+        if not condition.top:
+            return frame.filter(passes)
+        # Rows that tie for the last place all stay.
+        place = pl.when(passes).then(pl.lit(amounts)).rank("min", descending=condition.order == "desc")
+        ranked = frame.with_columns(place.alias(_PLACE)).filter(pl.col(_PLACE) <= min(condition.top, frame.height))
+        return ranked.sort(_PLACE, maintain_order=True).drop(_PLACE)
 
     chosen, notes = kept(rows), []
     if table.key and not table.levels and rows.select(table.key).drop_nulls().is_duplicated().any():
         notes.append(f"同一个{listed(table.key)}的几行是分开比的，没有先加起来")
     what = f"{'各项最近一次的' if is_level else '单行'}{name}{bounds_spelled(condition.bounds)}"
-    update = {
-        "bounds": [*table.bounds, f"{what}（{rows.height:,} 行里有 {chosen.height:,} 行）"],
-        "notes": [*table.notes, *notes],
-    }
-    if is_level:
+    if condition.top:
+        what += (
+            f"{' 里' * bool(condition.bounds)}最{'大' if condition.order == 'desc' else '小'}的 {condition.top:,} 个"
+        )
+    count = f"{rows.height:,} 行里有 {chosen.height:,} 行"
+    if name in table.measures and chosen.height and (whole := rows[name].sum()) and not (rows[name] < 0).any():
+        count += f"，{name}占 {float(chosen[name].sum()) / float(whole):.1%}"
+    update = {"bounds": [*table.bounds, f"{what}（{count}）"], "notes": [*table.notes, *notes]}
+    if is_level or condition.top:
         return table.model_copy(update=update | {"earlier_fault": _NOTHING_EARLIER}), chosen
     try:
         earlier = table.earlier and stored.save(ctx, kept(stored.scan(ctx, table.earlier).collect()))

@@ -58,17 +58,17 @@ def is_latest(table: Table, also: Sequence[str] = ()) -> pl.Expr:
     return is_last_entry & (day == (day.max().over(groups) if groups else day.max()))
 
 
+def exact(schema: pl.Schema, table: Table) -> list[pl.Expr]:
+    """A plugin's table may hold plain numbers, and a float would be taken for a ratio."""
+    plain = [name for name in table.measures if not schema[name].is_decimal()]
+    return [pl.col(name).cast(pl.Decimal(38, 0 if schema[name].is_integer() else 6)) for name in plain]
+
+
 def figures(
     rows: pl.LazyFrame, table: Table, by: Sequence[str], names: Sequence[str], how: How = "sum"
 ) -> pl.DataFrame:
     """One row for each group, with a column for each of `names`: a measure, a formula, or `COUNT`."""
-    schema = rows.collect_schema()
-    # A plugin's table may hold plain numbers, and a float would be taken for a ratio.
-    rows = rows.with_columns(
-        pl.col(name).cast(pl.Decimal(38, 0 if schema[name].is_integer() else 6))
-        for name in table.measures
-        if not schema[name].is_decimal()
-    )
+    rows = rows.with_columns(exact(rows.collect_schema(), table))
     if table.levels:
         rows = rows.with_columns(is_latest(table, [BUCKET] if BUCKET in by else []).alias(_LATEST))
     formulas = {name: Formula(table.formulas[name]) for name in names if name in table.formulas}

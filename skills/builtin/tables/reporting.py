@@ -14,19 +14,22 @@ from skills.builtin.tables.figures import (
     Per,
     bucket,
     bucket_label,
+    exact,
     figures,
     share,
     totals,
 )
 from skills.builtin.tables.grid import visible
 from skills.builtin.tables.limits import GROUPS
-from skills.builtin.tables.wording import BLANK
+from skills.builtin.tables.listing import plain
+from skills.builtin.tables.wording import BLANK, figure, short
 from skills.builtin.tables.workbook import Block
 from skills.context import Context
 from skills.values import File, Report, Summary, Table
 
 _DETAIL = "明细"
 _MOST_GROUPS = 30
+_MOST_LINES, _MOST_LABELS = 15, 4
 _MOST_FRONT_ROWS = 2_000
 
 
@@ -39,7 +42,9 @@ def build(ctx: Context, table: Table, *, corrected: bool) -> Report:
         file = summary_file(ctx, table, rows, title, behind)
     else:
         title = mark + basis.title(table, "报表")
-        text = basis.text(table, f"{mark}{table.dataset}报表", basis.headline(rows.lazy(), table))
+        text = basis.text(
+            table, f"{mark}{table.dataset}报表", [*_picked(rows, table), *basis.headline(rows.lazy(), table)]
+        )
         lines = [*basis.scope(table), *basis.details(table)]
         file = _file(ctx, title, lines, _blocks(rows, table), {_DETAIL: rows})
     return Report(
@@ -51,6 +56,18 @@ def build(ctx: Context, table: Table, *, corrected: bool) -> Report:
         period=table.period,
         rows=stored.rows_behind(table).rows,
     )
+
+
+def _picked(rows: pl.DataFrame, table: Table) -> list[str]:
+    """A few rows that were picked by size are the answer, so they can be read without opening the file."""
+    if not table.bounds or rows.height > _MOST_LINES or not table.measures:
+        return []
+    labels = list(dict.fromkeys([*table.key, *filter(None, [table.date]), *table.dimensions]))[:_MOST_LABELS]
+    return [
+        f"{number}. {' / '.join(short(plain(row[name]) or BLANK, 24) for name in labels)}："
+        + "，".join(f"{name} {figure(row[name])}" for name in table.measures[:3])
+        for number, row in enumerate(rows.with_columns(exact(rows.schema, table)).iter_rows(named=True), 1)
+    ]
 
 
 def summary_file(
