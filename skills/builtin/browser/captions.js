@@ -1,15 +1,15 @@
 // The words of one frame that say how the page is worked, and not what it holds, each with its box.
 () => {
-  const CAPTIONS = `a, button, summary, label, legend, th,
-    [role=button], [role=link], [role=tab], [role=menuitem], [role=columnheader]`;
-  const RECORDS = "tr:has(> td), [role=row]:not(:has([role=columnheader])), [role=option], [class*=select], [class*=card]";
+  const CAPTIONS = "button, summary, label, legend, th, [role=button], [role=tab], [role=menuitem], [role=columnheader]";
+  const RECORDS = "tr:has(> td), [role=row]:not(:has([role=columnheader])), [role=option], .el-select, .ant-select";
   const found = [];
   const keep = (el, text, box) => {
     const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
     if (top === el) found.push({ text: text.trim(), box: [box.left, box.top, box.right, box.bottom] });
   };
-  const isCaption = (el, text) =>
-    /[:：]\s*$/.test(text) || (!el.closest(RECORDS) && (el.closest(CAPTIONS) || getComputedStyle(el).cursor === "pointer"));
+  // On a card, what can be clicked is often a record's name.
+  const isLink = (el) => getComputedStyle(el).cursor === "pointer" && !el.closest("[class*=card]");
+  const isCaption = (el, text) => /[:：]\s*$/.test(text) || (!el.closest(RECORDS) && (el.closest(CAPTIONS) || isLink(el)));
 
   const walker = document.createTreeWalker(document.documentElement, NodeFilter.SHOW_TEXT);
   const range = document.createRange();
