@@ -123,10 +123,13 @@ class RuleEditing(Service):
     async def check(self, request: web.Request) -> web.Response:
         """Take a rule's text through the gate as its owner, and give each fault with its step."""
         body = Text.model_validate_json(await request.read())
-        return as_json({"faults": await located(body, rule_in, self._faults, self._store)})
+        return as_json(
+            {"faults": await located(body, rule_in, partial(self._faults, request[CALLER].person), self._store)}
+        )
 
-    def _faults(self, rule: Rule) -> list[Fault]:
-        origin = Origin(person=rule.owner, limits=self._book.limits_of(rule))
+    def _faults(self, person: str | None, rule: Rule) -> list[Fault]:
+        rule = replace(rule, publisher=person)
+        origin = Origin(person=rule.owner, author=person, limits=self._book.limits_of(rule))
         if faults := step_faults(self._engine.gate, rule.steps, origin):
             return faults
         try:

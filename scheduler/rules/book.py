@@ -15,7 +15,7 @@ from engine import tables as engine_tables
 from engine.document_folder import DocumentFolder, serving
 from engine.documents import Document, DocumentError
 from engine.engine import Engine
-from engine.plan import Origin, Refused
+from engine.plan import Refused
 from engine.store import Tx
 from scheduler.rules import tables
 from scheduler.rules.plans import check_rule
@@ -70,11 +70,10 @@ class Book:
             current = self.rules.by_name.get(rule.name)
             for each in filter(None, (rule, current)):
                 self._check_right(each, person)
-            self._engine.access.check_asker(Origin(person=person), self.limits_of(rule))
             if replacing not in (None, current.version if current else 0):
                 raise Refused(f"规则「{rule.name}」刚被别人改过，请重新打开再改。", "conflict")
             with _refusing():
-                await self._engine.store.write(lambda _: self._check(rule))
+                await self._engine.store.write(lambda _: self._check(replace(rule, publisher=person)))
             file = self.files.get(rule.name) or self._new_file(rule.name)
             if replacing is not None and file in self.problems:
                 raise Refused(f"rules/{file} 被人直接改过，还没有生效。请先看看那个文件。", "conflict")
@@ -193,11 +192,6 @@ def _refusing() -> Iterator[None]:
         yield
     except DocumentError as error:
         raise Refused(str(error), "too_large" if error.kind == "too_large" else "invalid_rule") from None
-
-
-def read_text(text: str) -> tuple[Rule, Document]:
-    rule = sent_rule(text)
-    return rule, rule.document
 
 
 def sent_rule(text: str) -> Rule:

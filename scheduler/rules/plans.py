@@ -20,7 +20,7 @@ def check_owner(engine: Engine, rule: Rule) -> None:
 
 def check_rule(engine: Engine, rule: Rule, limits: tuple[str, ...]) -> None:
     """Raises `DocumentError` at the first step that the gate would refuse."""
-    origin = Origin(person=rule.owner, limits=limits)
+    origin = Origin(person=rule.owner, author=rule.publisher, limits=limits)
     key: list[str | int] = ["owner"]
     try:
         check_owner(engine, rule)
@@ -52,6 +52,7 @@ def origin_of(rule: Rule, events: Sequence[Recorded], account: str | None) -> Or
     about = f"{len(events)} 条事件" if len(events) > 1 or limits else events[0].object
     return Origin(
         person=rule.owner,
+        author=rule.publisher,
         account=account,
         text=f"规则「{rule.name}」：{about}",
         cause=causes.RULE + rule.name,
