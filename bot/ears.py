@@ -44,7 +44,9 @@ class Ears:
 
         def build(upload: Upload | None) -> Understander:
             spoken = [spec for spec in specs.values() if spec.name not in UNSPOKEN]
-            return Understander(lessons.laid_over(as_known(workspace, learned, upload)), spoken)
+            return Understander(
+                lessons.laid_over(as_known(workspace, learned, upload)), spoken, has_llm=bool(self._planner)
+            )
 
         if any(new is not old for new, old in zip(now, self._built_from, strict=True)):
             self._understander, self._built_from, self._for_uploads = build(None), now, {}

@@ -19,6 +19,7 @@ FETCH, CLEAN, SUMMARIZE, BUILD = "data.fetch", "data.clean", "data.summarize", "
 FILTER, TREND, RECONCILE = "data.filter", "data.trend", "data.reconcile"
 MAIL, POST, REMIND = "mail.send", "chat.post", "chat.remind"
 READ, FEED, DIGEST = "web.read", "web.feed", "text.summarize"
+WRITE = "text.write"
 ARCHIVE, DELETE = "file.archive", "file.delete"
 DELIVERIES = (MAIL, POST)
 BUILT_IN = frozenset(

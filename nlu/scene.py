@@ -17,6 +17,7 @@ class Scene:
     calendar: Calendar
     now: datetime
     speaker: Speaker
+    has_llm: bool = True
 
     @property
     def visible_datasets(self) -> list[str]:

@@ -26,9 +26,10 @@ MAX_LENGTH = 2000
 
 
 class Understander:
-    def __init__(self, workspace: Workspace, skills: Sequence[SkillSpec]) -> None:
+    def __init__(self, workspace: Workspace, skills: Sequence[SkillSpec], *, has_llm: bool = True) -> None:
         dictionary()
         self._workspace = workspace
+        self._has_llm = has_llm
         self._skills = {skill.name: skill for skill in skills}
         self._calendar = Calendar(workspace.calendar)
         self._lexicon = Lexicon(workspace)
@@ -94,4 +95,4 @@ class Understander:
         return examples(self._workspace, usable, speaker)
 
     def _scene(self, now: datetime, speaker: Speaker) -> Scene:
-        return Scene(self._workspace, self._skills, self._calendar, now, speaker)
+        return Scene(self._workspace, self._skills, self._calendar, now, speaker, self._has_llm)

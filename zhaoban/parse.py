@@ -58,8 +58,10 @@ def parse(folder: Path, turns: list[str], *, jsonl: bool, time: bool) -> None:
             print(time_value(text[:MAX_LENGTH], local(None), calendar) or "没有读出确定的时间")
         return
     catalog = load_catalog(folder)
-    understander = Understander(workspace, [spec for spec in catalog.specs.values() if spec.name not in UNSPOKEN])
-    with _second_opinion(load_section(folder, "llm", LlmSettings), workspace, catalog, understander) as reconsider:
+    llm = load_section(folder, "llm", LlmSettings)
+    spoken = [spec for spec in catalog.specs.values() if spec.name not in UNSPOKEN]
+    understander = Understander(workspace, spoken, has_llm=llm is not None)
+    with _second_opinion(llm, workspace, catalog, understander) as reconsider:
 
         def read(turns: list[str], now: datetime | None) -> Reading:
             return _last_reading(understander, reconsider, turns, local(now))

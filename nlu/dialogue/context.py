@@ -49,6 +49,8 @@ class Context(BaseModel, frozen=True):
     """That schedule has been changed since, so 算了 may mean only the change."""
     passed_over: str = ""
     """The last thing said since it ran that nothing was done about. 发给出纳 may then mean that instead."""
+    called_off: list[Fact] = []
+    """The request that has just been cancelled, for 还是发吧."""
     shown: Shown = Shown()
 
     @classmethod
@@ -61,6 +63,9 @@ class Context(BaseModel, frozen=True):
 
     def cleared(self) -> "Context":
         return Context(last_id=self.last_id)
+
+    def cancelled(self) -> "Context":
+        return self.cleared().but(expires=self.expires, called_off=self.facts or self.called_off)
 
     def but(self, **changes: Any) -> "Context":
         return self.model_copy(update=changes)

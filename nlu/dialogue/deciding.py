@@ -12,13 +12,14 @@ from nlu.dialogue.preferences import Preferences
 from nlu.dialogue.schedule import spoken
 from nlu.dialogue.watching import is_watch, watch_of
 from nlu.dialogue.wiring import Chain, wire, with_words
-from nlu.facts import ASIDE, DELIVERIES, HOLD, INSTEAD, PERSON, ROOM, TIME, TODAY, UNCLEAR, Fact
+from nlu.facts import ASIDE, DELIVERIES, HOLD, INSTEAD, PERSON, ROOM, TIME, TODAY, UNCLEAR, WRITE, Fact, about
 from nlu.reading import Choice, Decision, Memory, Reading, Standing
 from nlu.scene import Scene
 from skills.recurrence import Recurrence
 
 MAX_BUTTONS = 8
 _AGAIN = "刚才那次要是办成了，这会再办一次"
+_NO_WRITING = "起草文字要用大模型，这里还没有配置，所以没有办。可以请管理员配置，或者把写好的话告诉我来发。"
 YES, NO, SEND = "对", "不是", "发吧"
 
 
@@ -41,6 +42,8 @@ class Decider:
         context = context.but(expires=self.scene.now + LIFETIME, gap=None, adopted=False)
         if is_watch(context.facts):
             return self._watch(context, is_agreed=asked_for is None)
+        if about(context.facts, WRITE) and not self.scene.has_llm:
+            return self.reading("none", context.cleared(), text=_NO_WRITING)
         draft = drafted(context.facts, self.scene)
         if draft.gaps:
             return self._ask(context, draft.gaps)

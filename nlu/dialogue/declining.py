@@ -1,52 +1,74 @@
 """The reply to a message that asks for nothing, or for nothing that can be done."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from nlu.dialogue import answers
 from nlu.dialogue.context import Context
 from nlu.dialogue.deciding import Decider
 from nlu.dialogue.suggestions import nearest
-from nlu.facts import ASIDE, SOURCES, UNCLEAR, Fact, of
+from nlu.facts import ASIDE, INSTEAD, MEASURE, RECIPIENTS, SOURCES, TIME, UNCLEAR, Fact, of
+from nlu.grammar.formats import unmade_format
 from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import Phrase, said
-from nlu.reading import Reading
+from nlu.reading import Choice, Reading
+from nlu.words.amounts import sizes_in
+from nlu.words.cleaning import clean
 from nlu.words.tagging import Token
 
 MAX_FACTS = 200
-NO_SIZES = "我还不会按数值大小筛选（“{}”），这件事没有办。可以去掉这个条件，让我导出明细，再在表格里筛。"
+MAX_DOUBTS = 2
+NO_SIZES = "“{}”这个条件我不会筛，这件事没有办。我会按一列的大小筛，比如“金额大于1万的”“1万到5万之间的”。"
 
-_SIZE = re.compile(
-    r"(?:[大小高低多少]于|超过|不[到足满]|[<>≥≤])\D{0,2}[\d一二两三四五六七八九十]|[\d十百千万][元块件]?以[上下]"
-)
-_FAULTS = re.compile("(?<!没)有(?:问题|误|错)|对不上|糟糕|难看")
-_WHICH_BY_SIZE = "dataset/measure (?P<size> condition number) unknown/unit? de .* which/amount/fetch"
+_FAULTS = re.compile("(?<!没)有(?:问题|误|错)|对不上|不太?对|糟糕|难看")
 _PLAINLY_ORDERS = "(^ | stop/space) filler/you/then/time* (please/ba/to) !already/earlier/self/le/guo/stop+ ($ | stop)"
 _MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
 _MAY_ASK = "amount/fetch/make/which/report/data/detail/dataset | ne $"
-_AN_OLD_RESULT = "earlier .* that/report/data .* (to me | send/fetch) $"
 
 
-def size_in(tokens: list[Token], heard: Heard, *, is_request: bool) -> str | None:
-    """The words of a condition on an amount, in a message that asks for rows."""
-    size = next((fact.words for fact in of(heard.facts, UNCLEAR) if _SIZE.search(fact.words)), None)
-    if size and (is_request or (heard.acts and of(heard.facts, *SOURCES))):
-        return size
-    found = None if is_request else Phrase(tokens).find(_WHICH_BY_SIZE)
-    return said(found["size"]) if found else None
+def size_in(heard: Heard, *, is_request: bool) -> str | None:
+    """The words of a condition on an amount that could not be read, in a message that asks for rows."""
+    size = next((fact.words for fact in of(heard.facts, UNCLEAR) if sizes_in(clean(fact.words))), None)
+    return size if is_request or (heard.acts and of(heard.facts, *SOURCES, MEASURE)) else None
+
+
+def finds_fault(text: str) -> bool:
+    return _FAULTS.search(text) is not None
+
+
+def unheard_in(heard: Heard, reading: Reading, before: Context) -> list[str]:
+    """The words that were not understood, if the plan without them is plainly not what was said."""
+    words = [fact.words for fact in of(heard.facts, UNCLEAR, INSTEAD) if not (fact.doubt or fact.note)]
+    words = [each for each in dict.fromkeys(words) if f"“{each}”" in reading.text]
+    if reading.decision != "confirm" or reading.watch or not words:
+        return []
+    is_same = [(s.skill, s.params) for s in reading.steps] == [(s.skill, s.params) for s in before.steps]
+    changes_nothing = is_same and not of(heard.facts, TIME, *RECIPIENTS)
+    return words if changes_nothing or reading.text.partition("你是想")[0].count("。") > MAX_DOUBTS else []
 
 
 def declined(
-    tokens: list[Token], heard: Heard, context: Context, decider: Decider, examples: Callable[[], list[str]]
+    tokens: list[Token],
+    heard: Heard,
+    context: Context,
+    decider: Decider,
+    examples: Callable[[], list[str]],
+    unheard: Sequence[str] = (),
 ) -> Reading:
     phrase = Phrase(tokens)
     is_empty = not phrase.has("!yes/stop/space/le/de/opinion")
-    if context.state == "started" and (not is_empty or _FAULTS.search(said(tokens))):
+    if context.state == "started" and (not is_empty or finds_fault(said(tokens))):
         context = context.but(passed_over=said(tokens)[:30])
-    if heard.refuses:
+    if heard.refuses and not unheard:
         standing = "定时任务还是照常，要停请说“暂停定时任务”。" if phrase.has("time") else ""
         return decider.reading("none", context, text="好的，我不会去做。" + standing)
+    if wanted := unmade_format(tokens):
+        text = f"我做不了 {wanted[0]}，这件事没有办。我能把数据做成 Excel 报表（带图表），可以再用 WPS 或 Excel 另存。"
+        has_data = context.facts or of(heard.facts, *SOURCES, MEASURE)
+        return decider.reading(
+            "none", context, text=text, choices=[Choice("做成 Excel", wanted[1])] if has_data else []
+        )
     if answers.says_no(tokens):
         return decider.reading("none", context, text="好的，有事再叫我。")
     if is_empty and context.state == "asked":
@@ -60,8 +82,8 @@ def declined(
     unsure = not heard.chats or bool(heard.orders) or Phrase(tokens, with_soft=True).has(_PLAINLY_ORDERS)
     text = "这件事我还不会做，或者没听懂。" if unsure else "这句话我没有当成要办的事。"
     text += "我可以做这些：" if choices else "说“帮助”可以看我会做什么。"
-    if phrase.has(_AN_OLD_RESULT):
-        text, choices = "我不确定是哪一份。请引用我当时发的那条消息再说一次，或者告诉我要什么数据。", []
+    if unheard:
+        text, choices, unsure = f"没听懂“{'”“'.join(unheard)}”，所以这句话我没有办。请换个说法。", [], True
     if context.facts and (phrase.has(_MAY_CHANGE) or (phrase.has(_MAY_ASK) and not phrase.has("opinion"))):
         # It may have been meant to change or replace the request, so what is sent next must be seen first.
         doubt = Fact(slot=ASIDE, doubt=f"刚才的“{said(tokens)[:30]}”我没有照做", job=context.facts[-1].job)

@@ -16,7 +16,16 @@ from nlu.scene import Scene
 from skills.spec import SkillSpec
 
 _NEWEST = re.compile("[今当][天日儿]?个?(?:早上?|上午)?|最新.*")
-_ROW_SLOTS = (slots.DATASET, slots.WHERE, slots.BY, slots.MEASURE, slots.KEY, *slots.SUMMARY_ONLY, *slots.STREAK)
+_ROW_SLOTS = (
+    slots.DATASET,
+    slots.WHERE,
+    slots.BY,
+    slots.BOUND,
+    slots.MEASURE,
+    slots.KEY,
+    *slots.SUMMARY_ONLY,
+    *slots.STREAK,
+)
 
 
 def drafted(facts: list[Fact], scene: Scene) -> Draft:

@@ -3,8 +3,10 @@
 import re
 
 from nlu import facts as slots
+from nlu.dialogue.bounds import with_new_amount
 from nlu.dialogue.context import Context, Gap
 from nlu.dialogue.inheriting import counted_from, left_behind, on_which_day, pointing_back
+from nlu.dialogue.merging import merged
 from nlu.dialogue.plugins import bound
 from nlu.dialogue.tables import datasets_in, fitting
 from nlu.facts import (
@@ -144,7 +146,7 @@ def started_afresh(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     facts += on_which_day(heard, context, scene)
     if of(facts, *SOURCES, MEASURE) or plugins_in(facts):
         return facts
-    if not heard.phrase.has("amount/order/trend") and len(of(facts, slots.BY)) < 2:
+    if not heard.phrase.has("amount/order/trend/statistic/bound") and len(of(facts, slots.BY)) < 2:
         return facts
     names = fitting(facts, slots.BY, slots.WHERE)
     if names is None or names[1:]:
@@ -210,7 +212,7 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     pairs_up = _pairs_up(context) or _names_the_other_side(heard, context)
     if pairs_up:
         new = [fact.but(mode="add") if fact.slot == DATASET else fact for fact in new]
-    new = [counted_from(fact, old, scene) for fact in new]
+    new = [counted_from(fact, old, scene) for fact in merged(with_new_amount(new, old), old, context)]
     new = [placed(fact, old) for fact in _for_plugins(new, old, scene)]
     if heard.corrects:
         old = [fact for fact in old if fact.slot not in (slots.UNCLEAR, slots.ASIDE)]

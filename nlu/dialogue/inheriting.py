@@ -3,9 +3,10 @@
 import re
 
 from nlu import facts as slots
+from nlu.dialogue.bounds import bounds_in, the_other_rows
 from nlu.dialogue.context import Context
 from nlu.dialogue.tables import datasets_in
-from nlu.facts import ASIDE, BY, DATASET, PERIOD, TIME, WHERE, Fact, about, of
+from nlu.facts import ASIDE, BOUND, BY, DATASET, PERIOD, TIME, WHERE, Fact, about, of
 from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import said
 from nlu.scene import Scene
@@ -21,6 +22,7 @@ _THE_WHOLE = re.compile(
 )
 _THE_ROWS = re.compile("(?<![这那][个份张])(?:明细|原始数据|详单)")
 _THE_LATEST = re.compile("(?:最新|当前|目前|现在|实时)(?:的|数据)|最新[发给]")
+_LIFTS = re.compile("筛选|过滤(?!掉)|条件|限|只")
 _A_DOCUMENT = re.compile("纪要|工作(?:总结|汇报|报告|简报)")
 _A_PAST_DAY = re.compile("[昨前][天晚日]")
 _PINNED_DAY = re.compile(r"(\d{4})年(\d+)月(\d+)日")
@@ -61,13 +63,24 @@ def left_behind(heard: Heard, old: list[Fact], new: list[Fact]) -> tuple[list[Fa
     if picked and heard.phrase.has("others"):
         named = {option[:2] for fact in of(new, BY) for option in fact.options}
         turned = [fact for fact in picked if not named or any(option[:2] in named for option in fact.options)]
-        if turned and heard.phrase.has("others dimension? (de/ne/send/to | $)") and not heard.phrase.has("dont"):
+        if turned and heard.phrase.has("others dimension? de? also") and not about(new, *slots.DELIVERIES):
+            old = [fact for fact in old if fact not in turned]
+        elif turned and heard.phrase.has("others dimension? (de/ne/send/to | $)") and not heard.phrase.has("dont"):
             old = [fact.but(mode="drop") if fact in turned else fact for fact in old]
             new = [fact for fact in new if fact.slot != BY or heard.phrase.has("by/each")]
             doubt = "" if named else f"我把“其他”理解成了{_listed(turned)}以外的"
-    elif picked and _THE_WHOLE.search(words):
+    elif (
+        bounds_in(old) and not of(new, BOUND, WHERE, BY) and heard.phrase.has("others") and not heard.phrase.has("dont")
+    ):
+        old = the_other_rows(old)
+    elif _THE_WHOLE.search(words) and (picked := picked + ([] if of(new, BOUND) else of(old, BOUND))):
         old = [fact for fact in old if fact not in picked]
         doubt = f"没有沿用刚才的{_listed(picked)}"
+    elif heard.phrase.has("except") and not _LIFTS.search(words) and _drops_all_that_was_picked(old, new):
+        # With the filter only lifted, the figure would hold the very rows that were to go.
+        gone = [fact.options for fact in of(new, WHERE)]
+        old = [fact for fact in old if fact.slot != WHERE or fact.options not in gone]
+        doubt = f"不再只看{_listed(of(new, WHERE))}，改成了把它排除"
     if of(new, PERIOD) and heard.phrase.has("^ time send/hand") and _A_PAST_DAY.match(words):
         doubt = f"我把{_listed(of(new, PERIOD))}当成了数据的日期"
     summary = about(old, slots.SUMMARIZE, slots.TREND)
@@ -93,13 +106,17 @@ def _maybe_other_content(heard: Heard, old: list[Fact], new: list[Fact]) -> str:
         return "数据的日期还是刚才的"
     if not of([*old, *new], slots.TOP) and heard.phrase.has("^ ba? measure? order de? that? dimension? send/to/hand"):
         return "发的是整个排名，不只是其中一个"
+    if _drops_all_that_was_picked(old, new):
+        return f"不确定是不再只看{_listed(of(new, WHERE))}，还是要把它排除"
+    return ""
+
+
+def _drops_all_that_was_picked(old: list[Fact], new: list[Fact]) -> bool:
     dropped = [fact for fact in of(new, WHERE) if fact.mode == "drop"]
     picked = {fact.options for fact in of(old, WHERE) if fact.mode != "drop"}
     columns = {option[:2] for fact in dropped for option in fact.options}
     alike = {options for options in picked if any(option[:2] in columns for option in options)}
-    if alike and dropped == of(new, WHERE) and alike <= {fact.options for fact in dropped}:
-        return f"不确定是不再只看{_listed(dropped)}，还是要把它排除"
-    return ""
+    return bool(alike) and dropped == of(new, WHERE) and alike <= {fact.options for fact in dropped}
 
 
 def _listed(facts: list[Fact]) -> str:

@@ -1,10 +1,11 @@
 """Whether words that sound like an order are a request for anything that the bot does."""
 
 from nlu import facts as slots
+from nlu.dialogue.bounds import measures_in
 from nlu.facts import MEASURE, PERIOD, SOURCES, UNCLEAR, Fact, Slot, about, of, plugins_in
 from nlu.grammar.hearing import Heard
 
-_RESHAPING = (slots.FETCH, slots.SUMMARIZE, slots.CLEAN)
+_RESHAPING = (slots.FETCH, slots.SUMMARIZE, slots.CLEAN, slots.FILTER)
 _ENDS_IN_SENDING = "send/hand to? contact/group"
 _SAYS_LITTLE = (UNCLEAR, slots.ASIDE, Slot(slots.FETCH), Slot(slots.BUILD))
 
@@ -39,7 +40,7 @@ def is_request(heard: Heard, *, follows: bool) -> bool:
         meant = any(fact.slot not in (slots.ASIDE, Slot(slots.FETCH)) for fact in facts)
         again = heard.phrase.has("fetch") and (heard.asks or heard.phrase.has("that"))
         return meant or again or heard.phrase.has("redo/refresh/again/send/hand/detail")
-    if any(fact.options for fact in of(facts, *SOURCES, MEASURE)):
+    if any(fact.options for fact in of(facts, *SOURCES, MEASURE)) or measures_in(facts):
         return _is_about_the_source(heard, facts, unclear)
     return heard.acts and _wants_some_data(heard, facts, unclear)
 
@@ -56,7 +57,7 @@ def _is_about_the_source(heard: Heard, facts: list[Fact], unclear: int) -> bool:
     if of(facts, slots.URL, slots.FEED_NAME):
         return heard.acts or not unclear
     if not heard.acts:
-        named = heard.phrase.has("data/detail/report/time/measure | to me | value de")
+        named = heard.phrase.has("data/detail/report/time/measure | to me | value de/dataset | dataset value")
         return named and (not unclear or bool(of(facts, PERIOD)))
     if heard.phrase.has("dataset noun") and not heard.phrase.has(
         "time/report/data/detail/contact/group/value/by/reconcile"
@@ -93,4 +94,5 @@ def _wants_some_data(heard: Heard, facts: list[Fact], unclear: int) -> bool:
     bare = office_verb and not heard.phrase.has("!clean/compare/summarize/reconcile/fetch/then/done")
     if recipient or bare or (office_verb and heard.asks) or ((speaks_of_data or period) and heard.phrase.has("fetch")):
         return True
-    return signs + (heard.phrase.has("amount") or bool(of(facts, slots.TOP, slots.PER) and of(facts, slots.ORDER))) >= 2
+    ranks = of(facts, slots.TOP, slots.PER, slots.BY) and of(facts, slots.ORDER)
+    return signs + (heard.phrase.has("amount/statistic/bound") or bool(ranks)) >= 2

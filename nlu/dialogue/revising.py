@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from nlu.dialogue.draft import Draft
 from nlu.dialogue.schedule import settle_schedule, spoken, spoken_clock, times_in
-from nlu.facts import ASIDE, REMIND, TEXT, TIME, Fact, about, of, revised
+from nlu.facts import ASIDE, RECIPIENTS, REMIND, TEXT, TIME, Fact, about, of, revised
 from nlu.grammar.provisos import SHIFT, without_reasons
 from nlu.scene import Scene
 from nlu.times import find_times
@@ -16,10 +16,10 @@ _OPENING = "(?:不对|那|还是|请|帮我|把|再|时间|[ ,])*"
 _CLOSING = "[吧啊呀哈 .!]*"
 _SHIFTING = re.compile(f"{_OPENING}{SHIFT}(?:发|提醒我?)?{_CLOSING}")
 _ONE_DAY = r"(?:(?:周|星期|礼拜)[一二三四五六日天]|月[初底末]|(?:\d{1,2}|[一二三四五六七八九十]{1,3})号)"
-_MOVED = re.compile(rf"{_OPENING}(?:提前|推迟|延后)到(?P<clock>[^,天周号]*[点:][^,]*?){_CLOSING}")
+_MOVED = re.compile(rf"{_OPENING}(?:提前|推迟|延后|挪|调|推)到(?P<clock>[^,天周号]*[点:][^,]*?){_CLOSING}")
 _DAY = re.compile(
-    rf"(?=.*[改换还不只]){_OPENING}(?:{_ONE_DAY}的?(?=[改换])|{_ONE_DAY}的?不要了,(?=只))?"
-    rf"(?:[改换][成到为在]|是|只保?[留要在])?(?P<day>{_ONE_DAY})[发的]?{_CLOSING}"
+    rf"(?=.*[改换挪调还不只]){_OPENING}(?:{_ONE_DAY}的?(?=[改换])|{_ONE_DAY}的?不要了,(?=只))?"
+    rf"(?:[改换挪调][成到为在]?|是|只保?[留要在])?(?P<day>{_ONE_DAY})[发的]?{_CLOSING}"
 )
 _PART = re.compile(f"{_OPENING}[改换][成到为在](?P<part>[上中下]午|[早晚]上)发?{_CLOSING}")
 _ONE_TIME = rf"(?:{_ONE_DAY}|(?:[上中下]午|[早晚]上)?[\d一二两三四五六七八九十]{{1,3}}点(?:半|\d{{1,2}}分?)?)"
@@ -27,6 +27,11 @@ _SWAPPED = re.compile(
     rf"{_OPENING}(?P<denies>不是)?(?P<old>{_ONE_TIME})(?:的|那[个次])?(?(denies),?是|[改换挪调][成到为])"
     rf"(?P<new>{_ONE_TIME}){_CLOSING}"
 )
+_WONT_DO = re.compile(
+    "(?:等一?[下等],)?[^,改换发提]{0,10}(?:(?:太|有点)[早晚忙赶]|不在|没空|有事|有会|不行|不方便|来不及|要?开会|放假|出差)[了啊呀]*,"
+    "(?:那就?|还是|就)?(?P<verb>[改换挪调推提延])?"
+)
+_MISWORDED = re.compile(f"{_OPENING}(?:不是(?P<old>[^,]+),?是|(?P<was>[^,]+?)[改换]成)(?P<new>[^,]+?){_CLOSING}")
 _REWORDING = re.compile(
     f'{_OPENING}(?:(?:提醒的?)?内容[改换][成为]|[改换][成为]提醒我(?!.*[点时]))[ :"]*(?P<text>.+?)[". ]*'
 )
@@ -38,19 +43,47 @@ def revision_in(text: str, facts: list[Fact], scene: Scene) -> list[Fact] | None
     if (found := _REWORDING.fullmatch(cleaned)) and (of(facts, TEXT) or about(facts, REMIND)):
         words = text[slice(*found.span("text"))]
         return revised(facts, [Fact(slot=TEXT, options=(words,), words=words)])
+    if reworded := _reworded(text, facts, scene):
+        return reworded
     if not of(facts, TIME):
         return None
-    cleaned = clean(without_reasons(text))
+    if excuse := _WONT_DO.match(cleaned):  # The time in it is the one that will not do.
+        cleaned = (excuse["verb"] or "改到") + cleaned[excuse.end() :]
+        cleaned = re.sub("^[改换][到成为]?(?=.*[点:])", "挪到", cleaned)
+    else:
+        cleaned = clean(without_reasons(text))
     if (found := _MOVED.fullmatch(cleaned)) and _is_a_time(found["clock"], scene):
         return [*facts, Fact(slot=TIME, words=found["clock"])]
     if found := _DAY.fullmatch(cleaned):  # It is the day to run on, not the rows' day.
-        facts = [*facts, Fact(slot=TIME, words=found["day"])]
+        facts = [*facts, Fact(slot=TIME, words=_in_its_week(found["day"], facts, scene))]
         return _with_one_time(facts, scene) if "只" in cleaned else facts
     if found := _PART.fullmatch(cleaned):
         return [*facts, Fact(slot=TIME, words=found["part"], doubt="你没有说几点")]
     if (found := _SHIFTING.fullmatch(cleaned)) and (moved := _shifted(found, facts, scene)):
         return [*facts, Fact(slot=TIME, words=moved)]
     return None
+
+
+def _reworded(text: str, facts: list[Fact], scene: Scene) -> list[Fact] | None:
+    """不是报税，是开票 changes those words of a reminder."""
+    found, said = _MISWORDED.fullmatch(clean(text)), of(facts, TEXT)
+    if not found or len(said) != 1 or find_times(text, scene.now, scene.calendar):
+        return None
+    old, new = (text[slice(*found.span(part))] for part in ("old" if found["old"] else "was", "new"))
+    is_a_name = any(old == fact.words for fact in of(facts, *RECIPIENTS))
+    if said[0].options[0].count(old) != 1 or is_a_name:
+        return None
+    words = said[0].options[0].replace(old, new)
+    return revised(facts, [Fact(slot=TEXT, options=(words,), words=words)])
+
+
+def _in_its_week(day: str, facts: list[Fact], scene: Scene) -> str:
+    """Next Monday's reminder, moved to 周二, stays in next week."""
+    settle_schedule(of(facts, TIME), draft := Draft(), scene)
+    if not isinstance(draft.when, datetime) or not day.startswith(("周", "星期", "礼拜")):
+        return day
+    moved = draft.when + timedelta(days=min("一二三四五六日天".index(day[-1]), 6) - draft.when.weekday())
+    return spoken(moved) if moved > scene.now else day
 
 
 def may_name_its_time(words: str, facts: list[Fact], scene: Scene) -> bool:

@@ -17,10 +17,13 @@ from nlu.grammar.hearing import Heard
 from nlu.grammar.provisos import without_reasons
 from nlu.reading import Control, Reading, Shown, Steering
 from nlu.scene import Scene
+from nlu.words.cleaning import clean
 from nlu.words.tagging import Token
 from skills.workspace import Workspace
 
 _ALARM = re.compile("[预告]警")
+_TRIES_IT = re.compile("[那你]?(?:先|现在)+[跑发试来]一?[次遍下回](?:给?我?[看试瞧]+(?:效果)?)?[吧 .]*")
+_NO_LONGER = re.compile("把?(?P<which>[^,]{2,12}?(?:那[个条]|的))就?(?:不用|不要|取消|删掉?|去掉)了?[吧 .]*")
 _SWAP = re.compile(
     "(?:以后|今后)?(?:不用|不要|别)再?发[给到]?(?P<old>[^了，,]+)了?[，, ]+"
     "(?:改成?|换成)?发[给到]?(?P<new>[^，,]+?)[吧。]*"
@@ -95,9 +98,13 @@ def _skipping(text: str, context: Context) -> Steering | None:
     return replace(steering, is_doubtful=True) if is_likely else None
 
 
-def fired(text: str, context: Context, decider: Decider) -> Reading | None:
+def as_last_resort(text: str, context: Context, decider: Decider) -> Reading | None:
     """For words that are no request of their own."""
-    steering = grammar.firing_in(text)
+    steering, words = grammar.firing_in(text), clean(text)
+    if not steering and context.standing and _TRIES_IT.fullmatch(words):
+        return _reading(Steering("fire", "", key=context.standing, is_doubtful=True), context, decider)
+    if not steering and of(context.facts, TIME) and (found := _NO_LONGER.fullmatch(words)):
+        steering = Steering("delete", found["which"])
     return _reading(steering, context, decider) if steering else None
 
 

@@ -1,16 +1,18 @@
 """One message in its conversation."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from nlu import facts as slots
-from nlu.dialogue import answers, revising, steering, watching
+from nlu.dialogue import answers, inquiries, rephrasing, revising, steering, watching
 from nlu.dialogue.context import LIFETIME, Context
 from nlu.dialogue.deciding import Decider
-from nlu.dialogue.declining import NO_SIZES, declined, size_in
+from nlu.dialogue.declining import NO_SIZES, declined, finds_fault, size_in, unheard_in
 from nlu.dialogue.followups import carried_on, follows, started_afresh
 from nlu.dialogue.misgivings import misgivings, with_care
 from nlu.dialogue.relevance import is_request
+from nlu.dialogue.tables import of_the_data_at_hand
 from nlu.facts import DELIVERIES, HOLD, SOURCES, TIME, Fact, about, of, plugins_in, revised
 from nlu.grammar.conditions import supposing_in
 from nlu.grammar.controls import control_in
@@ -21,6 +23,7 @@ from nlu.grammar.steering import asks_for_the_list, asks_if_done, changes
 from nlu.grammar.templates import Templates
 from nlu.reading import Control, Reading, Shown
 from nlu.scene import Scene
+from nlu.words.cleaning import clean
 from nlu.words.tagging import Token
 
 _NO_SUCH_RULE = (
@@ -28,7 +31,11 @@ _NO_SUCH_RULE = (
     "逐笔判断或者要办别的事，请管理员在控制台的“规则”里设。"
 )
 _CORRECTS = "^ filler/stop* (sorry | instead | no/not stop) !also/add/cc* $"
-_AFTER_ALL = "^ that/earlier+ nevermind send/task/make $"
+_STILL_WANTED = "^ that/earlier+ nevermind send/task/make $"
+_AFTER_ALL = re.compile(
+    "(?:[^,]{0,10}(?:好|恢复|可以|没事)了,)?(?:算了,?|那|刚才|[那这]个|的|现在|你)*"
+    "(?:(?:还是|重新|再|继续|接着|可以)+[发办做跑来]|重[发来])(?:出去|一?[下次遍]|[了吧啊 .!])*"
+)
 _RESENDS = "again/then send $ | send corrected $"
 _AMENDS = "instead/also/add/cc"
 _FIGURES = (slots.PERIOD, slots.WHERE, slots.BY, slots.MEASURE, *SOURCES)
@@ -47,7 +54,7 @@ class Turn:
         text, ticket = answers.without_ticket(text)
         if ticket and ticket != self.context.ticket:
             return self._nothing("这个问题已经过期，或者不是问你的。请把要做的事再说一遍。")
-        text = steering.of_the_draft(text, self.context)
+        text = rephrasing.rephrased(steering.of_the_draft(text, self.context), self.context, self.tag)
         doubts = misgivings(text, self.tag(text), self.context, self._hear)
         turn = replace(self, context=self.context.but(shown=Shown()), decider=replace(self.decider, misgivings=doubts))
         steered = steering.steered(text, self.context, self.decider, self.tag, self._hear)
@@ -56,7 +63,8 @@ class Turn:
     def _revision(self, text: str) -> Reading | None:
         context, (rest, waits), (before, bound) = self.context, without_waiting(text), without_bounds(text)
         facts = revising.one_time_swapped(text, context.facts, self.scene)
-        facts = facts or (revising.revision_in(text, context.facts, self.scene) if context.standing else None)
+        if not facts and (context.standing or context.state == "confirming"):
+            facts = revising.revision_in(text, context.facts, self.scene)
         facts = facts or steering.swapped(text, context, self._hear)
         if waits and not rest and of(context.facts, TIME):
             facts = revised(context.facts, waits)
@@ -68,12 +76,14 @@ class Turn:
 
     def _read(self, text: str, ticket: str) -> Reading:
         text, waits = without_waiting(text)
+        text, note = rephrasing.without_note(text, self.context, self._hear)
         tokens = self.tag(text)
-        if (ticket or self.context.state != "interrupted") and (reading := self._answer(tokens)):
+        may_answer = not note and (ticket or self.context.state != "interrupted")
+        if may_answer and (reading := self._answer(tokens)):
             return replace(reading, answers=True)
         if reply := self.decider.preferences.answer(tokens, self.scene):
             return self._nothing(reply)
-        if reading := self._rule(text):
+        if reading := self._rule(text) or self._inquiry(text, tokens) or self._after_all(text):
             return reading
         heard = self._bounded(text) or hear(tokens, self.templates, self.scene)
         if heard.sets_rule:
@@ -88,7 +98,7 @@ class Turn:
                 return reading
             control = "schedules"
         if control:
-            context = self.context.cleared() if control == "cancel" else self.context
+            context = self.context.cancelled() if control == "cancel" else self.context
             return self.decider.reading("control", context, control=control)
         heard.facts += waits
         is_about_it = self.context.standing and not about(heard.facts, slots.TREND)
@@ -96,16 +106,47 @@ class Turn:
             return self.decider.reading("control", self.context, control="schedules")
         if reading := self._value(tokens, heard):
             return reading
-        reading = self._request(heard)
-        if size := size_in(tokens, heard, is_request=reading is not None):
+        reading = self._request(heard, note)
+        if size := size_in(heard, is_request=reading is not None):
             return self._nothing(NO_SIZES.format(size), self.context.cleared())
+        if reading and (unheard := unheard_in(heard, reading, self.context)):
+            return declined(tokens, heard, self.context, self.decider, self.examples, unheard)
         if reading:
             return replace(reading, corrects=Phrase(tokens, with_soft=True).has(_CORRECTS))
-        if reading := self._aside(tokens) or steering.fired(text, self.context, self.decider):
+        if reading := self._aside(tokens) or steering.as_last_resort(text, self.context, self.decider):
             return reading
         if heard.refuses and self.context.state in ("asked", "confirming", "holding"):
             return replace(self._withdrawn(heard), answers=True)
+        if inquiries.asks_how_it_went(text, self.context):
+            return self._status(text)
         return declined(tokens, heard, self.context, self.decider, self.examples)
+
+    def _inquiry(self, text: str, tokens: list[Token]) -> Reading | None:
+        """Those that would otherwise be read as requests."""
+        context = self.context
+        if context.gap and context.gap.slot == slots.TEXT:
+            return None
+        if inquiries.asks_for_a_result(text) or inquiries.urges(text, context):
+            return self._status(text)
+        if reply := inquiries.basis(text, tokens, context, self.scene):
+            return self._nothing(reply, context.but(passed_over=text[:30]) if finds_fault(text) else context)
+        return None
+
+    def _status(self, text: str) -> Reading:
+        context = self.context
+        if context.state == "confirming":  # A 好的 would now be to the answer.
+            context = context.but(state="interrupted")
+        elif context.state == "started" and inquiries.points_at_a_result(text):
+            context = context.but(passed_over=text[:30])
+        return self.decider.reading("control", context, control="status")
+
+    def _after_all(self, text: str) -> Reading | None:
+        """The cancel may have come too late, so it is confirmed."""
+        facts = self.context.called_off
+        if not facts or not _AFTER_ALL.fullmatch(clean(text)):
+            return None
+        doubt = Fact(slot=slots.ASIDE, doubt="这件事刚才取消过", job=facts[-1].job)
+        return self.decider.decide(self.context.cleared().but(facts=[*facts, doubt]), set())
 
     def _hear(self, text: str) -> Heard:
         return hear(self.tag(text), self.templates, self.scene)
@@ -212,22 +253,24 @@ class Turn:
             control = "cancel" if has_effect or Phrase(tokens).has("le $") else None
         if control in ("cancel", "undo") and context.state == "started" and context.standing:
             return "unschedule"
-        again = heard.phrase.has("^ then/again* redo $ | ^ again send $") or Phrase(tokens).has(_AFTER_ALL)
+        again = heard.phrase.has("^ then/again* redo $ | ^ again send $") or Phrase(tokens).has(_STILL_WANTED)
         if not control and again and not context.facts:
             return "retry"
         return control
 
-    def _request(self, heard: Heard) -> Reading | None:
+    def _request(self, heard: Heard, note: Sequence[Fact] = ()) -> Reading | None:
         context, preferences = self.context, self.decider.preferences
         if watching.is_watch(context.facts) and (reading := self._rule_change(heard)):
             return reading
         context = context.cleared() if watching.is_watch(context.facts) else context
+        heard = replace(heard, facts=of_the_data_at_hand(heard.facts, context.facts, self.scene))
         carries_on = follows(heard, context, self.scene)
         if not is_request(heard, follows=carries_on):
             return None
         if all(fact.slot == HOLD for fact in heard.facts) and heard.facts and not context.waiting:
             return None  # 我先看看, when nothing is about to be sent
         asked_for = {fact.slot.skill for fact in heard.facts if fact.slot != slots.CC and fact.mode != "drop"}
+        heard = replace(heard, facts=[*heard.facts, *(fact.but(job=heard.facts[-1].job) for fact in note)])
         if carries_on and steering.adds_another(heard, context):
             context = context.but(standing="", state="idle")
             heard = replace(heard, facts=[fact.but(mode="set") if fact.slot == TIME else fact for fact in heard.facts])

@@ -41,6 +41,7 @@ _SUBJECT = (
     slots.TIME,
     slots.PERIOD,
     slots.STATISTIC,
+    slots.BOUND,
 )
 
 
@@ -124,7 +125,7 @@ def _retested(facts: list[Fact], changes: list[Fact]) -> list[Fact]:
 
 def watch_of(facts: list[Fact], draft: Draft, scene: Scene, key: str) -> Watch | None:
     """`None` while `draft` has gaps."""
-    draft.leave_out(of(facts, slots.UNCLEAR, slots.PERIOD, slots.INSTEAD, *slots.SUMMARY_ONLY))
+    draft.leave_out(of(facts, slots.UNCLEAR, slots.PERIOD, slots.INSTEAD, slots.BOUND, *slots.SUMMARY_ONLY))
     settle_schedule(of(facts, slots.TIME), draft, scene)
     if draft.when and not isinstance(draft.when, Recurrence):
         draft.objections.append("规则要反复看，不能只定一个时间")

@@ -33,13 +33,13 @@ def test_a_question_about_figures_is_answered_now(turns, summary):
 @pytest.mark.parametrize(
     "turns",
     [
-        ["导出上周货款大于两千的出圃"],
-        ["上周出圃表发给方总，货款低于一百的不要"],
-        ["导出上周的出圃", "只要株数超过50的"],
+        ["导出上周货款大于两千或株数不到十的出圃"],
+        ["上周出圃表发给方总，货款一百到两百的不要"],
+        ["导出上周的出圃", "只要货款增长超过50%的品种"],
     ],
 )
-def test_a_condition_on_an_amount_is_refused_and_leaves_nothing_to_send(turns):
-    assert "不会按数值大小筛选" in say(*turns).text
+def test_a_condition_that_no_filter_holds_is_refused_and_leaves_nothing_to_send(turns):
+    assert "这个条件我不会筛" in say(*turns).text
     assert say(*turns, "发给方总").decision != "run"
 
 

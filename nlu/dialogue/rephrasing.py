@@ -1,0 +1,76 @@
+"""Loose ways to carry on from a request, put into the plain words that the grammar reads."""
+
+import re
+from collections.abc import Callable
+
+from nlu import facts as slots
+from nlu.dialogue.context import Context
+from nlu.facts import ASIDE, TEXT, Fact, about, of
+from nlu.grammar.hearing import Heard
+from nlu.grammar.patterns import Phrase, said
+from nlu.words.tagging import Token
+
+MAX_LENGTH = 100
+
+_PAUSE = "[，,。；; ]+"
+# Each holds only if the request at hand has something in the slots beside it.
+_PLAINLY = (
+    ((slots.WHERE,), "(?:另外|剩下|其余|其他)的?那?[两二三四五几俩仨]个?(?![月周天])", "其他"),
+    ((slots.BY,), "^那?再?(?:细化?|展开|下钻|往下[拆分钻]|细[分拆])(?:一下)?到", "再加上"),
+    ((slots.BY,), "^(?:每个|各).{1,6}?(?:下面|里面?|下)再(?:[分拆]|按)+(?:一下)?", "再加上"),
+    (
+        (slots.TO,),
+        f"^(?:(?:地址|邮箱|收件人|名字)[写打填给弄]错|发错人?)了?{_PAUSE}(?:应该)?是?发?[给到]?",
+        "不对，发给",
+    ),
+    ((slots.TO,), "^收件人里?(?:再|也)?加上?一?个?", "也发给"),
+    (slots.RECIPIENTS, f"^(?:不用批了{_PAUSE})?(?:撤[回销]申请|把?申请撤[回销]?了?)吧?$|^不用批了$", "取消"),
+    ((*slots.SOURCES, slots.MEASURE), "之?前(?=先(?:给|让)我)", "，"),
+)
+_REMARK = "怎么|为什么|为啥|咋|这么|那么|太|有点|好像|不太|不错|[掉跌涨降]"
+_NOTE = re.compile(
+    f"{_PAUSE}(?:顺便|再|并且?|另外)?(?:(?P<attached>附上?一?句话?|附言|备注|注明|说明(?![天早晚年])|带一?句话?|加一?句话?|提一句)"
+    "|就说|(?:跟|和)[他她]们?说|告诉[他她]们?)(?:一下|一声|下(?![周个午]))?[，,：: ]*(?P<text>.+?)[。 ]*$"
+)
+
+
+def rephrased(text: str, context: Context, tag: Callable[[str], list[Token]]) -> str:
+    """The words of a reminder, a post or an answer are never touched."""
+    if not context.facts or context.gap or len(text) > MAX_LENGTH or re.search('提醒|[：:“"]|通知|告诉|说', text):
+        return text
+    for needed, loose, plain in _PLAINLY:
+        if of(context.facts, *needed):
+            text = re.sub(loose, plain, text)
+    return _with_topic(text, tag) if of(context.facts, *slots.SOURCES, slots.MEASURE) else text
+
+
+def _with_topic(text: str, tag: Callable[[str], list[Token]]) -> str:
+    """华北怎么这么低，按渠道看看 is about 华北."""
+    remark, *rest = re.split("[，,。？?！!]+", text, maxsplit=1)
+    found = Phrase(tag(remark)).find("^ (value and?)+") if any(rest) else None
+    if not found or not re.search(_REMARK, remark):
+        return text
+    order = Phrase(tag(rest[0]))
+    if not order.has("by/each dimension | per/detail") or order.has("except/dont/others/send/hand/dataset"):
+        return text
+    is_named_again = any(each.said in rest[0] for each in found.tokens if each.has("value"))
+    return rest[0] if is_named_again else f"只看{said(found.tokens)}，{rest[0]}"
+
+
+def without_note(text: str, context: Context, hear: Callable[[str], Heard]) -> tuple[str, list[Fact]]:
+    """发给李总，备注一下是初稿 sends the result with those words, and neither of the two alone."""
+    if not (found := _NOTE.search(text)):
+        return text, []
+    heard = hear(text[: found.start()])
+    if not of(heard.facts, slots.TO, slots.GROUP) or of(heard.facts, TEXT) or about(heard.facts, slots.REMIND):
+        return text, []
+    is_named = of(heard.facts, *slots.SOURCES, slots.MEASURE)
+    if not is_named and not of(context.facts, *slots.SOURCES, slots.MEASURE):
+        return text, []
+    is_sure = is_named or found["attached"] or heard.phrase.has("that/report/data")
+    if not is_sure and heard.phrase.has("mail/message"):
+        return text, []  # 发邮件给李总，就说明天开会 is a mail of its own.
+    facts = [Fact(slot=TEXT, options=(found["text"],), words=found["text"])]
+    if not is_sure or re.search("[，,；;]", found["text"]):
+        facts.append(Fact(slot=ASIDE, doubt="我把后半句当成了随结果一起发的话"))
+    return text[: found.start()], facts
