@@ -93,6 +93,9 @@ class Asking:
             self._outbox.post(tx, Outgoing(chat=chat, text=f"提醒：编号 {code} 的那件事还在等你处理。"), run=run.id)
         self._post_cards(tx, run, hold, [chat for chat in chats if chat not in asked], "提醒：这件事还在等你批准。\n")
 
+    def show_again(self, tx: Tx, run: Run, hold: Hold, chat: str, preface: str) -> None:
+        self._post_cards(tx, run, hold, [chat], preface)
+
     def _post_cards(self, tx: Tx, run: Run, hold: Hold, chats: list[str], preface: str = "") -> None:
         if not chats:
             return

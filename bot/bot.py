@@ -14,6 +14,7 @@ from bot.asking import Asking
 from bot.cards import Cards
 from bot.channels.base import Channel
 from bot.channels.web import WebChannel
+from bot.controls import Controls
 from bot.conversation import Conversation
 from bot.detours import Detours
 from bot.doorman.door import Doorman
@@ -24,11 +25,13 @@ from bot.notices import Filter, Notices
 from bot.outbox import Outbox
 from bot.people import People
 from bot.posts import Posts
+from bot.progress import Progress
 from bot.questions import Questions
 from bot.replies import Replies
 from bot.service import Service
 from bot.shelf import Shelf
 from bot.sources import Sources
+from bot.verdicts import Verdicts
 from bot.voice import Voice
 from engine.cluster import Cluster
 from engine.engine import Engine
@@ -77,8 +80,21 @@ class Bot:
         intake = Intake(
             engine.store, cluster, files, self.outbox.channels, self.people, self.ears, self.sources, self.voice
         )
+        progress = Progress(engine, self.people, self.replies, cards)
+        controls = Controls(engine, cluster, self.people, self.replies, progress)
+        verdicts = Verdicts(progress, asking, cards)
         conversation = self.conversation = Conversation(
-            engine, cluster, self.people, self.ears, cards, self.replies, self.shelf, intake, self.doorman
+            engine,
+            self.people,
+            self.ears,
+            cards,
+            self.replies,
+            self.shelf,
+            intake,
+            self.doorman,
+            controls,
+            progress,
+            verdicts,
         )
         self.deciders = conversation.deciders
         self.commands = conversation.commands

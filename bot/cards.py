@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -10,15 +10,21 @@ from pydantic import BaseModel
 
 from bot import tables
 from bot.channels.base import Button, Outgoing
+from bot.inbox import last_spoke_at
 from bot.outbox import MAX_TEXT, Outbox
 from engine.events import Choice
 from engine.plan import Origin
 from engine.store import Tx
+from nlu.reading import Reading, Shown
 from skills.addresses import channel_of
+from skills.values import File
 
 CODE_REST_SECONDS = 7 * 86400
 """A code is not given out again this soon, so that a late typed answer cannot hit another question."""
 
+YES_SECONDS = 600
+
+_YES = re.compile("(?:对的?|是的?|确[认定]|没错|嗯+)[，,。！! 啊]*")
 _TYPED = re.compile(r"(?P<label>[^\W\d]{2,6})[\s#＃:：]*(?P<code>\d{4,8})?(?:\s+(?P<rest>.+?))?[。！!]?", re.DOTALL)
 _SAME = {"同意": "批准", "通过": "批准", "不同意": "拒绝", "驳回": "拒绝"}
 _rows = tables.cards
@@ -60,6 +66,24 @@ class Answer:
     """The digest of the conversation that the card's question belongs to."""
     option: Option
     rest: str = ""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    options: list[Option] = field(default_factory=list)
+    can_be_typed: bool = False
+    """The card is given a code."""
+    shown: Shown | None = None
+    files: list[File] = field(default_factory=list)
+    about: str | None = None
+    """The run that someone who quotes it carries on from."""
+    before: str | None = None
+    """A run that has just put its card into the chat, which must be read after this."""
+
+    @classmethod
+    def of(cls, reading: Reading) -> "Reply":
+        return cls(reading.text, [Option(label=each.label, says=each.says) for each in reading.choices])
 
 
 def _answer(row: sa.Row[Any], body: _Body, option: Option, rest: str = "") -> Answer:
@@ -113,6 +137,18 @@ class Cards:
             message = message.model_copy(update={"text": text, "buttons": buttons, "card": name})
         self._outbox.post(tx, message, run=run, fallback=fallback)
 
+    def reply(self, tx: Tx, origin: Origin, reply: Reply, context: str = "") -> None:
+        assert origin.chat
+        mentions = [origin.account] if origin.account else []
+        message = Outgoing(chat=origin.chat, text=reply.text, files=reply.files, mentions=mentions)
+        code = self.new_code(tx) if reply.can_be_typed else None
+        advice = f"请点按钮，或者带上编号回复：“{reply.options[0].label} {code}”。" if code else ""
+        self.post(
+            tx, message, reply.options, person=origin.person, advice=advice, context=context, code=code, run=reply.about
+        )
+        if reply.before:
+            self._outbox.put_last(tx, origin.chat, reply.before)
+
     def chats_of(self, tx: Tx, hold: str) -> set[str]:
         return set(tx.sql.scalars(sa.select(_rows.c.chat).filter_by(hold=hold)))
 
@@ -154,6 +190,18 @@ class Cards:
                 # Words after the code could be a condition, which a yes must not drop.
                 if option.label == label and (not match["rest"] or option.choice in (None, "reject")):
                     return _answer(row, body, option, match["rest"] or "")
+        return None
+
+    def agreed(self, tx: Tx, origin: Origin) -> Answer | None:
+        """A plain yes, straight after 你是想取消这件事吗."""
+        if not _YES.fullmatch(origin.text.strip()):
+            return None
+        own = sa.select(_rows).filter_by(is_open=True, chat=origin.chat, person=origin.person, hold=None)
+        since = max(last_spoke_at(tx, origin), tx.now - YES_SECONDS)
+        for row in tx.sql.execute(own.where(_rows.c.code.is_not(None), _rows.c.created_at >= since)):
+            body = _Body.model_validate_json(row.body)
+            if len(body.options) == 1 and body.options[0].choice:
+                return _answer(row, body, body.options[0])
         return None
 
     def hint(self, tx: Tx, text: str, chat: str) -> str | None:

@@ -2,50 +2,34 @@
 
 import json
 import re
-from dataclasses import dataclass, field
 
 from bot import wording
-from bot.cards import Answer, Cards, Option
+from bot.cards import Answer, Option, Reply
 from bot.inbox import has_moved_on
 from bot.people import People
+from bot.progress import Progress
 from bot.replies import Replies
 from engine.cluster import Cluster
 from engine.core.ending import is_undoable
 from engine.engine import Engine
 from engine.events import Choice, Decided
 from engine.plan import Origin, Refused
-from engine.records import list_runs
 from engine.run import Run
 from engine.store import Tx
-from nlu.grammar.controls import asks_what_was_done
-from nlu.reading import Control, Reading, Shown
-from skills.addresses import channel_of, is_direct
+from nlu.reading import Control
+from skills.addresses import channel_of
 
-MAX_RECALLED = 10
 RECENT_SECONDS = 3600
 """An older run, or one that other talk has followed, is undone or retried only after a question that names it."""
 
 _NODE_STATES = {"online": "在线", "draining": "正在退出", "offline": "离线"}
 
 
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    options: list[Option] = field(default_factory=list)
-    can_be_typed: bool = False
-    """The card is given a code."""
-    shown: Shown | None = None
-
-    @classmethod
-    def of(cls, reading: Reading) -> "Reply":
-        return cls(reading.text, [Option(label=each.label, says=each.says) for each in reading.choices])
-
-
 class Controls:
     """Each method gives a reply, or `None` if the run's own messages will answer. Each may raise `Refused`."""
 
-    def __init__(self, engine: Engine, cluster: Cluster, people: People, replies: Replies, cards: Cards) -> None:
-        self._cards = cards
+    def __init__(self, engine: Engine, cluster: Cluster, people: People, replies: Replies, progress: Progress) -> None:
+        self._progress = progress
         self._engine = engine
         self._catalog = engine.catalog
         self._cluster = cluster
@@ -62,12 +46,10 @@ class Controls:
                 return self._help(origin, examples)
             case "nodes":
                 return self._nodes()
-            case "status" if quoted:
-                return Reply(self._line(tx, quoted, origin.chat))
             case "cancel" if quoted:
                 return self._decide(tx, quoted.id, Decided("cancel", origin.person), origin)
             case "status":
-                return self._status(tx, origin)
+                return self._progress.status(tx, origin, quoted)
             case "cancel":
                 return self._cancel(tx, origin, is_quoting)
             case "retry" | "undo":
@@ -93,57 +75,24 @@ class Controls:
             lines.append(f"· {node['name']}{f'（{serves}）' if serves else ''}：{_NODE_STATES[node['state']]}{load}")
         return Reply("\n".join(lines) or "还没有节点加入。")
 
-    def _open_runs(self, origin: Origin) -> list[Run]:
-        runs = self._engine.records.open.values()
-        return [run for run in runs if (run.origin.person, run.origin.chat) == (origin.person, origin.chat)]
-
-    def _recent(self, tx: Tx, origin: Origin, count: int) -> list[Run]:
-        self._engine.records.flush(tx)
-        return [
-            self._engine.run(tx, each.id) for each in list_runs(tx.sql, count, chat=origin.chat, person=origin.person)
-        ]
-
     def _latest(self, tx: Tx, origin: Origin) -> Run | None:
-        return next(iter(self._recent(tx, origin, 1)), None)
-
-    def _may_show(self, chat: str | None, run: Run) -> bool:
-        return chat is None or self._people.access.may_show(chat, run.limits)
-
-    def _line(self, tx: Tx, run: Run, chat: str | None) -> str:
-        at = f"{self._people.local_time(run.created_at):%m-%d %H:%M}"
-        if not self._may_show(chat, run):
-            return f"{at} 一件有权限限制的事：{'已结束' if run.ended else '还在办'}"
-        return f"{at} {self._replies.describe(tx, run)}：{wording.doing(self._catalog, run)}"
-
-    def _status(self, tx: Tx, origin: Origin) -> Reply:
-        recent = self._recent(tx, origin, MAX_RECALLED if asks_what_was_done(origin.text.strip()) else 1)
-        runs = [*self._open_runs(origin)[-10:], *(run for run in recent if run.ended)]
-        lines = [*(f"· {self._line(tx, run, origin.chat)}" for run in runs), *self._to_approve(tx, origin)[:10]]
-        return Reply("\n".join(lines) or "你在这里还没有交给我任何事，也没有等你批准的。")
-
-    def _to_approve(self, tx: Tx, origin: Origin) -> list[str]:
-        """Only the card says what is asked for, since an approver must decide by that."""
-        return [
-            f"· {run.origin.person or '管理员'}的申请在等你批准，请看编号 {self._cards.code_for(tx, hold.id)} 的卡片。"
-            for run in self._engine.records.open.values()
-            if is_direct(origin.chat or "") or (run.origin.chat == origin.chat and self._may_show(origin.chat, run))
-            for hold in run.open_holds
-            if hold.kind == "approval" and origin.person in {*hold.approvers} - {*hold.approved_by}
-        ]
+        return next(iter(self._progress.recent(tx, origin.chat, origin.person, 1)), None)
 
     def _cancel(self, tx: Tx, origin: Origin, is_quoting: bool) -> Reply | None:
-        runs, latest = self._open_runs(origin)[-5:], self._latest(tx, origin)
+        runs, latest = self._progress.open_runs(origin)[-5:], self._latest(tx, origin)
         if not runs:
             hint = (
                 "上一件事已经办完了，要恢复原样可以说“撤销”。" if latest and any(map(is_undoable, latest.steps)) else ""
             )
             return Reply("你现在没有正在办的事。" + hint)
         if len(runs) == 1:
-            if runs[0] is latest and not is_quoting and not has_moved_on(tx, origin, runs[0]):
+            # The next try would not wait for the answer to a question.
+            is_retrying = not runs[0].needs_person and any(step.failures for step in runs[0].steps)
+            if runs[0] is latest and not is_quoting and (is_retrying or not has_moved_on(tx, origin, runs[0])):
                 return self._decide(tx, runs[0].id, Decided("cancel", origin.person), origin)
             return self._confirm(tx, origin, runs[0], "取消", "cancel")
         numbered = dict(zip("一二三四五", runs, strict=False))
-        lines = [f"{number}、{self._line(tx, run, origin.chat)}" for number, run in numbered.items()]
+        lines = [f"{number}、{self._progress.line(tx, run, origin.chat)}" for number, run in numbered.items()]
         options = [Option(label=f"取消第{number}件", choice="cancel", run=run.id) for number, run in numbered.items()]
         return Reply("\n".join(["要取消哪一件？", *lines]), options, can_be_typed=True)
 
@@ -155,10 +104,16 @@ class Controls:
             advice = "上一件事没有失败，不用重试。要重新做一遍，请说“再来一次”。"
             if run.state == "cancelled":
                 advice = "上一件事已经取消了。还要办的话，请把它再说一遍。"
-            return Reply(f"{advice if run.ended else '上一件事还在办，不用重试。'}\n{self._line(tx, run, origin.chat)}")
+            return Reply(
+                f"{advice if run.ended else '上一件事还在办，不用重试。'}\n{self._progress.line(tx, run, origin.chat)}"
+            )
         effects = [step for step in run.steps if step.has_effect and step.state == "succeeded"]
         if is_undo and run.ended and effects and not any(step.terms and step.terms.can_undo for step in effects):
-            what = f"「{wording.titles(self._catalog, effects)}」" if self._may_show(origin.chat, run) else "这件事"
+            what = (
+                f"「{wording.titles(self._catalog, effects)}」"
+                if self._progress.may_show(origin.chat, run)
+                else "这件事"
+            )
             return Reply(f"{what}已经生效，无法撤销。")
         decision = Decided("undo" if is_undo else "retry", origin.person)
         is_recent = tx.now - (run.ended_at or run.created_at) <= RECENT_SECONDS
@@ -167,7 +122,7 @@ class Controls:
         return self._confirm(tx, origin, run, verb, decision.choice)
 
     def _confirm(self, tx: Tx, origin: Origin, run: Run, verb: str, choice: Choice) -> Reply:
-        question = f"你是想{verb}这件事吗？\n{self._line(tx, run, origin.chat)}"
+        question = f"你是想{verb}这件事吗？\n{self._progress.line(tx, run, origin.chat)}"
         return Reply(question, [Option(label=verb, choice=choice, run=run.id)], can_be_typed=True)
 
     def answer(self, tx: Tx, answer: Answer, origin: Origin) -> Reply | None:
@@ -206,7 +161,7 @@ class Controls:
         params = {param.name: param for param in spec.params if not param.flows}
         pairs = re.findall(r"(\w+)\s*[=＝]\s*(.*?)(?=[\s，,；;]+\w+\s*[=＝]|$)", answer.rest)
         if not pairs or not params:
-            if not self._may_show(origin.chat, run):
+            if not self._progress.may_show(origin.chat, run):
                 raise Refused("这件事涉及有权限限制的内容，请单独找我改。")
             current = steps[0].plan.params
             lines = [

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from pydantic_core import to_json
 
 from bot import memories, wording
-from bot.cards import Answer, Cards
-from bot.channels.base import Incoming, Outgoing
-from bot.controls import Controls, Reply
+from bot.cards import Answer, Cards, Reply
+from bot.channels.base import Incoming
+from bot.controls import Controls
 from bot.doorman import names
 from bot.doorman.door import Doorman
 from bot.ears import Ears
@@ -19,16 +19,18 @@ from bot.inbox import Handled, Overtaken, Response
 from bot.intake import Intake, Taken
 from bot.memories import Request, Thread
 from bot.people import People
+from bot.progress import Progress
 from bot.quotes import Quoted, find_quoted
 from bot.replies import Replies
 from bot.schedules.talk import ScheduleTalk
 from bot.shelf import Shelf
-from engine.cluster import Cluster
+from bot.verdicts import Verdicts, is_a_verdict, may_be_a_verdict
 from engine.engine import Engine
 from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.run import Run
 from engine.store import Tx
 from nlu.dialogue.context import resumed, showing
+from nlu.dialogue.inquiries import points_at_a_result
 from nlu.reading import Memory, Steering
 from skills.addresses import is_direct, local_id
 
@@ -48,6 +50,8 @@ class _Scene:
     quoted: Quoted | None
     thread: Thread
     memory: Memory
+    is_awaited: bool
+    """The words may be meant for an approval that waits for their sender."""
 
 
 class Conversation:
@@ -58,7 +62,6 @@ class Conversation:
     def __init__(
         self,
         engine: Engine,
-        cluster: Cluster,
         people: People,
         ears: Ears,
         cards: Cards,
@@ -66,16 +69,20 @@ class Conversation:
         shelf: Shelf,
         intake: Intake,
         doorman: Doorman,
+        controls: Controls,
+        progress: Progress,
+        verdicts: Verdicts,
     ) -> None:
         self._engine = engine
-        self._cluster = cluster
         self._people = people
         self._ears = ears
         self._cards = cards
         self._replies = replies
         self._shelf = shelf
         self._intake = intake
-        self._controls = Controls(engine, cluster, people, replies, cards)
+        self._controls = controls
+        self._progress = progress
+        self._verdicts = verdicts
         self._doorman = doorman
         self.deciders: dict[str, Callable[[Tx, Answer, Origin], Reply | None]] = {}
         """For the cards whose hold is `KIND:...`, by kind. Each may raise `Refused`."""
@@ -97,6 +104,8 @@ class Conversation:
             return partial(self._decide, origin, answer)
         if answer and (objection := _objection(answer, scene)):
             return partial(self._reply, origin, Reply(objection))
+        if scene.is_awaited and is_a_verdict(origin.text):  # It must not be a yes to a question of their own.
+            return partial(self._point, origin)
         for command in self.commands:
             if response := command(message, origin):
                 return response
@@ -104,6 +113,9 @@ class Conversation:
             taken = await self._intake.take(message, received_at, origin, scene.thread, scene.memory, scene.quoted)
             if (steering := taken.reading.steering) and steering.verb == "change":
                 taken = await self._carried_on(taken, steering, received_at)
+            if taken.reading.control == "status" and not taken.about and points_at_a_result(taken.origin.text):
+                run = await store.write(partial(self._progress.meant, origin=taken.origin))
+                taken = await self._intake.turned_to(run, taken, received_at) if run else taken
             prepared = await self.watches.prepare(origin, taken.reading, received_at) if taken.reading.watch else None
         except Refused as refusal:
             return partial(self._refuse, origin, str(refusal))
@@ -142,14 +154,16 @@ class Conversation:
         if quoted and quoted.run and (run := self._engine.run(tx, quoted.run)).origin.person != origin.person:
             # Carrying on from it would spell out here what it was asked to do.
             quoted = quoted if self._people.access.may_show(chat, run.limits) else Quoted(None)
-        return _Scene(message, origin, answer, quoted, *memories.recall(tx, origin))
+        answer = answer or (None if message.click or message.quote else self._cards.agreed(tx, origin))
+        is_awaited = not answer and (is_a_verdict(text) or may_be_a_verdict(text)) and self._verdicts.awaits(origin)
+        return _Scene(message, origin, answer, quoted, *memories.recall(tx, origin), is_awaited)
 
-    def _reply(self, origin: Origin, reply: Reply, tx: Tx, context: str = "") -> None:
-        assert origin.chat
-        message = Outgoing(chat=origin.chat, text=reply.text, mentions=[origin.account] if origin.account else [])
-        code = self._cards.new_code(tx) if reply.can_be_typed else None
-        advice = f"请点按钮，或者带上编号回复：“{reply.options[0].label} {code}”。" if code else ""
-        self._cards.post(tx, message, reply.options, person=origin.person, advice=advice, context=context, code=code)
+    def _reply(self, origin: Origin, reply: Reply, tx: Tx) -> None:
+        self._cards.reply(tx, origin, reply)
+
+    def _point(self, origin: Origin, tx: Tx) -> None:
+        if reply := self._verdicts.point(tx, origin):
+            self._cards.reply(tx, origin, reply)
 
     def _refuse(self, origin: Origin, why: str, tx: Tx) -> None:
         """After a file or a memo that could not be read, 这个 must not mean the request before it."""
@@ -186,7 +200,7 @@ class Conversation:
         memories.keep_thread(tx, origin, thread)
         if reading.corrects and not reading.standing:
             withdraw_corrected(tx, self._engine, origin, scene.thread.results, reading.steps)
-        run, reply = None, None
+        run, reply, is_idle = None, None, reading.decision == "none" and not reading.answers
         try:
             if prepared:
                 reply = prepared(tx)
@@ -201,7 +215,9 @@ class Conversation:
                 reply = self.schedules.make(tx, origin, reading, _with_upload(reading.steps, thread))
             elif reading.decision == "run":
                 run = self._start(tx, taken, scene.message)
-            elif reading.decision == "none" and not reading.answers and (hint := self._hint(tx, origin)):
+            elif is_idle and scene.is_awaited and is_direct(origin.chat or ""):
+                reply = self._verdicts.point(tx, origin)
+            elif is_idle and (hint := self._cards.hint(tx, origin.text, origin.chat or "")):
                 reply = Reply(hint)
             else:
                 for step in reading.steps:
@@ -216,7 +232,7 @@ class Conversation:
             context = showing(reading.memory, self._people.local_time(tx.now), reply.shown).context
             memories.keep_thread(tx, origin, thread := thread.model_copy(update={"context": context}))
         if reply:
-            self._reply(origin, replace(reply, text=taken.heard + reply.text), tx, thread.digest)
+            self._cards.reply(tx, origin, replace(reply, text=taken.heard + reply.text), thread.digest)
         how = {
             "text": origin.text,
             "decision": reading.decision,
@@ -227,9 +243,6 @@ class Conversation:
             "steps": reading.steps,
         }
         return Handled(to_json(how, exclude_none=True).decode(), run.id if run else None)
-
-    def _hint(self, tx: Tx, origin: Origin) -> str | None:
-        return self._cards.hint(tx, origin.text, origin.chat or "")
 
     def _left_waiting(self, tx: Tx, steps: list[Step], reused: dict[str, Ref]) -> str:
         """A plain 发给李总 does not take back a send that waits for a yes, and the requester must know that."""

@@ -130,6 +130,12 @@ def has_moved_on(tx: Tx, origin: Origin, run: Run) -> bool:
     return False
 
 
+def last_spoke_at(tx: Tx, origin: Origin) -> float:
+    """Before the message at hand."""
+    said = sa.select(_rows.c.received_at).filter_by(chat=origin.chat, sender=origin.account, is_done=True)
+    return tx.sql.scalar(said.order_by(_rows.c.id.desc()).limit(1)) or 0.0
+
+
 def has_spoken_in(tx: Tx, chat: str, accounts: list[str]) -> bool:
     """The platforms do not tell a bot who is in a group, so this is all that we know of it."""
     spoken = sa.select(_rows.c.id).filter_by(chat=chat).where(_rows.c.sender.in_(accounts))

@@ -99,15 +99,7 @@ class Intake:
         if upload:
             thread, memory = await self._begin_with([upload.fetch], Thread(upload=upload), origin, now, memory)
         elif quoted and quoted.run:
-            request = await self._store.write(lambda tx: memories.recall_request(tx, quoted.run or ""))
-            # Its own requester may still be in that conversation, with a send that is held.
-            if (
-                request.context != thread.digest
-                or request.person != origin.person
-                or not await self._is_live(memory, now)
-            ):
-                earlier = Thread(results=request.results, upload=request.upload)
-                thread, memory = await self._begin_with(request.chain, earlier, origin, now, memory)
+            thread, memory = await self._resumed(quoted.run, thread, memory, origin, now)
         elif thread.upload and received_at - thread.upload.used_at > UPLOAD_SECONDS:
             thread = thread.model_copy(update={"upload": None})
 
@@ -117,6 +109,8 @@ class Intake:
             reading = await self._ears.read(origin, now, memory, tuple(self._roster.nodes), thread.upload)
         if upload and _REPLACES.search(text) and not any(_says_more(step, upload) for step in reading.steps):
             reading = await self._done_again(upload, *before, origin, now) or reading
+        if upload and reading.missed:  # 银行流水到了 only says what the file is.
+            reading = _offer(upload, memory)
         upload = thread.upload
         if upload and (not reading.steps or any(map(upload.is_read_by, reading.steps))):
             upload = upload.model_copy(update={"used_at": received_at if reading.steps or quoted else upload.used_at})
@@ -126,6 +120,24 @@ class Intake:
         return Taken(
             origin, reading, thread, f"我听到的是：{spoken[:500]}\n" if spoken else "", quoted.run if quoted else None
         )
+
+    async def turned_to(self, run: str, taken: Taken, received_at: float) -> Taken:
+        """As if that run's result had been quoted, so that 发给财务 then means the one that is shown again."""
+        now = self._people.local_time(received_at)
+        thread, memory = await self._resumed(run, taken.thread, taken.reading.memory, taken.origin, now)
+        upload = thread.upload and thread.upload.model_copy(update={"used_at": received_at})
+        thread = Thread(context=memory.context, results=thread.results, upload=upload)
+        return replace(taken, reading=replace(taken.reading, memory=memory), thread=thread, about=run)
+
+    async def _resumed(
+        self, run: str, thread: Thread, memory: Memory, origin: Origin, now: datetime
+    ) -> tuple[Thread, Memory]:
+        request = await self._store.write(lambda tx: memories.recall_request(tx, run))
+        # Its own requester may still be in that conversation, with a send that is held.
+        if (request.context, request.person) == (thread.digest, origin.person) and await self._is_live(memory, now):
+            return thread, memory
+        earlier = Thread(results=request.results, upload=request.upload)
+        return await self._begin_with(request.chain, earlier, origin, now, memory)
 
     async def _done_again(
         self, upload: Upload, thread: Thread, memory: Memory, origin: Origin, now: datetime

@@ -110,6 +110,12 @@ class Outbox:
         """Drops a message that has not gone yet."""
         tx.sql.execute(sa.delete(_rows).filter_by(run=run, tag=tag, state="pending"))
 
+    def put_last(self, tx: Tx, chat: str, run: str) -> None:
+        """Moves what this run still has to say in the chat behind everything else that waits there."""
+        lifted = tx.sql.execute(sa.delete(_rows).filter_by(chat=chat, run=run, state="pending").returning(_rows))
+        for row in sorted(lifted.mappings().all(), key=lambda row: row["id"]):
+            tx.sql.execute(_ADD, {name: value for name, value in row.items() if name != "id"})
+
     def revive(self, tx: Tx, run: str, tag: str) -> None:
         self.revive_where(tx, run=run, tag=tag)
 

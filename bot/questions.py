@@ -1,5 +1,7 @@
 """What each kind of card says, and which buttons it has."""
 
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bot import wording
@@ -13,6 +15,8 @@ from skills.errors import PARTLY_DONE
 from skills.values import File
 
 _MOST_SCREENSHOTS = 3
+_VERSIONED = re.compile(r"(?P<words>.+)（(?P<skill>\S+) [0-9a-f]+）")
+_FOR_THIS_VERSION = "批准只对当前版本有效"
 
 
 class Question(NamedTuple):
@@ -43,7 +47,7 @@ class Questions:
             yes, no = "批准", "拒绝"
             who = "或".join(hold.approvers) if hold.needed == 1 else f"{'、'.join(hold.approvers)}中的 {hold.needed} 位"
             until = self._people.local_time(hold.expires_at or 0)
-            lines = [f"{asker or run.origin.person or '接口调用'}申请：{name}", *hold.lines]
+            lines = [f"{asker or run.origin.person or '接口调用'}申请：{name}", *self._without_versions(hold.lines)]
             advice = f"请{who}在 {until:%m-%d %H:%M} 前处理。"
         elif hold.kind == "caution":
             yes, no = "继续", "先不发"
@@ -60,6 +64,16 @@ class Questions:
             lines = [*filter(None, lines), *(f"· {line}" for line in hold.lines)]
         advice += f"也可以回复“{yes} {code}”或“{no} {code}”。"
         return Question("\n".join(lines).strip(), advice, [(yes, "approve"), (no, "reject")], files)
+
+    def _without_versions(self, lines: list[str]) -> Iterator[str]:
+        """The approval holds for exactly these versions, and the console shows them. In a chat they say nothing."""
+        for line in lines:
+            found = _VERSIONED.fullmatch(line)
+            spec = self._catalog.specs.get(found["skill"]) if found else None
+            if not found or not spec or found["words"] not in (spec.title, _FOR_THIS_VERSION):
+                yield line
+            elif found["words"] == spec.title:
+                yield f"其中要批准的是：{spec.title}"
 
     def _takeover(self, run: Run, hold: Hold, code: str, description: str) -> Question:
         made, files = wording.results(self._catalog, run, set())

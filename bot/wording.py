@@ -35,7 +35,7 @@ def results(catalog: Catalog, run: Run, posted_here: set[str]) -> tuple[str, lis
         ref.step
         for step in done
         for ref in sources(step.plan)
-        if not ref.run and (step.id in posted_here or not _is_receipt(catalog, step))
+        if not ref.run and (step.id in posted_here or not is_receipt(catalog, step))
     }
     used_up |= {child for name in used_up for child in run.by_id[name].children or ()}
     texts, files = [], []
@@ -54,7 +54,7 @@ def results(catalog: Catalog, run: Run, posted_here: set[str]) -> tuple[str, lis
     return "\n\n".join(texts), list(dict.fromkeys(files))
 
 
-def _is_receipt(catalog: Catalog, step: StepRun) -> bool:
+def is_receipt(catalog: Catalog, step: StepRun) -> bool:
     spec = catalog.specs.get(step.plan.skill)
     return spec is not None and "Receipt" in spec.returns
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from bot.cards import Option
-from bot.controls import Reply
+from bot.cards import Option, Reply
 from bot.schedules.rights import Rights
 from engine.plan import Origin
 from engine.store import Tx
@@ -78,6 +77,8 @@ class Chooser:
         notes = [STATES[schedule.state]] if schedule.state != "active" else []
         if schedule.state == "active" and schedule.next_at and not job.timing.once:
             notes.append(f"下次 {self._almanac.local(schedule.next_at):%m-%d %H:%M}")
+        if schedule.proposal and schedule.state != "approving":
+            notes.append("有改动在等批准")
         if schedule.due_at:
             notes.append("有一次在等着")
         elif schedule.behind_since:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bot.controls import Reply
+from bot.cards import Reply
 from bot.schedules.choosing import STATES, VERBS, Chooser, numbers_of
 from bot.schedules.rights import HIDDEN, Rights
 from engine.plan import Origin, Refused, Step
@@ -56,7 +56,10 @@ class ScheduleTalk:
         what = f"{job.timing.spelled()} {job.description}"
         if schedule.proposal:
             meanwhile = "批准以后才生效。" if schedule.state == "approving" else "批准之前还按原来的办。"
-            return Reply(f"{schedule.name}：{what}\n其中有需要审批的操作，已经发给审批人，{meanwhile}")
+            return Reply(
+                f"{schedule.name}：{what}\n其中有需要审批的操作，已经发给审批人，{meanwhile}",
+                before=schedule.approval_run,
+            )
         lines = [f"{'已设好' if is_new else '已改好'}{schedule.name}：{what}", self._timetable.outlook(schedule)]
         if job.wait_minutes:
             hours, minutes = divmod(job.wait_minutes, 60)
@@ -134,7 +137,7 @@ class ScheduleTalk:
                 answers.append(self._steer(tx, origin, steering, schedule))
             except Refused as refusal:
                 answers.append(str(refusal))
-        return Reply("\n".join(answers), shown=Shown(steered=numbers_of(chosen)))
+        return Reply("\n".join(answers), shown=Shown(steered=numbers_of(chosen)), before=chosen[-1].approval_run)
 
     def _steer(self, tx: Tx, origin: Origin, steering: Steering, schedule: Schedule) -> str:
         timetable, person, name = self._timetable, origin.person, schedule.name

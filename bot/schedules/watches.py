@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from bot.controls import Reply
+from bot.cards import Reply
 from bot.errands import run_silently
 from bot.rules.service import Rules
 from bot.schedules.rights import Rights
