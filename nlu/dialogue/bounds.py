@@ -42,12 +42,13 @@ def _params(fact: Fact, facts: list[Fact], columns: Columns, draft: Draft) -> It
     counts = bound.how == "count" or (bound.unit == "rows" and not bound.column and not columns.measured_in("rows"))
     params: dict[str, Any] = {"how": "count"} if counts else {"how": bound.how} if bound.how else {}
     if not counts:
-        if not (measure := _measure(fact, facts, columns, draft)):
+        if (measure := _measure(fact, facts, columns, draft)) is None:
             return
-        params["measure"] = measure
-    if is_of_each or counts or columns.is_formula(params["measure"]):
+        params |= {"measure": measure} if measure else {}
+    is_formula = columns.is_formula(params.get("measure", ""))
+    if is_of_each or counts or is_formula:
         groups = _groups(bound, facts, columns)
-        if not groups and ("how" in params or columns.is_formula(params["measure"])):
+        if not groups and ("how" in params or is_formula):
             columns.ask(BY, [], None)
         elif not groups:
             draft.guesses.append(f"“{fact.words}”是按每一行比的")
@@ -57,8 +58,7 @@ def _params(fact: Fact, facts: list[Fact], columns: Columns, draft: Draft) -> It
     amounts = bound.amounts
     if bound.is_an_end:
         ((order, top),) = amounts.items()
-        draft.leave_out([fact] if is_of_groups(params) else [])
-        yield {"measure": params["measure"], "top": int(top), "order": order}
+        yield params | {"top": int(top), "order": order}
         return
     if (
         params.get("measure") in columns.measured_in("ratio")
@@ -86,6 +86,9 @@ def _groups(bound: Bound, facts: list[Fact], columns: Columns) -> dict[str, Any]
 def _measure(fact: Fact, facts: list[Fact], columns: Columns, draft: Draft) -> str | None:
     """The one named; or of those that the unit allows, the one at hand, the only one, or the likeliest."""
     bound = Bound(*fact.options[0])
+    if columns.are_inferred:  # They are known only once the rows are read, and the reply names the one used.
+        draft.guesses += [] if bound.column else [f"“{fact.words}”比的是第一个数值列"]
+        return bound.column
     if bound.column:
         own = [column for dataset, column, *_ in fact.options if dataset == columns.dataset]
         names = own or columns.measures_called(bound.column)
@@ -133,6 +136,12 @@ def with_new_amount(new: list[Fact], old: list[Fact]) -> list[Fact]:
         return Fact(slot=BOUND, options=changed, words=fact.words, job=fact.job)
 
     return list(map(moved, new))
+
+
+def without_picked_groups(old: list[Fact], new: list[Fact]) -> list[Fact]:
+    """哪个品种最少 looks beyond the 品种 that were picked for their size."""
+    asked = {option[1] for fact in of(new, BY) for option in fact.options}
+    return [fact for fact in old if fact not in bounds_in(old) or Bound(*fact.options[0]).by not in asked]
 
 
 def the_other_rows(old: list[Fact]) -> list[Fact]:

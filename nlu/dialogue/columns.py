@@ -61,6 +61,10 @@ class Columns:
             return [name for name in names if name.endswith(word[-1])] or names
         return [name for name in (*self._config.measures, *self._config.formulas) if word in name]
 
+    @property
+    def are_inferred(self) -> bool:
+        return not (self._config.date or self._config.measures or self._config.dimensions)
+
     def is_formula(self, name: str) -> bool:
         return name in self._config.formulas
 

@@ -3,17 +3,14 @@
 from nlu.grammar.patterns import Phrase
 from nlu.words.tagging import Token
 
-_ASKED_FOR = (
-    "(make/tidy/as/instead/via/fetch/send/is/to !stop/remind/tell{0,3}? | ^) (?P<format> format)"
-    " (?! de dataset) (?P<noun> de? report/data)?"
-)
+_ONLY_SPOKEN_OF = "url/opinion/already | that/de format | dont/except/not format"
 
 
 def unmade_format(tokens: list[Token]) -> tuple[str, str] | None:
     """Its name, and the same message asking for a workbook."""
     phrase = Phrase(tokens)
-    found = phrase.find(_ASKED_FOR)
-    if not found or phrase.has("url | dont/except/not !stop{0,3} format"):
+    if not (found := phrase.find("format")) or phrase.has(_ONLY_SPOKEN_OF):
         return None
-    (word,) = found["format"]
-    return word.said, "".join("Excel" if token is word else token.said for token in tokens)
+    (word,) = found.tokens
+    asking = "".join("Excel" if token is word else token.said for token in tokens)
+    return word.said, "做成Excel" if phrase.has("asks/ma") else asking

@@ -67,6 +67,8 @@ def settle_steps(tokens: list[Token]) -> None:
     for found in phrase.scan("sorry stop? (?P<word> opinion) by/is/send/instead"):
         if found["word"][0].text == "应该":
             found["word"][0].senses = {"filler": ()}
+    for token in phrase.take_words("dont/not format le?"):  # Nobody would have made a PDF.
+        token.senses = {"filler": ()}
     for found in phrase.scan(_REMOVES_DUPLICATES):
         found["verb"][0].senses = {"clean": ()}
     for found in Phrase(tokens, with_soft=True).scan(f"{WORK} (?P<word> purpose) {PERSON}/{PLACE} ({BREAK} | $)"):

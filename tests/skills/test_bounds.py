@@ -59,6 +59,11 @@ def test_stock_is_judged_by_its_latest_count(desk):
     assert desk.frame(desk.run(data.filter_by_amount, stock, below=20, by=["商品"]))["商品"].to_list() == ["纸", "纸"]
 
 
+def test_an_item_that_the_latest_count_omits_is_named(desk):
+    counts = "日期,商品,库存\n2026-03-01,笔,5\n2026-03-01,纸,90\n2026-03-02,纸,70\n"
+    assert "有 1 项（笔）在 2026-03-02 没有记录" in desk.fetch(counts, measures=["库存"], dimensions=["商品"]).text
+
+
 def test_the_largest_rows_are_listed_in_the_reply_with_any_that_tie(desk, march):
     largest = desk.run(data.filter_by_amount, march, top=2, below=600)
     assert (

@@ -4,11 +4,12 @@ import polars as pl
 
 from skills.builtin.tables import filters
 from skills.builtin.tables.figures import is_latest, totals
-from skills.builtin.tables.wording import figure, listed
+from skills.builtin.tables.wording import BLANK, figure, listed
 from skills.period import Period
 from skills.values import Table
 
 REPEATED_KEYS = "和别的行相同，都算进来了"
+_OLDER = "用的是更早的数"
 NO_ROWS = "没有符合条件的"
 
 
@@ -63,9 +64,21 @@ def text(table: Table, heading: str, body: list[str], *, over_time: bool = False
     return "\n".join([heading, *scope(table, over_time=over_time), *body, *details(table)])
 
 
+def _left_out_of(counted: Period | None, latest: pl.DataFrame, table: Table) -> list[str]:
+    """An export that omits what is sold out makes the total too high."""
+    item = [name for name in table.key if name != table.date] or table.dimensions
+    if not counted or not item:
+        return []
+    older = latest.filter(pl.col(str(table.date)).dt.date() < counted.last_day).select(item).unique(maintain_order=True)
+    names = listed(("/".join(str(each or BLANK) for each in row) for row in older.head(4).rows()), 3)
+    return [f"有 {older.height:,} 项（{names}）在 {counted.last_day} 没有记录，{_OLDER}"] if older.height else []
+
+
 def described(table: Table, rows: pl.DataFrame) -> Table:
-    counted = _days_of(rows.filter(is_latest(table)), table.date) if table.levels else None
-    table = table.model_copy(update={"covers": _days_of(rows, table.date), "counted": counted})
+    latest = rows.filter(is_latest(table)) if table.levels else rows.clear()
+    counted = _days_of(latest, table.date)
+    notes = [*(note for note in table.notes if not note.endswith(_OLDER)), *_left_out_of(counted, latest, table)]
+    table = table.model_copy(update={"covers": _days_of(rows, table.date), "counted": counted, "notes": notes})
     return table.model_copy(
         update={"title": title(table), "text": text(table, table.dataset, headline(rows.lazy(), table))}
     )
