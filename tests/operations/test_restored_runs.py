@@ -1,7 +1,10 @@
 """What a restore does to runs, on the pure core."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from bot.rules.folders import Folder
 from engine import core, events
 from engine.core import restoring
 from engine.plan import Origin, Plan
@@ -106,3 +109,11 @@ def test_a_new_run_asks_if_its_cause_predates_the_restore(due_at, state):
     clearing.restore, origin = Restore(100, 200), Origin(person="me", cause="schedule:1", due_at=due_at)
     run = core.start("r", gate.admit(Plan(steps=[step("a", "pay")]), origin), origin, clearing, 300).run
     assert run.state == state
+
+
+@pytest.mark.parametrize(("taken", "asks"), [(50, True), (250, False), (None, False)])
+def test_a_watched_sheet_asks_about_its_first_new_rows_after_the_restore(tmp_path, taken, asks):
+    restored = Restore(100, 200)
+    folder = Folder(SimpleNamespace(rules=SimpleNamespace(restore=restored)), None, None, "s", None, tmp_path)
+    folder._taken = {"a.csv": f"9:{taken * 10**9}"} if taken else {}
+    assert restored.covers(folder._due_at("a.csv", SimpleNamespace(modified_at=300))) == asks
