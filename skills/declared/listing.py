@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from skills.declared.placeholders import Filler
 from skills.declared.server import Address
 from skills.errors import Failure
 from skills.saving import save_text
@@ -52,11 +51,11 @@ class Lister:
 
     def ask(self) -> Listing:
         """Asks the server now. One that fails keeps the tools that it had, and their steps will say why."""
-        from skills.declared.connection import Visit
+        from skills.declared.connection import Session
 
-        visit = Visit(self.name, self.address, self.workspace, Filler({}))
         try:
-            listing = Listing(tools=visit.tools(max(ASK_SECONDS, self.address.start_timeout)))
+            with closing(Session(self.name, self.address, self.workspace)) as session:
+                listing = Listing(tools=session.tools(max(ASK_SECONDS, self.address.start_timeout)))
         except Failure as failure:
             listing = Listing(fault=str(failure))
         if _is_news(listing, self.known()):

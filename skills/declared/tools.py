@@ -6,6 +6,7 @@ import mimetypes
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from types import GenericAlias
 from typing import Annotated, Any, Literal, Optional
 
@@ -14,11 +15,12 @@ from pydantic import Field, WithJsonSchema
 from skills.context import Context
 from skills.contract import Skill
 from skills.declared.declaration import Wrong, assembled
-from skills.declared.placeholders import Filler, as_text
+from skills.declared.placeholders import as_text
 from skills.declared.replies import parsed
 from skills.declared.server import Server, ToolWording
 from skills.errors import Failure, NotDone
 from skills.schemas import validator_of
+from skills.spec import SkillSpec
 from skills.values import File, Result
 
 _TYPES: dict[str, Any] = {"string": str, "integer": int, "number": float, "boolean": bool}
@@ -93,14 +95,13 @@ class Tool:
         )
 
     def _run(self, ctx: Context, values: dict[str, Any]) -> Any:
-        from skills.declared.connection import Visit
+        from skills.declared.sessions import keeper
 
         names, required = self._names, self.listed["input_schema"].get("required", ())
         arguments = {names[key]: value for key, value in values.items() if value is not None or names[key] in required}
         self._check(arguments)
-        filler = Filler({})
-        visit = Visit(self.server_name, self.server, ctx.folder, filler)
-        result = visit.call(self.listed["name"], arguments, self._timeout)
+        with keeper(ctx.folder, self.server_name).session(ctx, self.server) as session:
+            result, filler = session.call(self.listed["name"], arguments, self._timeout), session.filler
         texts, files = _unpacked(ctx, [block.model_dump(mode="json") for block in result.content])
         text = filler.hidden("\n".join(texts))
         if result.is_error:
@@ -112,11 +113,14 @@ class Tool:
             return Result(text=text or as_text(output), files=files)
         return parsed(text) if output is None else output
 
+    @cached_property
+    def _as_listed(self) -> SkillSpec:
+        return self.skill().spec.model_copy(update={"json_schema": self.listed["input_schema"]})
+
     def _check(self, arguments: dict[str, Any]) -> None:
         """Refused here, it is certainly not done. Refused by the server, it would be in doubt."""
         with suppress(ValueError):  # A schema that cannot be read is left to the server.
-            validator = validator_of(self.skill().spec.model_copy(update={"json_schema": self.listed["input_schema"]}))
-            for error in validator.iter_errors(arguments):
+            for error in validator_of(self._as_listed).iter_errors(arguments):
                 where = ".".join(map(str, error.instance_path))
                 raise NotDone(f"参数 {where} 不对：{error.message[:200]}", code="invalid_params", passing=False)
 

@@ -1,6 +1,5 @@
 """An MCP server on the official SDK: over standard input, or over HTTP if a port is given."""
 
-import os
 import sys
 from typing import Literal
 
@@ -29,11 +28,6 @@ def order(lines: list[Line]) -> dict[str, int]:
     if lines[0].item == "停产":
         raise ToolError("已经停产")
     return {"total": sum(line.count for line in lines)}
-
-
-@server.tool()
-def environment() -> dict[str, str]:
-    return dict(os.environ)
 
 
 @server.tool()

@@ -1,19 +1,23 @@
 import json
 import socket
 import sys
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 
 from skills.declared import listing
-from skills.declared.connection import Visit
-from skills.declared.placeholders import Filler
+from skills.declared.connection import Session
 from skills.declared.server import Address, Server
+from skills.declared.sessions import keeper
 from skills.declared.tools import Tool
 from skills.errors import Failure, NotDone
 from tests.harness import Process, free_port, until
 
 SERVER = [sys.executable, "-P", str(Path(__file__).with_name("stock_server.py"))]
+PLAIN_SERVER = [sys.executable, "-IS", str(Path(__file__).with_name("plain_server.py"))]
 
 
 @pytest.fixture(scope="module")
@@ -77,15 +81,39 @@ def test_tools_over_http(office, url):
 def test_a_program_is_asked_in_the_background_and_gets_only_its_own_environment(office, monkeypatch):
     monkeypatch.setenv("OTHER_TOKEN", "not-for-servers")
     monkeypatch.setenv("STOCK", "stock-password")
-    toml = f'[mcp.stock]\ncommand = {json.dumps(SERVER)}\nenv = {{ P = "${{STOCK}}" }}\nstart_timeout = 60'
+    toml = f'[mcp.stock]\ncommand = {json.dumps(PLAIN_SERVER)}\nenv = {{ P = "${{STOCK}}" }}\nstart_timeout = 60'
     monkeypatch.setattr(listing, "FIRST_WAIT_SECONDS", 0)
     assert "还没有回应" in office.load(toml)["mcp.stock"]
     until(lambda: list(office.folder.glob("state/mcp/*.json")), 60)
     office.declare(toml)
     env = office.call("stock.environment")
+    keeper(office.folder, "stock").close()
     assert env["P"] == "***"
     assert "OTHER_TOKEN" not in env
     assert not any("stock-password" in path.read_text("utf-8") for path in office.folder.glob("state/mcp/*"))
+
+
+def test_a_session_is_kept_for_one_person_and_never_leaves_a_doubt_or_a_process_behind(office):
+    address, context = Address(command=PLAIN_SERVER), office.context()
+
+    def process(requester, tool="pid", seconds=30):
+        with keeper(office.folder, "plain").session(replace(context, requester=requester), address) as session:
+            return int(session.call(tool, {}, seconds).content[0].text)
+
+    first = process("王芳")
+    assert process("王芳") == first
+    second = process("李总")
+    assert not psutil.pid_exists(first)
+    psutil.Process(second).kill()
+    third = process("李总")
+    with pytest.raises(Failure, match="没有回应") as caught:
+        process("李总", "hang", 0.1)
+    assert (caught.type, psutil.pid_exists(third)) == (Failure, False)
+    with pytest.raises(NotDone, match="没有这个工具"):
+        process("李总", "gone")
+    last = process("李总")
+    keeper(office.folder, "plain").close()
+    assert (len({first, second, third, last}), psutil.pid_exists(last)) == (4, False)
 
 
 @pytest.mark.parametrize(
@@ -101,8 +129,8 @@ def test_a_program_is_asked_in_the_background_and_gets_only_its_own_environment(
 def test_a_server_that_cannot_be_reached_has_done_nothing(office, api, address, words):
     api.answers = [(401, b"")]
     address = json.loads(json.dumps(address).replace("{port}", str(free_port())))
-    with pytest.raises(NotDone, match=words):
-        Visit("stock", Address(**address), office.folder, Filler({})).call("order", {}, 5)
+    with pytest.raises(NotDone, match=words), closing(Session("stock", Address(**address), office.folder)) as session:
+        session.call("order", {}, 5)
 
 
 def test_a_server_that_dies_keeps_its_skills(office, monkeypatch, url):
