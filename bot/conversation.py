@@ -30,6 +30,7 @@ from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.run import Run
 from engine.store import Tx
 from nlu.dialogue.context import resumed, showing
+from nlu.dialogue.declining import WONT
 from nlu.dialogue.inquiries import points_at_a_result
 from nlu.reading import Memory, Steering
 from skills.addresses import is_direct, local_id
@@ -219,6 +220,10 @@ class Conversation:
                 reply = self._verdicts.point(tx, origin)
             elif is_idle and (hint := self._cards.hint(tx, origin.text, origin.chat or "")):
                 reply = Reply(hint)
+            elif is_idle and (reading.missed or reading.text.startswith(WONT)):
+                reply = Reply.of(
+                    replace(reading, text="\n".join([reading.text, *self._progress.unsettled(tx, origin)]))
+                )
             else:
                 for step in reading.steps:
                     self._engine.catalog.get(step.skill)  # Asking about something that cannot be done wastes a turn.

@@ -28,7 +28,9 @@ _POINTER = re.compile(
     r"(请|麻烦|帮我|你)*(就?[照按](着|照)?(这个?|他|她|上面|语音里?)?(条|段)?(语音|说的)?)?(来|去)?(办理?|做|执行|处理|听)?(一?下)?(这个|这条)?(吧|啊)?\W*"
 )
 # Words that put a file in the place of the last one.
-_REPLACES = re.compile("(?<![别不用要])(?:重新?|再)(?:核|对|算|跑|做|来|汇总|统计)|为准|[换改用]成?这[份个]")
+_REPLACES = re.compile(
+    "(?<![别不用要])(?:重新?|再)(?:核|对|算|跑|做|来|汇总|统计)|为准|[换改用]成?这[份个]|新的?一?版|[又补换改]了?一[版份]"
+)
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,8 @@ class Intake:
         if upload and _REPLACES.search(text) and not any(_says_more(step, upload) for step in reading.steps):
             reading = await self._done_again(upload, *before, origin, now) or reading
         if upload and reading.missed:  # 银行流水到了 only says what the file is.
-            reading = _offer(upload, memory)
+            offer = _offer(upload, memory)
+            reading = replace(offer, text=f"文件收到了，“{text[:30]}”我没有当成要办的事。\n{offer.text}")
         upload = thread.upload
         if upload and (not reading.steps or any(map(upload.is_read_by, reading.steps))):
             upload = upload.model_copy(update={"used_at": received_at if reading.steps or quoted else upload.used_at})

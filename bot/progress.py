@@ -11,7 +11,7 @@ from engine.plan import Origin
 from engine.records import list_runs
 from engine.run import Hold, Run
 from engine.store import Tx
-from nlu.dialogue.inquiries import asks_for_a_result, points_at_a_result
+from nlu.dialogue.inquiries import asks_for_a_result, asks_if_sent, points_at_a_result
 from nlu.facts import MAIL
 from nlu.grammar.controls import asks_what_was_done
 from skills.addresses import is_direct
@@ -21,8 +21,7 @@ MAX_LISTED = 10
 MAX_SEARCHED = 40
 
 # Words of a question that say nothing of which result it means.
-_IDLE = re.compile("数据|报表|结果|文件|邮箱|邮件|[表的那这个份发给我取]|\\W")
-_OF_SENDING = re.compile("发[给到出了过]|收到|抄送")
+_IDLE = re.compile("数据|报表|结果|文件|邮箱|邮件|[表的那这个份我取]|\\W")
 
 
 class Progress:
@@ -66,20 +65,30 @@ class Progress:
         is_history = asks_what_was_done(origin.text.strip())
         recent, lines = self.recent(tx, origin.chat, origin.person, MAX_LISTED), []
         listed = recent if is_history else recent[:1]
-        if not is_history and _OF_SENDING.search(origin.text) and recent and not self._acts(recent[0]):
+        if not is_history and asks_if_sent(origin.text) and recent and not self._acts(recent[0]):
             lines.append("最近这一件只在聊天里给了结果，没有往外发。")
             listed += [run for run in recent if self._acts(run)][:1]
         ended = [run for run in listed if run.ended]
         for run in [*self.open_runs(origin)[-MAX_LISTED:], *ended]:
             lines += [f"· {self.line(tx, run, origin.chat)}", *([] if is_history else self._details(tx, run, origin))]
-        # Only the card says what is asked for, since an approver must decide by that.
-        lines += [
-            f"· {run.origin.person or '管理员'}的申请在等你批准，请看编号 {self._cards.code_for(tx, hold.id)} 的卡片。"
-            for run, hold in self.to_approve(origin)[:MAX_LISTED]
-        ]
+        lines += self._approvals(tx, origin)
         if points_at_a_result(origin.text):
             lines.insert(0, "我不确定你说的是哪一份。请引用我当时发的那条消息再说一次，或者告诉我要什么数据。")
         return Reply("\n".join(lines) or "你在这里还没有交给我任何事，也没有等你批准的。")
+
+    def unsettled(self, tx: Tx, origin: Origin) -> list[str]:
+        """Words that led to nothing may have been meant to stop or decide one of these, which all still stand."""
+        own = [f"· {self.line(tx, run, origin.chat)}。不要了请说“取消”。" for run in self.open_runs(origin)[-1:]]
+        lines = [*own, *self._approvals(tx, origin)]
+        return ["这些还没有结束：", *lines] if lines else []
+
+    def _approvals(self, tx: Tx, origin: Origin) -> list[str]:
+        """Only the card says what is asked for, since an approver must decide by that."""
+        codes = ((run, self._cards.code_for(tx, hold.id)) for run, hold in self.to_approve(origin)[:MAX_LISTED])
+        return [
+            f"· {run.origin.person or '管理员'}的申请在等你批准，请在编号 {code} 的卡片上选批准或拒绝。"
+            for run, code in codes
+        ]
 
     def _acts(self, run: Run) -> bool:
         specs = (self._catalog.specs.get(step.plan.skill) for step in run.steps)

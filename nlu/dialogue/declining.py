@@ -18,7 +18,9 @@ from nlu.words.cleaning import clean
 from nlu.words.tagging import Token
 
 MAX_FACTS = 200
+MAX_NAMED = 20
 MAX_DOUBTS = 2
+WONT = "好的，我不会去做。"
 NO_SIZES = "“{}”这个条件我不会筛，这件事没有办。我会按一列的大小筛，比如“金额大于1万的”“1万到5万之间的”。"
 
 _FAULTS = re.compile("(?<!没)有(?:问题|误|错)|对不上|不太?对|糟糕|难看")
@@ -62,7 +64,7 @@ def declined(
         context = context.but(passed_over=said(tokens)[:30])
     if heard.refuses and not unheard:
         standing = "定时任务还是照常，要停请说“暂停定时任务”。" if phrase.has("time") else ""
-        return decider.reading("none", context, text="好的，我不会去做。" + standing)
+        return decider.reading("none", context, text=WONT + standing)
     if wanted := unmade_format(tokens):
         text = f"我做不了 {wanted[0]}，这件事没有办。我能把数据做成 Excel 报表（带图表），可以再用 WPS 或 Excel 另存。"
         has_data = context.facts or of(heard.facts, *SOURCES, MEASURE)
@@ -82,6 +84,12 @@ def declined(
     unsure = not heard.chats or bool(heard.orders) or Phrase(tokens, with_soft=True).has(_PLAINLY_ORDERS)
     text = "这件事我还不会做，或者没听懂。" if unsure else "这句话我没有当成要办的事。"
     text += "我可以做这些：" if choices else "说“帮助”可以看我会做什么。"
+    if (
+        phrase.has("^ time .* amount ne? stop? $")
+        and not phrase.has("dataset/measure")
+        and decider.scene.visible_datasets
+    ):
+        text = f"不知道这个数在哪份数据里。我在这里能查的有：{'、'.join(decider.scene.visible_datasets[:MAX_NAMED])}。"
     if unheard:
         text, choices, unsure = f"没听懂“{'”“'.join(unheard)}”，所以这句话我没有办。请换个说法。", [], True
     if context.facts and (phrase.has(_MAY_CHANGE) or (phrase.has(_MAY_ASK) and not phrase.has("opinion"))):

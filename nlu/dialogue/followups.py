@@ -3,7 +3,7 @@
 import re
 
 from nlu import facts as slots
-from nlu.dialogue.bounds import with_new_amount
+from nlu.dialogue.bounds import with_new_amount, without_picked_groups
 from nlu.dialogue.context import Context, Gap
 from nlu.dialogue.inheriting import counted_from, left_behind, on_which_day, pointing_back
 from nlu.dialogue.merging import merged
@@ -33,6 +33,7 @@ from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import said
 from nlu.scene import Scene
 from nlu.words.lexicon import NAMES
+from nlu.words.tagging import Token
 from skills.spec import SkillSpec
 
 _COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
@@ -72,12 +73,14 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
         same = named and named == current and not _differs(facts, context.facts)
         likewise = phrase.has("ne $ | also also | ^ then? also") or (phrase.has("de also") and not of(facts, PERIOD))
         return likewise or bool(same and _builds_on(heard))
-    others = fitting(facts, slots.WHERE) or fitting(facts, slots.BY) or (of(facts, PERIOD) and _sold(heard, scene))
+    others = (
+        fitting(facts, slots.WHERE) or fitting(facts, slots.BY) or (of(facts, PERIOD) and sold_in(heard.orders, scene))
+    )
     if phrase.has("amount/order/which") and others and current and current[0] not in others:
         return False  # It asks about rows that only other data has.
     if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh/corrected"):
         return True
-    if of(facts, PERIOD) and (phrase.has(f"{_WHOLE_QUESTION} | {_WHOLE_ORDER}") or _sold(heard, scene)):
+    if of(facts, PERIOD) and (phrase.has(f"{_WHOLE_QUESTION} | {_WHOLE_ORDER}") or sold_in(heard.orders, scene)):
         return False
     if (
         _asks_for_figures(heard)
@@ -150,15 +153,15 @@ def started_afresh(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
         return facts
     names = fitting(facts, slots.BY, slots.WHERE)
     if names is None or names[1:]:
-        names = [name for name in _sold(heard, scene) if name in (names or [name])]
+        names = [name for name in sold_in(heard.orders, scene) if name in (names or [name])]
     if len(names) != 1 or names[0] not in scene.visible_datasets:
         return facts
     return [Fact(slot=DATASET, options=(names[0],), doubt=f"用的是{names[0]}数据"), *facts]
 
 
-def _sold(heard: Heard, scene: Scene) -> list[str]:
+def sold_in(tokens: list[Token], scene: Scene) -> list[str]:
     """The data sets that 卖 and 生意 speak of."""
-    sells = re.search("卖|生意", said(token for token in heard.orders if not token.has(*NAMES)))
+    sells = re.search("卖|生意", said(token for token in tokens if not token.has(*NAMES)))
     return [name for name in scene.visible_datasets if sells and re.search("销售|销量", name)]
 
 
@@ -216,6 +219,9 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     new = [placed(fact, old) for fact in _for_plugins(new, old, scene)]
     if heard.corrects:
         old = [fact for fact in old if fact.slot not in (slots.UNCLEAR, slots.ASIDE)]
+    elif context.state == "confirming" and not any(scene.has_effect(step.skill) for step in context.steps):
+        # To carry on from a plan that was spelled out is to accept it, for as long as it only looks.
+        old = [fact.but(doubt=f"没有把“{fact.words}”算进去") if fact.slot == slots.UNCLEAR else fact for fact in old]
     old, new = left_behind(heard, old, new)
     new += [fact.but(job=job) for fact in pointing_back(heard, context, carries_on=True)]
     if context.state == "started" and not context.standing:
@@ -286,7 +292,7 @@ def _after_running(old: list[Fact], new: list[Fact], heard: Heard) -> list[Fact]
     if heard.phrase.has("which/each dimension"):  # 哪个仓最少 looks beyond the one that was picked.
         compared = {option[:2] for fact in of(new, slots.BY) for option in fact.options}
         picked = [fact for fact in of(old, slots.WHERE) if any(option[:2] in compared for option in fact.options)]
-        old = [fact for fact in old if picked != [fact] or fact.mode == "drop"]
+        old = [fact for fact in without_picked_groups(old, new) if picked != [fact] or fact.mode == "drop"]
     if of(new, TIME) and not heard.phrase.has("recurring"):
         # 明早发给财务 sends this very report, whatever 上周 may mean by then.
         old = [fact.but(words="") if fact.slot == PERIOD else fact for fact in old]

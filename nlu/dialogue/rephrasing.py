@@ -5,12 +5,17 @@ from collections.abc import Callable
 
 from nlu import facts as slots
 from nlu.dialogue.context import Context
+from nlu.dialogue.followups import sold_in
 from nlu.facts import ASIDE, TEXT, Fact, about, of
+from nlu.grammar.classes import EFFECT, PERSON
 from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import Phrase, said
+from nlu.scene import Scene
+from nlu.words.cleaning import clean
 from nlu.words.tagging import Token
 
 MAX_LENGTH = 100
+MAX_LOOK = 25
 
 _PAUSE = "[，,。；; ]+"
 # Each holds only if the request at hand has something in the slots beside it.
@@ -25,8 +30,10 @@ _PLAINLY = (
     ),
     ((slots.TO,), "^收件人里?(?:再|也)?加上?一?个?", "也发给"),
     (slots.RECIPIENTS, f"^(?:不用批了{_PAUSE})?(?:撤[回销]申请|把?申请撤[回销]?了?)吧?$|^不用批了$", "取消"),
+    ((slots.TIME,), "^(周末|周六日|双休日?|节假日)就?(?:算了|免了|不必了)吧?$", r"\1除外"),
     ((*slots.SOURCES, slots.MEASURE), "之?前(?=先(?:给|让)我)", "，"),
 )
+_WONDERS = re.compile("(?:[怎咋]么?样|如何|[够好行多高]吗|[够好多高]不[够好多高]|还可以[吗吧])[ ?啊呀呢了]*$")
 _REMARK = "怎么|为什么|为啥|咋|这么|那么|太|有点|好像|不太|不错|[掉跌涨降]"
 _NOTE = re.compile(
     f"{_PAUSE}(?:顺便|再|并且?|另外)?(?:(?P<attached>附上?一?句话?|附言|备注|注明|说明(?![天早晚年])|带一?句话?|加一?句话?|提一句)"
@@ -55,6 +62,21 @@ def _with_topic(text: str, tag: Callable[[str], list[Token]]) -> str:
         return text
     is_named_again = any(each.said in rest[0] for each in found.tokens if each.has("value"))
     return rest[0] if is_named_again else f"只看{said(found.tokens)}，{rest[0]}"
+
+
+def as_a_look(text: str, tokens: list[Token], scene: Scene) -> str | None:
+    """昨天卖得怎么样 and 茶具库存还够吗, as an order to show those figures. It is for words that are no request."""
+    phrase = Phrase(tokens)
+    if (
+        len(text) > MAX_LOOK
+        or not _WONDERS.search(clean(text))
+        or phrase.has(f"{EFFECT}/{PERSON}/dont/foreign/who/asks")
+    ):
+        return None
+    names = [token.said for token in phrase.tokens if token.has("dataset", "measure") and not token.guessed]
+    names = names or sold_in(tokens, scene)[:1]
+    rows = [token.said for token in phrase.tokens if token.has("time", "value") and not token.has("dataset", "measure")]
+    return f"看下{''.join(rows)}的{''.join(names)}" if names and rows else None
 
 
 def without_note(text: str, context: Context, hear: Callable[[str], Heard]) -> tuple[str, list[Fact]]:

@@ -21,6 +21,7 @@ _DAY = re.compile(
     rf"(?=.*[改换挪调还不只]){_OPENING}(?:{_ONE_DAY}的?(?=[改换])|{_ONE_DAY}的?不要了,(?=只))?"
     rf"(?:[改换挪调][成到为在]?|是|只保?[留要在])?(?P<day>{_ONE_DAY})[发的]?{_CLOSING}"
 )
+_ANOTHER_DAY = re.compile(f"{_OPENING}[改换挪调推][成到为]?(?P<day>明天|大?后天){_CLOSING}")
 _PART = re.compile(f"{_OPENING}[改换][成到为在](?P<part>[上中下]午|[早晚]上)发?{_CLOSING}")
 _ONE_TIME = rf"(?:{_ONE_DAY}|(?:[上中下]午|[早晚]上)?[\d一二两三四五六七八九十]{{1,3}}点(?:半|\d{{1,2}}分?)?)"
 _SWAPPED = re.compile(
@@ -28,7 +29,7 @@ _SWAPPED = re.compile(
     rf"(?P<new>{_ONE_TIME}){_CLOSING}"
 )
 _WONT_DO = re.compile(
-    "(?:等一?[下等],)?[^,改换发提]{0,10}(?:(?:太|有点)[早晚忙赶]|不在|没空|有事|有会|不行|不方便|来不及|要?开会|放假|出差)[了啊呀]*,"
+    "(?:等一?[下等],)?[^,改换发提]{0,10}(?:(?:太|有点)[早晚忙赶]|不在|没空|有事|有会|不行|不方便|来不及|要?开会|[放请休]假|出差)[了啊呀]*,"
     "(?:那就?|还是|就)?(?P<verb>[改换挪调推提延])?"
 )
 _MISWORDED = re.compile(f"{_OPENING}(?:不是(?P<old>[^,]+),?是|(?P<was>[^,]+?)[改换]成)(?P<new>[^,]+?){_CLOSING}")
@@ -54,6 +55,8 @@ def revision_in(text: str, facts: list[Fact], scene: Scene) -> list[Fact] | None
         cleaned = clean(without_reasons(text))
     if (found := _MOVED.fullmatch(cleaned)) and _is_a_time(found["clock"], scene):
         return [*facts, Fact(slot=TIME, words=found["clock"])]
+    if (found := _ANOTHER_DAY.fullmatch(cleaned)) and _is_once(facts, scene):
+        return [*facts, Fact(slot=TIME, words=found["day"])]
     if found := _DAY.fullmatch(cleaned):  # It is the day to run on, not the rows' day.
         facts = [*facts, Fact(slot=TIME, words=_in_its_week(found["day"], facts, scene))]
         return _with_one_time(facts, scene) if "只" in cleaned else facts
@@ -75,6 +78,11 @@ def _reworded(text: str, facts: list[Fact], scene: Scene) -> list[Fact] | None:
         return None
     words = said[0].options[0].replace(old, new)
     return revised(facts, [Fact(slot=TEXT, options=(words,), words=words)])
+
+
+def _is_once(facts: list[Fact], scene: Scene) -> bool:
+    settle_schedule(of(facts, TIME), draft := Draft(), scene)
+    return isinstance(draft.when, datetime)
 
 
 def _in_its_week(day: str, facts: list[Fact], scene: Scene) -> str:

@@ -177,5 +177,12 @@ def _reading(steering: Steering, context: Context, decider: Decider) -> Reading:
     # Once the talk has turned to another, 算了 and 改成十点 must not reach the one before.
     has_turned = context.standing and not grammar.is_about_the_one_at_hand(steering)
     kept = context.cleared() if steering.verb in ("delete", "undo") or has_turned else context
+    if (
+        steering.verb == "delete"
+        and context.standing
+        and not steering.numbers
+        and re.fullmatch("取消|算了", steering.which)
+    ):
+        kept = context.cancelled()
     kept = kept.but(shown=Shown(context.shown.listed), expires=context.expires)
     return decider.reading("control", kept, control=control, steering=steering)

@@ -1,14 +1,13 @@
 """One message in its conversation."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from nlu import facts as slots
-from nlu.dialogue import answers, inquiries, rephrasing, revising, steering, watching
+from nlu.dialogue import answers, inquiries, looking_back, rephrasing, revising, steering, watching
 from nlu.dialogue.context import LIFETIME, Context
 from nlu.dialogue.deciding import Decider
-from nlu.dialogue.declining import NO_SIZES, declined, finds_fault, size_in, unheard_in
+from nlu.dialogue.declining import NO_SIZES, declined, size_in, unheard_in
 from nlu.dialogue.followups import carried_on, follows, started_afresh
 from nlu.dialogue.misgivings import misgivings, with_care
 from nlu.dialogue.relevance import is_request
@@ -23,7 +22,6 @@ from nlu.grammar.steering import asks_for_the_list, asks_if_done, changes
 from nlu.grammar.templates import Templates
 from nlu.reading import Control, Reading, Shown
 from nlu.scene import Scene
-from nlu.words.cleaning import clean
 from nlu.words.tagging import Token
 
 _NO_SUCH_RULE = (
@@ -31,11 +29,7 @@ _NO_SUCH_RULE = (
     "逐笔判断或者要办别的事，请管理员在控制台的“规则”里设。"
 )
 _CORRECTS = "^ filler/stop* (sorry | instead | no/not stop) !also/add/cc* $"
-_STILL_WANTED = "^ that/earlier+ nevermind send/task/make $"
-_AFTER_ALL = re.compile(
-    "(?:[^,]{0,10}(?:好|恢复|可以|没事)了,)?(?:算了,?|那|刚才|[那这]个|的|现在|你)*"
-    "(?:(?:还是|重新|再|继续|接着|可以)+[发办做跑来]|重[发来])(?:出去|一?[下次遍]|[了吧啊 .!])*"
-)
+_AFTER_ALL = "^ that/earlier+ nevermind send/task/make $"
 _RESENDS = "again/then send $ | send corrected $"
 _AMENDS = "instead/also/add/cc"
 _FIGURES = (slots.PERIOD, slots.WHERE, slots.BY, slots.MEASURE, *SOURCES)
@@ -83,11 +77,11 @@ class Turn:
             return replace(reading, answers=True)
         if reply := self.decider.preferences.answer(tokens, self.scene):
             return self._nothing(reply)
-        if reading := self._rule(text) or self._inquiry(text, tokens) or self._after_all(text):
+        if reading := self._rule(text) or looking_back.looked_back(text, tokens, self.context, self.decider):
             return reading
         heard = self._bounded(text) or hear(tokens, self.templates, self.scene)
         if heard.sets_rule:
-            return self._nothing(_NO_SUCH_RULE)
+            return self._no_such_rule(text)
         if facts := steering.without_recipients(heard, self.context):
             return self._decided(facts, self.context, set(DELIVERIES))
         control = "schedules" if asks_for_the_list(text) else self._control(tokens, heard)
@@ -97,6 +91,8 @@ class Turn:
             if reading := steering.stopped(text, self.context, self.decider):
                 return reading
             control = "schedules"
+        if control == "status":
+            return looking_back.status(text, self.context, self.decider)
         if control:
             context = self.context.cancelled() if control == "cancel" else self.context
             return self.decider.reading("control", context, control=control)
@@ -106,7 +102,7 @@ class Turn:
             return self.decider.reading("control", self.context, control="schedules")
         if reading := self._value(tokens, heard):
             return reading
-        reading = self._request(heard, note)
+        reading = replace(self, context=looking_back.revived(heard, self.context, self.scene))._request(heard, note)
         if size := size_in(heard, is_request=reading is not None):
             return self._nothing(NO_SIZES.format(size), self.context.cleared())
         if reading and (unheard := unheard_in(heard, reading, self.context)):
@@ -117,36 +113,15 @@ class Turn:
             return reading
         if heard.refuses and self.context.state in ("asked", "confirming", "holding"):
             return replace(self._withdrawn(heard), answers=True)
+        if (look := rephrasing.as_a_look(text, tokens, self.scene)) and (reading := self._look(look)):
+            return reading
         if inquiries.asks_how_it_went(text, self.context):
-            return self._status(text)
+            return looking_back.status(text, self.context, self.decider)
         return declined(tokens, heard, self.context, self.decider, self.examples)
 
-    def _inquiry(self, text: str, tokens: list[Token]) -> Reading | None:
-        """Those that would otherwise be read as requests."""
-        context = self.context
-        if context.gap and context.gap.slot == slots.TEXT:
-            return None
-        if inquiries.asks_for_a_result(text) or inquiries.urges(text, context):
-            return self._status(text)
-        if reply := inquiries.basis(text, tokens, context, self.scene):
-            return self._nothing(reply, context.but(passed_over=text[:30]) if finds_fault(text) else context)
-        return None
-
-    def _status(self, text: str) -> Reading:
-        context = self.context
-        if context.state == "confirming":  # A 好的 would now be to the answer.
-            context = context.but(state="interrupted")
-        elif context.state == "started" and inquiries.points_at_a_result(text):
-            context = context.but(passed_over=text[:30])
-        return self.decider.reading("control", context, control="status")
-
-    def _after_all(self, text: str) -> Reading | None:
-        """The cancel may have come too late, so it is confirmed."""
-        facts = self.context.called_off
-        if not facts or not _AFTER_ALL.fullmatch(clean(text)):
-            return None
-        doubt = Fact(slot=slots.ASIDE, doubt="这件事刚才取消过", job=facts[-1].job)
-        return self.decider.decide(self.context.cleared().but(facts=[*facts, doubt]), set())
+    def _look(self, order: str) -> Reading | None:
+        reading = replace(self, context=self.context.cleared())._request(self._hear(order))
+        return replace(reading, text=f"我按“{order}”查的。") if reading and reading.decision == "run" else None
 
     def _hear(self, text: str) -> Heard:
         return hear(self.tag(text), self.templates, self.scene)
@@ -167,10 +142,14 @@ class Turn:
         if not supposing or not facts:
             return None
         if supposing.is_of_one_row or not (of(facts, *slots.RECIPIENTS) or not of(facts, slots.UNCLEAR)):
-            return self._nothing(_NO_SUCH_RULE)
+            return self._no_such_rule(text)
         return self.decider.decide(
             context.cleared().but(facts=self.decider.preferences.applied(facts, self.scene)), set()
         )
+
+    def _no_such_rule(self, text: str) -> Reading:
+        """A 算了 that follows is about this, and not about the schedule before it."""
+        return self._nothing(_NO_SUCH_RULE, self.context.but(passed_over=text[:30]) if self.context.facts else None)
 
     def _nothing(self, text: str, context: Context | None = None) -> Reading:
         return self.decider.reading("none", context or self.context, text=text)
@@ -253,7 +232,7 @@ class Turn:
             control = "cancel" if has_effect or Phrase(tokens).has("le $") else None
         if control in ("cancel", "undo") and context.state == "started" and context.standing:
             return "unschedule"
-        again = heard.phrase.has("^ then/again* redo $ | ^ again send $") or Phrase(tokens).has(_STILL_WANTED)
+        again = heard.phrase.has("^ then/again* redo $ | ^ again send $") or Phrase(tokens).has(_AFTER_ALL)
         if not control and again and not context.facts:
             return "retry"
         return control
