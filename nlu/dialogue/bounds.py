@@ -74,10 +74,8 @@ def _params(fact: Fact, facts: list[Fact], columns: Columns, draft: Draft) -> It
 def _groups(bound: Bound, facts: list[Fact], columns: Columns) -> dict[str, Any]:
     said = [fact for fact in of(facts, BY) if fact.mode != "drop"]
     named = [fact for fact in said if bound.by in (fact.words, *(option[1] for option in fact.options))]
-    if bound.by:
-        by = named[:1] or [Fact(slot=BY, words=bound.by)]
-        if by := columns.matching(by[0]) if not named else columns.each(by):
-            return {"by": [by[0].name]}
+    if bound.by and (by := columns.each(named[:1]) if named else columns.matching(Fact(slot=BY, words=bound.by))):
+        return {"by": [by[0].name]}
     per = [fact.options[0] for fact in of(facts, PER) if fact.options and fact.options[0] not in OVER_TIME]
     groups = {"by": list(dict.fromkeys(column.name for column in columns.each(said))), "per": per and per[-1]}
     return {name: value for name, value in groups.items() if value}
@@ -100,6 +98,8 @@ def _measure(fact: Fact, facts: list[Fact], columns: Columns, draft: Draft) -> s
         is_large = bound.is_an_end or (not bound.unit and max(map(abs, bound.amounts.values())) >= _LARGE)
         names = (is_large and [name for name in names if not name.endswith(("数", "量"))]) or names
         draft.guesses += [f"“{fact.words}”比的是{names[0]}"] if names[1:] else []
+    if bound.unit == "ratio" and not bound.column and len(names) == 1:
+        draft.guesses.append(f"“{fact.words}”比的是{names[0]}")
     names = names if bound.column else names[:1]
     if len(names) == 1 and (bound.unit != "ratio" or names[0] in columns.measured_in("ratio")):
         return names[0]

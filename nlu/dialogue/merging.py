@@ -1,5 +1,7 @@
 """这两类合在一起: one figure for values that were shown apart, or asked about one after the other."""
 
+from typing import Any
+
 from nlu.dialogue.context import Context
 from nlu.facts import BY, FETCH, MERGE, ORDER, SUMMARIZE, TOP, WHERE, Fact, Slot, of
 
@@ -35,12 +37,12 @@ def _columns(fact: Fact) -> set[tuple[str, str]]:
 
 def _asked_in_turn(last: Fact, context: Context) -> list[Fact]:
     """家电呢 and then 食品呢: the values of the latest fetches, newest first."""
-    fetches = [step.params for step in context.started if step.skill == FETCH]
+    fetches: list[dict[str, Any]] = [step.params for step in context.started if step.skill == FETCH]
     values = [
         (dataset, name, value)
         for params in fetches
         for dataset, name in sorted(_columns(last))
-        if params.get("dataset") == dataset and isinstance(where := params.get("where"), dict)
-        for value in where.get(name) or ()
+        if params.get("dataset") == dataset
+        for value in (params.get("where") or {}).get(name, ())
     ]
     return [Fact(slot=WHERE, options=(each,), words=each[2]) for each in dict.fromkeys(values)]

@@ -7,7 +7,7 @@ from nlu.facts import BOUND, BY, PER, UNCLEAR, Fact
 from nlu.grammar.patterns import Match, Phrase, said
 from nlu.scene import Scene
 from nlu.words.amounts import ENDS, Bound, Size, sizes_in
-from nlu.words.lexicon import NAMES
+from nlu.words.lexicon import NAMES, Column
 from nlu.words.tagging import Token, number_of
 from nlu.words.vocabulary import vocabulary
 
@@ -28,11 +28,11 @@ _PICKS = (
     "size (le? de/measure/dataset/dimension/ne/except/dont | is? which/amount)"
     " | only/except/instead/which/dont/not size | (^ | stop) is/fetch/then/and? size stop/space* $"
 )
-_OF_A_MOVE = "(change/compare/rank/trend/order | time de? measure?) le/space* size"
+_OF_A_MOVE = "change/compare/rank/trend/order/share le/space* size | rank time !size{0,3} size"
 _ASKS_WHETHER = "(?P<lead> asks)? (?P<size> size) le? (?P<end> ma/dont/asks stop* $)?"
 _AN_END = (
-    "(?P<single> single)? (?P<column> measure&!dataset)? (?P<end> order/top) (de | de? top&!then)?"
-    " (?P<count> number)? (?P<slips> unknown/single/data/dataset/yes)?"
+    "(?P<single> single)? (?P<column> measure&!dataset)? (?P<end> order/top) (de | de? top&!then)? filler?"
+    " (?P<count> number)? (?P<slips> bit? dataset | unknown/single/data/bit)? (?! dimension/noun)"
 )
 _ROWS = "de? value* de? dataset/data/detail"
 _LEFT_OUT = (
@@ -50,8 +50,7 @@ def settle_bounds(tokens: list[Token]) -> list[Token]:
     if marked is tokens:
         return tokens
     phrase = Phrase(marked)
-    moves = {found.tokens[-1] for found in phrase.scan(_OF_A_MOVE) if not found.tokens[0].has("time")}
-    moves |= {found.tokens[-1] for found in phrase.scan("rank time !size{0,3} size")}
+    moves = {found.tokens[-1] for found in phrase.scan(_OF_A_MOVE)}
     picks = {token for found in phrase.scan(_PICKS) for token in found.tokens}
     for found in phrase.scan(_ASKS_WHETHER) if not phrase.has("which/who | size de") else ():
         if (found["lead"] or found["end"]) and phrase.has("measure/dataset .* size"):
@@ -69,16 +68,17 @@ def _with_ends(tokens: list[Token]) -> list[Token]:
     """货款最高的十笔 picks rows by their size too, where 最高的十个基地 ranks groups."""
     if not any(token.has("order", "top") for token in tokens):
         return tokens
-    for found in Phrase(tokens).scan(_AN_END):
+    for found in Phrase(tokens, with_soft=True).scan(_AN_END):
         (end,), slips = found["end"], [*found["single"], *found["slips"]]
         (way,) = end.senses.get("order") or end.senses["top"]
         is_named = bool(found["count"]) and any(token.has("dataset") and token.text[-1] == "单" for token in slips)
-        if way in ENDS and (is_named or any(_SLIPS.fullmatch(token.text) for token in slips)):
-            count = int(number_of(said(found["count"]) or said(found["slips"])[:-1]) or 1)
+        counters = [counter for token in slips if (counter := _SLIPS.fullmatch(token.text))]
+        if way in ENDS and (is_named or counters):
+            count = int(number_of(said(found["count"]) or counters[-1][1] or "1") or 1)
             bound = Bound("", said(found["column"]), f"{way}={max(count, 1)}", "", "row")
             columns = [column for token in found["column"] for column in token.senses["measure"]]
             options = tuple(bound._replace(dataset=each.dataset, column=each.name) for each in columns)
-            words = [token for token in found.tokens if token not in slips or _SLIPS.fullmatch(token.text)]
+            words = [token for token in found.tokens if not token.has("dataset")]
             tokens = _replaced(tokens, words, {"bound": options or (bound,)})
     return tokens
 
@@ -146,7 +146,8 @@ def _read(found: Match) -> tuple[list[Token], tuple[Bound, ...]] | None:
     if len(tests) < sum(len(size.tests) for size in sizes) or "或" in said(found["size"][1:-1]):
         return None
     bound = Bound("", "", "", sizes[-1].unit or sizes[0].unit).testing(tests)
-    words, columns = list(found["size"]), []
+    words = list(found["size"])
+    columns: list[Column] = []
     for token in reversed([*found["lead"], *found["column"], *found["trail"]]):
         if token.has("dataset"):  # It still names the data.
             columns = columns or list(token.senses.get("measure", ()))
@@ -166,14 +167,14 @@ def _read(found: Match) -> tuple[list[Token], tuple[Bound, ...]] | None:
         words.insert(0, token)
     if bound.unit == "time" and not any(_DURATION.search(column.name) for column in columns):
         return None
-    if not bound.column and not columns and _is_vague(found["size"][0], tests):
+    if not bound.column and not columns and _is_vague(found["size"][0]):
         return None
     return words, tuple(bound._replace(dataset=each.dataset, column=each.name) for each in columns) or (bound,)
 
 
-def _is_vague(size: Token, tests: dict[str, object]) -> bool:
+def _is_vague(size: Token) -> bool:
     """是5的 and 不是一万 need a column to be conditions."""
-    return size.text.startswith(("是", "不是")) and not tests.keys().isdisjoint({"equals", "other_than"})
+    return size.text.startswith(("是", "不是"))
 
 
 def bounds(phrase: Phrase, clause: list[Token], scene: Scene) -> list[Fact]:
@@ -212,6 +213,17 @@ def bounds(phrase: Phrase, clause: list[Token], scene: Scene) -> list[Fact]:
         facts.append(Fact(slot=BOUND, options=tuple(options), words=token.said, mode=mode, note=notes.get(token, "")))
     per = [Fact(slot=PER, options=(_PER[unit],), words=token.said) for token, unit in units.items()]
     return [*(Fact(slot=BY, words=token.said) for token in groups), *per, *facts]
+
+
+def unsized(phrase: Phrase) -> Iterator[Fact]:
+    """货款高的 and 没有货款的 are conditions too, though they name no amount."""
+    for found in phrase.scan(
+        "measure (rank measure?)? (?P<word> change) (?= de) | (?P<verb> is/dont) measure (?= de $)"
+    ):
+        (word,) = found["word"] or found["verb"]
+        if word.text in ("高", "低", "多", "少", "有", "没", "没有"):
+            phrase.use([word])
+            yield Fact(slot=UNCLEAR, words=said(found.tokens))
 
 
 def _unlisted_groups(phrase: Phrase, scene: Scene) -> Iterator[Token]:

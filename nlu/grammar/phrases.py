@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nlu.facts import ASIDE, BY, INSTEAD, UNCLEAR, Fact
 from nlu.grammar import data, delivery
-from nlu.grammar.bounds import bounds
+from nlu.grammar.bounds import bounds, unsized
 from nlu.grammar.classes import PERSON, THING, VERB, WORK
 from nlu.grammar.clauses import Clause
 from nlu.grammar.patterns import Phrase, said
@@ -40,6 +40,7 @@ def facts_in(clause: Clause, scene: Scene) -> Iterator[Fact]:
     for found in Phrase(clause.tokens, with_soft=True).scan("by/each (?P<name> span&!dimension)"):
         yield Fact(slot=BY, words=said(found["name"]))
     conditions = bounds(phrase, clause.tokens, scene)
+    yield from unsized(phrase)
     _mark_modes(phrase, together=clause.has("together"))
     for found in phrase.scan("make/tidy as? (?P<looks> adjective/other/verb/opinion{1,2}) de report"):
         phrase.use(found["looks"])

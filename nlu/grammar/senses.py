@@ -29,6 +29,10 @@ _IDLE = (
     ("amounts", "(?P<word> unknown/hand&!value/dataset/measure le?) (?= amount/order/bound)"),
     ("goods", "(value&!contact/group de? | time/undo de | amount) (?P<word> unknown)"),
 )
+_A_MOVE = (
+    "which/who !order/stop/trend* (?P<move> change) le? de? ne? stop* $"
+    " | measure compare? (?P<kind> change) le? de dimension"
+)
 _MOVES = {"rise": "[涨增升]|提高", "fall": "[跌降滑减]"}
 _REMOVES_DUPLICATES = (
     f"duplicate de/le/data/opinion/unknown{{0,3}} {BREAK} then/to/me/all*"
@@ -85,8 +89,8 @@ def settle_steps(tokens: list[Token]) -> None:
 def settle_moves(tokens: list[Token]) -> None:
     """哪些品种跌了 ranks by change, as 哪个跌得最多 does."""
     if any(token.has("change") for token in tokens):
-        for found in Phrase(tokens).scan("which/who !order/stop/trend* (?P<move> change) le? de? ne? stop* $"):
-            (move,) = found["move"]
+        for found in Phrase(tokens).scan(_A_MOVE):
+            (move,) = found["move"] or found["kind"]
             if len(ways := [way for way, words in _MOVES.items() if re.search(words, move.text)]) == 1:
                 move.senses = {"order": tuple(ways)}
 
