@@ -1,107 +1,27 @@
-"""Times every request that the console's pages make, with a million steps stored.
+"""Times the console with a million steps stored: each request of its pages, and each page in Chromium.
 
-    python -m benchmarks.console [--steps 1000000] [--per-run 4] [--database sqlite|postgresql]
+    python -m benchmarks.console [--steps 1000000] [--database sqlite|postgresql]
 
-One run is really carried out, and its rows are copied in SQL, spread over a year and three people. One copy in fifty
-has failed. A search answers with what it has found so far, so the table also gives the time to search to the end.
+A search answers with what it has found so far, so the first table also gives the time to search to the end.
 """
 
 import argparse
-import json
 import statistics
-import tempfile
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from urllib.parse import urlencode
 
-import sqlalchemy as sa
-
-from bot import tables as bot_tables
-from engine import tables
-from engine.database import open_database
+from benchmarks.browser import Console, a_browser
+from benchmarks.common import a_site, heading, row, seconds
+from benchmarks.history import GOAL, YEAR, write_history
 from engine.records import first_id_at
 from tests.console.visitor import Visitor
-from tests.harness import Site, step
+from tests.harness import step
 from tests.servers import Postgres
 
-YEAR = 365 * 86400
 REPEATS = 9
 TARGET_SECONDS = 0.2
-PEOPLE = ("王芳", "李总", "张总")
-
-WORKSPACE = """
-[contacts]
-"王芳" = {accounts = ["web:wang"]}
-"李总" = {accounts = ["web:li"], role = "approver"}
-"张总" = {accounts = ["web:zhang"], role = "admin"}
-"新人" = {accounts = ["web:new"]}
-
-[skills."bench.secret"]
-people = ["李总"]
-"""
-PLUGIN = '''
-from zhaoban import Context, skill
-
-@skill("bench.note", effect="none")
-def note(ctx: Context, text: str) -> str:
-    """记一笔"""
-    return text
-
-@skill("bench.secret", effect="none")
-def secret(ctx: Context) -> None:
-    """保密的事"""
-'''
-
-
-def copies(originals, run_id, count):
-    """Oldest first: each table with the rows of one more run."""
-    now = time.time()
-    for number in range(count):
-        at = now - YEAR * (count - number) / count
-        new_id, person = first_id_at(at), PEOPLE[number % len(PEOPLE)]
-        state = "completed" if number % 50 else "failed"
-        body = json.loads(originals[tables.runs][0]["body"]) | {"id": new_id, "state": state, "created_at": at}
-        body |= {"ended_at": at + 1, "origin": body["origin"] | {"person": person}}
-        compact = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
-        yield tables.runs, [{"id": new_id, "state": state, "person": person, "chat": None, "body": compact}]
-        steps, audit = originals[tables.steps], originals[tables.audit]
-        yield tables.steps, [row | {"run": new_id, "body": row["body"].replace(run_id, new_id)} for row in steps]
-        yield (
-            tables.audit,
-            [{"run": new_id, "at": at, "entries": row["entries"].replace(run_id, new_id)} for row in audit],
-        )
-        reading = {"text": f"第 {number % 997} 种说法", "decision": "run" if number % 10 else "none"}
-        reading |= {} if number % 10 else {"missed": True}
-        said = {"chat": "web:@wang", "message": new_id, "sender": "web:wang", "received_at": at, "body": "{}"}
-        compact = json.dumps(reading, ensure_ascii=False, separators=(",", ":"))
-        yield bot_tables.inbox, [said | {"is_done": True, "reading": compact, "run": new_id}]
-        if number % 10 == 0:
-            yield (
-                tables.journal,
-                [{"at": at, "person": person, "event": "session.started", "subject": "", "detail": ""}],
-            )
-
-
-def seed(url, run_id, count):
-    database = open_database(url)
-    with database.begin() as sql:
-        originals = {}
-        for table in (tables.runs, tables.steps, tables.audit):
-            originals[table] = [row._asdict() for row in sql.execute(sa.select(table).order_by(*table.primary_key))]
-            sql.execute(sa.delete(table))
-        pending = {}
-        for table, rows in copies(originals, run_id, count):
-            pending.setdefault(table, []).extend(rows)
-            if len(pending[table]) >= 20_000:
-                sql.execute(sa.insert(table), pending.pop(table))
-        for table, rows in pending.items():
-            sql.execute(sa.insert(table), rows)
-        if database.dialect.name == "postgresql":
-            sql.exec_driver_sql("ANALYZE")  # As its autovacuum would have done over the year.
-        counts = {table.name: sql.scalar(sa.select(sa.func.count()).select_from(table)) for table in originals}
-    database.dispose()
-    return counts
+LONG_RUN_STEPS = 1000
 
 
 def timed(visitor, path, query):
@@ -119,7 +39,7 @@ def measure(visitor, path, **query):
         seconds, answer = timed(visitor, path, query | {"before": answer["next"]})
         samples.append(seconds)
         whole += seconds
-    return statistics.median(samples), max(samples), f"{whole:.1f} s" if is_fruitless else ""
+    return statistics.median(samples), max(samples), whole if is_fruitless else None
 
 
 def requests(visitor, is_admin):
@@ -143,41 +63,69 @@ def requests(visitor, is_admin):
         yield name, f"/api/{name}", {}
 
 
+def time_requests(site):
+    """Gives the longest."""
+    heading("Who", "Request", "Median", "Longest", "To the end")
+    longest = 0
+    for who, account in (("admin", "zhang"), ("member", "wang"), ("member without runs", "new")):
+        visitor = Visitor.by_chat(site, account)
+        for name, path, query in requests(visitor, who == "admin"):
+            median, most, whole = measure(visitor, path, **query)
+            longest = max(longest, most)
+            row(who, name, median, most, whole)
+    return longest
+
+
+def pages(site):
+    """Each with its address, and words that it shows only once its data has come."""
+    short = site.get("/api/runs?limit=1")["runs"][0]["id"]
+    each = step("a", "bench.note") | {"for_each": "numbers", "expressions": {"text": "string(item)"}}
+    long = site.run(each, variables={"numbers": [*range(LONG_RUN_STEPS)]})["id"]
+    yield "Overview", "overview", "成功率"
+    yield "Runs", "runs", GOAL
+    yield "A run, with its graph", f"runs/{short}", "bench.note"
+    yield f"A run of {LONG_RUN_STEPS:,} steps", f"runs/{long}", "bench.note"
+    yield "Schedules", "schedules", "还没有定时任务"
+    yield "Workflows", "workflows", "新建流程"
+    yield "Rules", "rules", "新建规则"
+    yield "Skills", "skills", "记一笔"
+    yield "Nodes", "nodes", "local-1"
+    yield "Sentences", "lessons", "种说法"
+    yield "Audit log", "audit", GOAL
+
+
+def time_pages(site):
+    heading("Page in Chromium, as an admin", "First visit", "Later visits")
+    with a_browser() as browser:
+        for title, address, words in pages(site):
+            console = Console(browser, site, "zhang")
+            first, *later = (seconds(console.opening(address, words)) for _ in range(4))
+            row(title, first, statistics.median(later))
+            console.page.context.close()
+        console = Console(browser, site, "zhang")
+        for title, address in (("runs", "runs"), ("audit log", "audit")):
+            console.opening(address, GOAL)()
+            console.page.get_by_role("searchbox").fill("查无此事")
+            row(f"A search of the {title} that finds nothing", seconds(lambda: console.shows("没有符合的")), None)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=1_000_000)
-    parser.add_argument("--per-run", type=int, default=4)
     parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
     options = parser.parse_args()
     with ExitStack() as stack:
-        root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        url = f"sqlite:///{root / 'zhaoban.db'}"
+        env = {}
         if options.database == "postgresql":
             server = Postgres().start()
             stack.callback(server.stop)
-            url = server.new_database()
-        site = Site(root, ZHAOBAN_DATABASE_URL=url)
-        stack.callback(site.kill_all)
-        site.write("zhaoban.toml", WORKSPACE)
-        site.write("plugins/bench.py", PLUGIN)
+            env["ZHAOBAN_DATABASE_URL"] = server.new_database()
+        site = stack.enter_context(a_site(**env))
+        write_history(site, options.steps)
         site.start("up", "--workers", 1)
-        chain = [
-            step(f"s{n}", "bench.note", *[f"s{n - 1}"][:n], text="上周的销售数据" * 5) for n in range(options.per_run)
-        ]
-        run = site.run(*chain, sender="wang", goal="把上周的销售数据整理成报表发给财务")
-        assert run["state"] == "completed"
-        site.coordinator.stop()
-        print(seed(url, run["id"], options.steps // options.per_run))
-        site.start("up", "--workers", 1)
-        print("| Who | Request | Median, ms | Longest, ms | To the end |\n|---|---|---|---|---|")
-        longest = 0
-        for who, account in (("admin", "zhang"), ("member", "wang"), ("member without runs", "new")):
-            visitor = Visitor.by_chat(site, account)
-            for name, path, query in requests(visitor, who == "admin"):
-                median, most, whole = measure(visitor, path, **query)
-                longest = max(longest, most)
-                print(f"| {who} | {name} | {median * 1000:.0f} | {most * 1000:.0f} | {whole} |", flush=True)
-        raise SystemExit(f"The longest answer took {longest * 1000:.0f} ms." if longest > TARGET_SECONDS else 0)
+        longest = time_requests(site)
+        time_pages(site)
+    raise SystemExit(f"The longest answer took {longest * 1000:.0f} ms." if longest > TARGET_SECONDS else 0)
 
 
 if __name__ == "__main__":
