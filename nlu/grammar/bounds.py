@@ -17,7 +17,8 @@ _FIGURE_WORD = re.compile("总?[数额量]|数量")
 _TIME_UNIT = re.compile("[哪有单]?(?:几|多少|些)?个?([天日周月]|季度)[数子份]?")
 _PER = {"天": "day", "日": "day", "周": "week", "月": "month", "季度": "quarter"}
 _DURATION = re.compile("[龄时天期年]|分钟|月数")
-_SLIPS = re.compile("([一二两三四五六七八九十]*)[笔单条行]|单笔")
+_SLIPS = re.compile("([一二两三四五六七八九十]*)[笔单]|单笔")
+"""Not 条, which also counts 线路."""
 _COLUMN = "(?P<column> measure/noun/summarize/statistic/dataset)"
 _SUBJECT = (
     f"(?P<lead> single/summarize/statistic* de?) {_COLUMN}? (?P<trail> summarize/statistic?)"
@@ -32,7 +33,7 @@ _OF_A_MOVE = "change/compare/rank/trend/order/share le/space* size | rank time !
 _ASKS_WHETHER = "(?P<lead> asks)? (?P<size> size) le? (?P<end> ma/dont/asks stop* $)?"
 _AN_END = (
     "(?P<single> single)? (?P<column> measure&!dataset)? (?P<end> order/top) (de | de? top&!then)? filler?"
-    " (?P<count> number)? (?P<slips> bit? dataset | unknown/single/data/bit)? (?! dimension/noun)"
+    " (?P<count> number)? (?P<slips> bit? dataset/data | unknown/single)? (?! dimension/noun)"
 )
 _ROWS = "de? value* de? dataset/data/detail"
 _LEFT_OUT = (
@@ -71,7 +72,7 @@ def _with_ends(tokens: list[Token]) -> list[Token]:
     for found in Phrase(tokens, with_soft=True).scan(_AN_END):
         (end,), slips = found["end"], [*found["single"], *found["slips"]]
         (way,) = end.senses.get("order") or end.senses["top"]
-        is_named = bool(found["count"]) and any(token.has("dataset") and token.text[-1] == "单" for token in slips)
+        is_named = bool(found["count"]) and said(slips).endswith(("单", "记录"))
         counters = [counter for token in slips if (counter := _SLIPS.fullmatch(token.text))]
         if way in ENDS and (is_named or counters):
             count = int(number_of(said(found["count"]) or counters[-1][1] or "1") or 1)
