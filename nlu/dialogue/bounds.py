@@ -121,8 +121,10 @@ def _plain(amount: Decimal) -> int | float | str:
 
 
 def with_new_amount(new: list[Fact], old: list[Fact]) -> list[Fact]:
-    """改成两万 and 五千呢 move the one bound at hand."""
+    """改成两万 and 五千呢 move the one bound at hand, and 五千以下的呢 keeps its column."""
     bounds = bounds_in(old)
+    if named := measures_in(old)[-1:]:
+        new = [_on_column_of(named[0], fact) if fact in bounds_in(new) else fact for fact in new]
     if len(bounds) != 1 or len(Bound(*bounds[0].options[0]).amounts) != 1 or of(new, BOUND):
         return new
     options = [Bound(*each) for each in bounds[0].options]
@@ -138,10 +140,21 @@ def with_new_amount(new: list[Fact], old: list[Fact]) -> list[Fact]:
     return list(map(moved, new))
 
 
+def _on_column_of(earlier: Fact, fact: Fact) -> Fact:
+    bound, before = Bound(*fact.options[0]), [Bound(*each) for each in earlier.options]
+    if bound.column or bound.how or bound.unit not in ("", before[0].unit):
+        return fact
+    options = tuple(bound._replace(dataset=each.dataset, column=each.column) for each in before)
+    return fact.but(options=options, note=fact.note or f"“{fact.words}”比的还是{before[0].column}")
+
+
 def without_picked_groups(old: list[Fact], new: list[Fact]) -> list[Fact]:
     """哪个品种最少 looks beyond the 品种 that were picked for their size."""
     asked = {option[1] for fact in of(new, BY) for option in fact.options}
-    return [fact for fact in old if fact not in bounds_in(old) or Bound(*fact.options[0]).by not in asked]
+    lifted = [fact for fact in bounds_in(old) if Bound(*fact.options[0]).by in asked]
+    judged = [] if of(old, MEASURE) else measures_in(lifted)[-1:]
+    measures = [fact.but(slot=MEASURE, options=tuple((*each[:2], "") for each in fact.options)) for fact in judged]
+    return [*(fact for fact in old if fact not in lifted), *measures]
 
 
 def the_other_rows(old: list[Fact]) -> list[Fact]:

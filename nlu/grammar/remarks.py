@@ -83,7 +83,6 @@ def overheard(clause: Clause, found: list[Fact], before: list[Fact], mood: Mood)
     after_order = any(fact.slot.skill for fact in before)
     known = [fact.options for fact in of(before, *RECIPIENTS)]
     others = [fact for fact in of(found, MENTION, PERSON, *RECIPIENTS) if fact.options not in [*known, (SOMEONE,)]]
-    is_reason = phrase.has(f"{_REASON} | ^ assign everyone")
     narrows = of(found, slots.WHERE, slots.TOP, slots.BY) and not of(found, *SOURCES, slots.MEASURE)
     narrows = narrows and not phrase.has(f"{_REASON}/le/already/earlier")
     if phrase.has("^ condition me/we/them/contact&!value") and not narrows:
@@ -99,9 +98,9 @@ def overheard(clause: Clause, found: list[Fact], before: list[Fact], mood: Mood)
         yield Fact(slot=UNCLEAR, words=words)
     elif phrase.has(_WHEN) and of(found, TIME):
         yield from (fact.but(doubt=f"我把“{words}”当成了执行时间") for fact in of(found, TIME))
-    elif (of(found, TIME) and (after_order or phrase.has("time"))) and not is_reason:
+    elif (of(found, TIME) and (after_order or phrase.has("time"))) and not phrase.has(_REASON):
         yield Fact(slot=ASIDE, doubt=f"没有把“{words}”当成执行时间")
     elif after_order and _OBJECTS.search(words):
         yield Fact(slot=ASIDE, doubt=f"你还说了“{words}”")
-    elif after_order and (not is_reason or phrase.has(_SECOND_THOUGHT) or (others and phrase.has("also"))):
+    elif after_order and (not phrase.has(_REASON) or phrase.has(_SECOND_THOUGHT) or (others and phrase.has("also"))):
         yield Fact(slot=ASIDE, doubt=f"没听懂“{words}”")

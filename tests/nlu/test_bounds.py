@@ -49,6 +49,7 @@ def test_a_comparison_is_read_exactly(words, tests):
         ([ROWS, "不到一万的", "把其余的导出来"], [LARGE]),
         ([ROWS, "一万以上的", "按品种汇总"], [LARGE]),
         ([ROWS, "货款一万以上的", "株数少于3的"], [LARGE, {"measure": "株数", "below": 3}]),
+        (["货款超过50的", "那不到20的呢"], [{"measure": "货款", "below": 20}]),
         ([ROWS, "不到100株的"], [{"measure": "株数", "below": 100}]),
         ([ROWS, "一万以上的", "不限货款"], []),
         ([GROUPS, "只要一万以上的"], [LARGE | {"by": ["品种"]}]),
@@ -91,6 +92,7 @@ def test_a_quoted_result_is_sent_as_it_is(text):
         (["谁涨得最多"], {"order": "desc", "rank": "change", "compare": "previous"}),
         (["哪个品种拖了后腿"], {"order": "asc", "rank": "change", "compare": "previous"}),
         (["同比", "哪个跌幅最大"], {"order": "asc", "rank": "rate", "compare": "year"}),
+        (["只要货款过万的品种", "哪个品种最高"], {"order": "desc"}),
         (["哪个掉得最厉害", "哪个最高"], {"order": "desc"}),
     ],
 )
