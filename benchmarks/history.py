@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from benchmarks.common import outputs
 from bot import tables as bot_tables
+from bot.memories import Request
 from engine import tables
 from engine.database import open_database
 from engine.records import first_id_at
@@ -20,6 +21,8 @@ YEAR = 365 * 86400
 STEPS_A_RUN = 4
 PEOPLE = ("王芳", "李总", "张总")
 GOAL = "把上周的销售数据整理成报表发给财务"
+
+_REQUEST = Request(description="取上周的销售数据，做成报表，发邮件给财务").model_dump_json()
 
 WORKSPACE = """
 [contacts]
@@ -67,6 +70,7 @@ def _copies(originals, count):
         said = {"chat": "web:@wang", "message": new_id, "sender": "web:wang", "received_at": at, "body": "{}"}
         compact = json.dumps(reading, ensure_ascii=False, separators=(",", ":"))
         yield bot_tables.inbox, [said | {"is_done": True, "reading": compact, "run": new_id}]
+        yield bot_tables.requests, [{"run": new_id, "body": _REQUEST}]
         if number % 10 == 0:
             yield (
                 tables.journal,

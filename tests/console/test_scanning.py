@@ -18,11 +18,13 @@ def sql(request, tmp_path):
     database.dispose()
 
 
-def test_a_search_finds_each_match_once_from_wherever_it_is_taken_up(sql):
+def test_a_search_finds_each_match_once_from_wherever_it_is_taken_up(sql, monkeypatch):
+    monkeypatch.setattr("bot.api.scanning._FIRST_STRETCH", 100, raising=False)
     wanted = {1, 250, 251, 1999, 2000, *range(700, 1200)}
     rows = [
         {"id": n, "at": n, "event": "", "subject": "", "detail": "A%b" if n in wanted else "a-b"}
         for n in range(1, 2001)
+        if not 1300 < n < 1900
     ]
     sql.execute(sa.insert(journal), rows)
 
