@@ -72,6 +72,27 @@ async def test_a_crash_in_mid_send_repeats_that_message_alone(rig):
     assert rig.texts() == ["一", "【补发】二", "三"]
 
 
+async def test_a_restart_while_it_waits_out_a_rate_limit_marks_nothing_as_repeated(rig):
+    rig.platform.script["一"].append(Undelivered("太快了", retry_after=60))
+    await rig.post("一")
+    await eventually(lambda: rig.platform.tried)
+    await rig.settle("pending")
+    await rig.restart()
+    await rig.settle("delivered")
+    assert rig.texts() == ["一"]
+
+
+async def test_a_card_can_be_put_behind_the_reply_that_explains_it(rig):
+    def post(tx):
+        rig.outbox.post(tx, outbox.Outgoing(chat=OPS, text="卡片"), run="a1")
+        rig.outbox.post(tx, outbox.Outgoing(chat=OPS, text="回复"))
+        rig.outbox.put_last(tx, OPS, "a1")
+
+    await rig.store.write(post)
+    await rig.settle("delivered", "delivered")
+    assert rig.texts() == ["回复", "卡片"]
+
+
 async def test_a_commit_that_reports_failure_neither_loses_nor_repeats_a_detour(rig):
     rig.platform.script["一"].extend([gate := asyncio.Event(), GONE])
     await asyncio.gather(rig.post("一", fallback=WANG), rig.post("二"))

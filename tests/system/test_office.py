@@ -160,11 +160,24 @@ def test_mail_to_an_outside_address_waits_for_a_typed_approval(chat, mailbox):
     assert "guest@example.org" in card["text"]
     assert mailbox.mails == []
     code = code_on(card)
+    assert "mail.send" not in card["text"]
+    again = chat.ask("li", "可以，批了")
+    assert (again["text"].startswith("还没有批准"), code_on(again), mailbox.mails) == (True, code, [])
+    assert "等李总或张总批准" in chat.ask("wang", "批下来没有")["text"]
     assert "guest@example.org" in chat.ask("li", f"批准{code}")["text"]
     assert [mail[0] for mail in mailbox.mails] == [["guest@example.org"]]
     closed = until(lambda: next(each for each in chat.replies() if each["id"] == card["id"] and not each["buttons"]))
     assert "李总 已批准" in closed["text"]
     assert "无法撤销" in chat.ask("wang", "撤销")["text"]
+    assert "邮箱：guest@example.org" in chat.ask("wang", "发到哪儿了")["text"]
+
+
+def test_an_earlier_result_is_shown_again_and_is_then_the_one_at_hand(chat, mailbox):
+    first = chat.ask("zhao", "整理一下前天的库存报表")
+    chat.ask("zhao", "前天的销售额是多少")
+    shown = chat.ask("zhao", "刚才那份库存的表在哪")
+    chat.ask("zhao", "发给财务")
+    assert chat.download(shown["files"][0]) == chat.download(first["files"][0]) == attachment(mailbox.mails[0])
 
 
 def test_a_stale_source_holds_the_send_for_the_requester(chat, mailbox):
@@ -307,8 +320,8 @@ def test_a_further_send_says_that_the_first_still_waits(chat, mailbox):
     card = chat.ask("visitor", "把上周的销售报表发给 wrong@example.org")
     assert card["text"].startswith("visitor（不在通讯录里）申请")
     assert "前一件事还没结束" in chat.ask("visitor", "也发给李总")["text"]
-    chat.click("visitor", chat.ask("visitor", "取消"), "取消")
-    assert "取消了" in chat.reply()["text"]
+    assert labels(chat.ask("visitor", "取消")) == ["取消"]
+    assert "取消了" in chat.ask("visitor", "对")["text"]
     assert [mail[0] for mail in mailbox.mails] == [["li.zong@example.com"]]
 
 
