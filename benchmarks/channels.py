@@ -7,14 +7,13 @@ take this many answers from one bot.
 """
 
 import argparse
-import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from pathlib import Path
 
-from tests.harness import Site, until
+from benchmarks.common import a_site, heading, percentiles, row
+from tests.harness import until
 from tests.system.platforms import DingTalk, WeCom
 from zhaoban.sample import write_sample
 
@@ -34,11 +33,6 @@ class Stamped(list):
     def append(self, message):
         self.times.append(time.perf_counter())
         super().append(message)
-
-
-def percentiles(samples, *which):
-    ordered = sorted(samples)
-    return " / ".join(f"{ordered[len(ordered) * each // 100] * 1000:.1f}" for each in which)
 
 
 def measure(platform, site, rate, chats, seconds):
@@ -65,7 +59,7 @@ def measure(platform, site, rate, chats, seconds):
     acks = [each.result()[1] for each in said]
     answers = [shown[f"cid{n % chats}"].times[n // chats] - each.result()[0] for n, each in enumerate(said)]
     ack = percentiles(acks, 50, 99) if platform.name == "dingtalk" else "has none"
-    print(f"| {type(platform).__name__} | {ack} | {percentiles(answers, 50, 95, 99)} |", flush=True)
+    row(type(platform).__name__, ack, percentiles(answers, 50, 95, 99))
 
 
 def main():
@@ -74,14 +68,10 @@ def main():
     parser.add_argument("--chats", type=int, default=200)
     parser.add_argument("--seconds", type=int, default=20)
     options = parser.parse_args()
-    print("| | ACK, p50 / p99 ms | Answer, p50 / p95 / p99 ms |\n|---|---|---|")
+    heading("", "ACK, p50 / p99 ms", "Answer, p50 / p95 / p99 ms")
     for emulator in (DingTalk, WeCom):
-        with tempfile.TemporaryDirectory(dir=Path.cwd(), prefix=".bench-") as root, emulator() as platform:
-            site = Site(Path(root))
-            try:
-                measure(platform, site, options.rate, options.chats, options.seconds)
-            finally:
-                site.kill_all()
+        with emulator() as platform, a_site() as site:
+            measure(platform, site, options.rate, options.chats, options.seconds)
 
 
 if __name__ == "__main__":

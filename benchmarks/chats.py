@@ -8,7 +8,7 @@ import urllib3
 
 from benchmarks.common import check
 
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 60
 
 
 @dataclass

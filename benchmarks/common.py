@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.harness import Site
+from tests.servers import Postgres
 
 
 @contextmanager
@@ -17,6 +18,19 @@ def a_site(kind=Site, **env):
             yield site
         finally:
             site.kill_all()
+
+
+@contextmanager
+def a_database(kind):
+    """The variables that put a site on `sqlite` or `postgresql`."""
+    if kind == "sqlite":
+        yield {}
+        return
+    server = Postgres().start()
+    try:
+        yield {"ZHAOBAN_DATABASE_URL": server.new_database()}
+    finally:
+        server.stop()
 
 
 def check(is_right, result):
@@ -38,7 +52,8 @@ def printed(process):
 def outputs(site, *steps, **options):
     """Runs a plan through the API, and gives each step's output by its id."""
     run = site.get(f"/api/runs/{site.submit(*steps, **options)}?wait=60")
-    check(run["state"] == "completed", run["state"] == "completed" or site.look(run["id"], 0)["steps"][-1])
+    if run["state"] != "completed":
+        check(False, [each for each in site.look(run["id"], 0)["steps"] if each["state"] != "succeeded"])
     return {each["id"]: each["output"] for each in run["steps"]}
 
 

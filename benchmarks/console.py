@@ -8,16 +8,14 @@ A search answers with what it has found so far, so the first table also gives th
 import argparse
 import statistics
 import time
-from contextlib import ExitStack
 from urllib.parse import urlencode
 
 from benchmarks.browser import Console, a_browser
-from benchmarks.common import a_site, heading, row, seconds
+from benchmarks.common import a_database, a_site, heading, row, seconds
 from benchmarks.history import GOAL, YEAR, write_history
 from engine.records import first_id_at
 from tests.console.visitor import Visitor
 from tests.harness import step
-from tests.servers import Postgres
 
 REPEATS = 9
 TARGET_SECONDS = 0.2
@@ -114,13 +112,7 @@ def main():
     parser.add_argument("--steps", type=int, default=1_000_000)
     parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
     options = parser.parse_args()
-    with ExitStack() as stack:
-        env = {}
-        if options.database == "postgresql":
-            server = Postgres().start()
-            stack.callback(server.stop)
-            env["ZHAOBAN_DATABASE_URL"] = server.new_database()
-        site = stack.enter_context(a_site(**env))
+    with a_database(options.database) as env, a_site(**env) as site:
         write_history(site, options.steps)
         site.start("up", "--workers", 1)
         longest = time_requests(site)

@@ -3,28 +3,16 @@
 python -m benchmarks.recovery
 """
 
-import tempfile
 import time
-from contextlib import contextmanager
-from pathlib import Path
 
+from benchmarks.common import a_site, heading, row
 from tests.harness import free_port, step, until
 from tests.servers import Postgres
 from tests.system.conftest import Lab
 
 
-@contextmanager
-def a_lab():
-    with tempfile.TemporaryDirectory() as root:
-        lab = Lab(Path(root))
-        try:
-            yield lab
-        finally:
-            lab.kill_all()
-
-
 def until_work_moves(fault):
-    with a_lab() as lab:
+    with a_site(Lab) as lab:
         lab.start("serve")
         doomed = lab.worker("a")
         lab.submit(step("s", "t.wait", name="tries", gate="never"))
@@ -37,7 +25,7 @@ def until_work_moves(fault):
 
 
 def until_the_standby_works(fault, postgres):
-    with a_lab() as lab:
+    with a_site(Lab) as lab:
         lab.env["ZHAOBAN_DATABASE_URL"] = postgres.new_database()
         leader, port = lab.start("serve"), free_port()
         lab.worker("a", "--coordinator", f"{lab.url},http://127.0.0.1:{port}")
@@ -55,12 +43,10 @@ def until_the_standby_works(fault, postgres):
 
 def main():
     postgres = Postgres().start()
-    print("| Fault | Its node's step starts elsewhere | The standby leads | It has finished a new run |")
-    print("|---|---|---|---|")
+    heading("Fault", "Its node's step starts elsewhere", "The standby leads", "It has finished a new run")
     try:
         for fault in ("kill", "freeze"):
-            times = until_work_moves(fault), *until_the_standby_works(fault, postgres)
-            print(f"| {fault} |", *(f"{seconds:.1f} s |" for seconds in times), flush=True)
+            row(fault, until_work_moves(fault), *until_the_standby_works(fault, postgres))
     finally:
         postgres.stop()
 

@@ -13,7 +13,6 @@ import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from datetime import date
@@ -153,25 +152,18 @@ def time_pandas(source: Path, job: str) -> Timing:
 
 def main() -> None:
     # Here, so that the script's process does not pay for it.
-    from tests.harness import Site
+    from benchmarks.common import a_site, check, heading, row
 
-    print(
-        "| job | rows | Zhaoban | its first request | worker's peak | pandas script | pandas, warm | its peak "
-        "| Zhaoban / script | Zhaoban / warm |\n" + "|---" * 10 + "|"
-    )
+    sides = ("Zhaoban", "Its first request", "The worker's peak", "pandas script", "pandas, warm", "Its peak")
+    heading("Job", "Rows", *sides, "Zhaoban / script", "Zhaoban / warm")
     for job, rows in CASES:
-        with tempfile.TemporaryDirectory() as folder:
-            site = Site(Path(folder))
+        with a_site() as site:
             write_source(site.folder / "sales.csv", rows)
             ours, theirs = time_zhaoban(site, job), time_pandas(site.folder / "sales.csv", job)
-        if ours.total != theirs.total:
-            sys.exit(f"The totals differ: {ours.total} and {theirs.total}")
-        print(
-            f"| {job} | {rows:,} | {ours.warm:.2f} s | {ours.first:.2f} s | {ours.megabytes:.0f} MB "
-            f"| {theirs.first:.2f} s | {theirs.warm:.2f} s | {theirs.megabytes:.0f} MB "
-            f"| {ours.warm / theirs.first:.2f} | {ours.warm / theirs.warm:.2f} |",
-            flush=True,
-        )
+        check(ours.total == theirs.total, f"the totals {ours.total} and {theirs.total} differ")
+        ratios = (f"{ours.warm / each:.2f}" for each in (theirs.first, theirs.warm))
+        our_figures = ours.warm, ours.first, f"{ours.megabytes:.0f} MB"
+        row(job, f"{rows:,}", *our_figures, theirs.first, theirs.warm, f"{theirs.megabytes:.0f} MB", *ratios)
 
 
 if __name__ == "__main__":

@@ -12,16 +12,15 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 import sqlalchemy as sa
 
+from benchmarks.common import a_database
 from engine.database import open_database
 from tests.harness import Site, until
-from tests.servers import Postgres
 
 RULES_PER_SOURCE = 20
 EVENTS_PER_OBJECT = 100
@@ -212,13 +211,8 @@ def main() -> None:
     parser.add_argument("--database", choices=("sqlite", "postgresql"), default="sqlite")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with ExitStack() as stack:
-        root, url = Path(stack.enter_context(tempfile.TemporaryDirectory())), None
-        if options.database == "postgresql":
-            server = Postgres().start()
-            stack.callback(server.stop)
-            url = server.new_database()
-        figures = measure(root, options.events, 50, options.batch, options.seed, url)
+    with a_database(options.database) as env, tempfile.TemporaryDirectory() as root:
+        figures = measure(Path(root), options.events, 50, options.batch, options.seed, env.get("ZHAOBAN_DATABASE_URL"))
     print(f"{options.events} events, {options.batch} to a request, {figures.effects} effects: {figures.seconds:.1f} s")
     print(f"all were recorded after {figures.recorded_after:.1f} s, with {figures.effects_before_the_end} effects done")
     print(f"down for {figures.downtime:.1f} s; {figures.sent_again} events were sent again")

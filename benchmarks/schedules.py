@@ -7,8 +7,6 @@ a step on a real worker.
 import argparse
 import json
 import sqlite3
-import statistics
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -17,6 +15,7 @@ from pathlib import Path
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from benchmarks.common import a_site, heading, percentiles, row
 from tests.harness import Site, step, until
 
 PLUGIN = '''
@@ -38,8 +37,7 @@ def moments(count: int, seconds: float, lead: float) -> list[float]:
     return [first + seconds * number / count for number in range(count)]
 
 
-def ours(root: Path, count: int, seconds: float) -> tuple[list[float], list[float]]:
-    site = Site(root)
+def ours(site: Site, count: int, seconds: float) -> tuple[list[float], list[float]]:
     site.write("zhaoban.toml", "")
     site.write("plugins/clock.py", PLUGIN)
     try:
@@ -93,16 +91,16 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=10_000)
     parser.add_argument("--seconds", type=float, default=60)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        fired, done = ours(Path(folder), options.count, options.seconds)
-        peer = apscheduler(Path(folder), options.count, options.seconds)
+    with a_site() as site:
+        fired, done = ours(site, options.count, options.seconds)
+        peer = apscheduler(site.root, options.count, options.seconds)
+    heading("How late", "p50 / p99 / worst, ms")
     for name, delays in (
         ("Zhaoban, run made", fired),
         ("Zhaoban, step on a worker", done),
         ("APScheduler, in-process", peer),
     ):
-        median, p99 = statistics.median(delays), statistics.quantiles(delays, n=100)[-1]
-        print(f"{name:28} p50 {median * 1000:7.1f} ms   p99 {p99 * 1000:7.1f} ms   worst {max(delays) * 1000:7.1f} ms")
+        row(name, percentiles(delays, 50, 99, 100))
 
 
 if __name__ == "__main__":

@@ -35,9 +35,10 @@ SCRIPT = [sys.executable, "-P", "-c", "print(21 * 2)"]
 SETTINGS = f"""
 [endpoints."api.double"]
 description = "翻倍"
-params = {{{{ how = "快慢", number = {{{{ type = "integer" }}}} }}}}
-url = "{{url}}/{{{{how}}}}/{{{{number}}}}"
-output = "{{{{reply.double}}}}"
+params.how = "快慢"
+params.number.type = "integer"
+url = "${{OUTSIDE}}/{{how}}/{{number}}"
+output = "{{reply.double}}"
 
 [scripts."local.answer"]
 description = "算一下"
@@ -49,9 +50,10 @@ risk = "low"
 command = {json.dumps(MCP_SERVER)}
 effect = "none"
 risk = "low"
-
+"""
+FEED = """
 [feeds."新闻"]
-url = "{{url}}/list/1"
+url = "{url}/list/1"
 item = "li.story"
 """
 SHOP = """
@@ -167,27 +169,18 @@ def exports(site, shops):
         }
         return outputs(site, export)["a"]["rows"]
 
-    few = ORDERS[0]
-    row(
-        "Starting a browser, logging in and exporting",
-        timed(partial(ours, few), few),
-        None,
-        "Playwright",
-        timed(partial(from_nothing, shops[0]), few),
-        None,
-    )
+    # Only its first request starts a browser, so the peer has a row for each.
+    few, url = ORDERS[0], shops[0]
+    title, peer = f"A log-in and an export of {few} rows", "Playwright, starting its browser"
+    yield title, few, partial(ours, few), peer, partial(from_nothing, url)
     with a_browser() as browser:
         for count, url in zip(ORDERS, shops, strict=True):
             peer = partial(plain, browser.new_context(), url)
-            yield f"A browser export of {count:,} rows", count, partial(ours, count), "Playwright", peer
+            yield f"An export of {count:,} rows", count, partial(ours, count), "Playwright", peer
 
 
 def checked(work, expected):
     return lambda: check((result := work()) == expected, result)
-
-
-def timed(work, expected):
-    return seconds(checked(work, expected))
 
 
 def main():
@@ -196,15 +189,15 @@ def main():
     only = parser.parse_args().only
     with ExitStack() as stack:
         url, *shops = stack.enter_context(outside(*ORDERS))
-        site = stack.enter_context(a_site(SHOP_PASSWORD=PASSWORD))
-        site.write("zhaoban.toml", SETTINGS.format(url=url))
+        site = stack.enter_context(a_site(OUTSIDE=url, SHOP_PASSWORD=PASSWORD))
+        site.write("zhaoban.toml", SETTINGS + FEED.format(url=url))
         for count, shop in zip(ORDERS, shops, strict=True):
             site.write("zhaoban.toml", SHOP.format(name=f"店{count}", url=shop), "a")
         site.start("up", "--workers", 2)
         heading("", "Zhaoban, first", "Zhaoban", "Peer", "Its time", "Zhaoban / peer")
         for cases in (mcp(site), endpoints(site, url), script(site), pages(site, url), exports(site, shops)):
             for title, expected, ours, peer, theirs in cases if only in cases.__name__ else ():
-                first, later = timed(ours, expected), median(checked(ours, expected), ROUNDS)
+                first, later = seconds(checked(ours, expected)), median(checked(ours, expected), ROUNDS)
                 its = median(checked(theirs, expected), ROUNDS)
                 row(title, first, later, peer, its, f"{later / its:.2f}")
 
