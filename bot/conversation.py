@@ -254,7 +254,7 @@ class Conversation:
         catalog = self._engine.catalog
         if any(catalog.get(step.skill).effect != "none" for step in steps):
             for ref in reused.values():
-                if (earlier := self._engine.run(tx, ref.run or "")).needs_person:
+                if (earlier := self._engine.run(tx, ref.run or "")).needs_person or earlier.index.timed:
                     return f"前一件事还没结束（{wording.doing(catalog, earlier)}）。不要了的话，请说“取消”。"
         return ""
 
@@ -270,7 +270,6 @@ class Conversation:
                 harmless.append(step)
         new = {step.id for step in steps}
         description = self._ears.describe([step for step in reading.steps if step.id in new or step in harmless])
-        note = "\n".join(filter(None, [reading.text, self._left_waiting(tx, steps, reused)]))
         name = names.tidy(message.sender_name or local_id(message.sender))
 
         def on_created(run: Run) -> None:
@@ -279,7 +278,7 @@ class Conversation:
             request = Request(
                 description=description,
                 heard=taken.heard,
-                note=note,
+                note="\n".join(filter(None, [reading.text, self._left_waiting(tx, steps, reused)])),
                 choices=reading.choices,
                 context=thread.digest,
                 person=origin.person,

@@ -74,6 +74,8 @@ class Progress:
         lines += self._approvals(tx, origin)
         if points_at_a_result(origin.text):
             lines.insert(0, "我不确定你说的是哪一份。请引用我当时发的那条消息再说一次，或者告诉我要什么数据。")
+        elif lines and self._whose(origin)[0] != origin.person:
+            lines.insert(0, "别人的事请引用那条消息再问。下面是你自己的：")
         return Reply("\n".join(lines) or "你在这里还没有交给我任何事，也没有等你批准的。")
 
     def unsettled(self, tx: Tx, origin: Origin) -> list[str]:
@@ -136,11 +138,7 @@ class Progress:
 
     def meant(self, tx: Tx, origin: Origin) -> str | None:
         """The earlier result in this chat that the words fit best. It is someone else's only if they name them."""
-        contacts, words = self._people.workspace.contacts, origin.text
-        owner = origin.person
-        for name, contact in contacts.items() if not is_direct(origin.chat or "") else ():
-            if contact.accounts and (said := [each for each in (name, *contact.aliases) if words.startswith(each)]):
-                owner, words = name, words.removeprefix(said[0])
+        owner, words = self._whose(origin)
         pairs = {each[at : at + 2] for each in _IDLE.split(words) for at in range(len(each) - 1)}
         runs = [
             run
@@ -154,6 +152,14 @@ class Progress:
             return sum(pair in known for pair in pairs)
 
         return max(runs, key=fit).id if runs else None
+
+    def _whose(self, origin: Origin) -> tuple[str | None, str]:
+        """Whose request the words ask about, as in 王芳的月报, and the rest of them."""
+        for name, contact in self._people.workspace.contacts.items():
+            for said in (name, *contact.aliases) if contact.accounts else ():
+                if origin.text.startswith(said) and origin.text[len(said) :].startswith(("的", "那", "刚", "之前")):
+                    return name, origin.text.removeprefix(said)
+        return origin.person, origin.text
 
     def _result(self, run: Run, origin: Origin) -> Reply:
         made, files = wording.results(self._catalog, run, set())

@@ -18,12 +18,13 @@ _END = "[ ,.?!啊呀呢吧哈]*$"
 _FOR_APPROVERS = re.compile("(?:啥|什么|哪些|有没?有).{0,4}(?:等着?|要|需要|待)我来?(?:处理|批|审|确认|签)")
 _PROGRESS = re.compile(
     "(?:发|寄|送|抄送)(?:[给到去了]{0,2})(?:谁|哪[个里儿去]?)|发的是(?:哪|什么|啥)|(?:什么时候|几点|啥时候)发的"
-    r"|(?:发|批|办|做|弄)[^,]{0,4}了\?|(?:为什么|为啥|怎么|咋)还?(?:没|不|被)(?:有|给)?(?:通?过|批|拒|驳)|通过了[没吗]"
+    r"|(?:发|批|办|做|弄)[^,]{0,4}了\?|(?:为什么|为啥|怎么|咋)还?(?:没|不|被)(?:有|给)?(?:通?过|批|拒|驳)|通过了[没吗]|才能?[批审]"
     "|没有?收到|收到了?[没吗]|没看到邮件"
     f"|谁(?:来|能|可以)?(?:审批?|批)|[批审][^,]{{0,3}}(?:没有?|吗|么){_END}|还没有?(?:人)?[批审]|(?:为什么|为啥|怎么还?)要审?批"
     f"|(?:咋|怎么)(?:回事|了)|卡(?:住|了|着)|(?:为什么|为啥|怎么|咋)[又会]?(?:失败|没成|发不|没发)|(?:什么|啥)(?:情况|原因|问题){_END}"
 )
-_OF_SENDING = re.compile("发[给到出了过]|收到|抄送")
+_OF_SENDING = re.compile("发[给到出了过没]|收到|抄送")
+_WHETHER = re.compile(f"^[^,提问]*([发批办做])没\\1[^,]{{0,4}}{_END}")
 _URGES = re.compile(f"^(?:帮我|你|麻烦|再|去)*催(?:一?[下催])?[^,]{{0,5}}{_END}")
 _EARLIER = "刚[才刚]?|之前|先前|早上|上午|上次|前面|[今昨前]天(?=[做出发跑算那])"
 _WANTS_BACK = "在哪|哪[里儿]?去了|去哪|[放发]哪|找不[到着]|没找到|打不开|再(?:给|发给?)我|找出来|翻出来|还在[吗不]"
@@ -69,8 +70,9 @@ def points_at_anothers(tokens: list[Token], context: Context) -> bool:
 
 
 def urges(text: str, context: Context) -> bool:
-    """催一下李总 mails him nothing."""
-    return context.state == "started" and _has(_URGES, text) and not re.search("[点天号周发]", text)
+    """催一下李总 and 邮件到底发没发 mail nothing."""
+    hurries = _has(_URGES, text) and not re.search("[点天号周发]", text)
+    return context.state == "started" and (hurries or _has(_WHETHER, text))
 
 
 def asks_if_sent(text: str) -> bool:
@@ -79,7 +81,9 @@ def asks_if_sent(text: str) -> bool:
 
 def asks_how_it_went(text: str, context: Context) -> bool:
     """For words that are no request. Most say too little, unless this person has asked for something here."""
-    return _has(_FOR_APPROVERS, text) or (context.last_id > 0 and (_has(_PROGRESS, text) or _has(_POINTS, text)))
+    return _has(_FOR_APPROVERS, text) or (
+        bool(context.last_id or context.facts) and (_has(_PROGRESS, text) or _has(_POINTS, text))
+    )
 
 
 def differences(text: str, context: Context) -> str | None:
@@ -105,6 +109,8 @@ def basis(text: str, tokens: list[Token], context: Context, scene: Scene) -> str
         if asks_if_covered and dataset in datasets_in(context.facts)
     }
     verdicts, advice = [], "要换时间或者条件，直接告诉我。"
+    formulas = [each for name in datasets_in(context.facts) for each in scene.workspace.datasets[name].formulas.items()]
+    verdicts += [f"{name} = {formula}。" for name, formula in formulas if name in text]
     for column, value in sorted(named):
         is_in = any(
             value in _listed(each, "where", column, [value]) and value not in _listed(each, "exclude", column, [])

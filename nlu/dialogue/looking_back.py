@@ -19,6 +19,7 @@ _AFTER_ALL = re.compile(
     "(?:[^,]{0,10}(?:好|恢复|可以|没事)了,)?(?:算了,?|那|刚才|[那这]个|的|你)*"
     "(?:(?:还是|重新|再|继续|接着|可以|现在就?)+[发办做跑来]|重[发来])(?:出去|一?[下次遍]|[了吧啊 .!])*"
 )
+_LEAVE_IT = re.compile("算了[ ,]*(?:就|还是|先)+(?:这样|照旧|按原来的|不改了)[吧 .]*")
 _NOW_INSTEAD = re.compile("(?:不用?等了,|别等了,|算了,)(?:还是|那|就)*现在就?发吧?|(?:还是|改成)现在就?发吧?")
 
 
@@ -35,6 +36,8 @@ def looked_back(text: str, tokens: list[Token], context: Context, decider: Decid
     if context.standing and context.state == "started" and _NOW_INSTEAD.fullmatch(clean(text)):
         reply = "它已经定了时间，现在再发就是两份。要改成现在，请先说“取消”，再说“现在发”。"
         return decider.reading("none", context, text=reply)
+    if context.standing and context.state == "started" and _LEAVE_IT.fullmatch(clean(text)):
+        return decider.reading("none", context, text="好的，不动它。")
     if context.called_off and _AFTER_ALL.fullmatch(clean(text)):
         context = _called_off(context)
         facts = [fact for fact in context.facts if fact.slot != TIME or "现在" not in text]

@@ -35,6 +35,8 @@ def is_request(heard: Heard, *, follows: bool) -> bool:
             return False  # 我每天五点半要接孩子
         if unclear:
             return unclear <= 6 and any(fact.slot not in _SAYS_LITTLE for fact in facts)
+        if heard.phrase.has("^ time .* all task/make done le? $"):
+            return False  # 这个月的活儿都干完了
         if heard.phrase.has("^ time then fetch $") and not heard.phrase.has("clock"):
             return False  # 下周再看
         meant = any(fact.slot not in (slots.ASIDE, Slot(slots.FETCH)) for fact in facts)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from nlu import facts as slots
 from nlu.dialogue.context import Context
 from nlu.dialogue.followups import sold_in
+from nlu.dialogue.tables import datasets_in
 from nlu.facts import ASIDE, TEXT, Fact, about, of
 from nlu.grammar.classes import EFFECT, PERSON
 from nlu.grammar.hearing import Heard
@@ -17,6 +18,7 @@ from nlu.words.tagging import Token
 MAX_LENGTH = 100
 MAX_LOOK = 25
 
+_DATA = (*slots.SOURCES, slots.MEASURE)
 _PAUSE = "[，,。；; ]+"
 # Each holds only if the request at hand has something in the slots beside it.
 _PLAINLY = (
@@ -30,10 +32,20 @@ _PLAINLY = (
     ),
     ((slots.TO,), "^收件人里?(?:再|也)?加上?一?个?", "也发给"),
     (slots.RECIPIENTS, f"^(?:不用批了{_PAUSE})?(?:撤[回销]申请|把?申请撤[回销]?了?)吧?$|^不用批了$", "取消"),
+    (_DATA, "^(?:帮我)?(?:核?对|比对)(?:一下)?(?:这[个份张]表?|它)[和跟与]([^，,。]+)", r"跟\1对一下"),
+    ((slots.Slot(slots.RECONCILE),), "[，,]?(?:再|重新)核?对(?:一[下次遍])?吧?$(?<=.{7})", ""),
+    (_DATA, "(?<=群)[，,]让(?:大家|他们)(?:会前)?先?(?:看[看下]?|过目|了解|知道)(?:一下)?$", ""),
+    (_DATA, "^都?列出来?(?:给?我)?(?:看[看下]?|一下)?吧?$", "看明细"),
+    ((slots.TO, slots.GROUP), "^[那先就]*(?:别|不用|不要|不必)再?重?试了(?:[，,]我[^，,]*)?$", "取消"),
     ((slots.TIME,), "^(周末|周六日|双休日?|节假日)就?(?:算了|免了|不必了)吧?$", r"\1除外"),
-    ((*slots.SOURCES, slots.MEASURE), "之?前(?=先(?:给|让)我)", "，"),
+    (_DATA, "之?前(?=先(?:给|让)我)", "，"),
 )
 _WONDERS = re.compile("(?:[怎咋]么?样|如何|[够好行多高]吗|[够好多高]不[够好多高]|还可以[吗吧])[ ?啊呀呢了]*$")
+_ALERT = re.compile(
+    r"(?:哪天)?(?:要是|如果)?(?P<test>(?:[低高少]于|超过|不到|跌破)[\d.一二两三四五六七八九十百千万]+)(?:的时候|的话|了)?"
+    "[，,就也]*(?:通知我|提醒我|告诉我|跟我说)(?:一[声下])?吧?"
+)
+_EACH_MONTH = re.compile(r"^[^，,按：:]*\d月份?[和跟与、]?\d{1,2}月[^，,按：:]*(?:分别|各自?)[是有]?多少[？?。]*$")
 _REMARK = "怎么|为什么|为啥|咋|这么|那么|太|有点|好像|不太|不错|[掉跌涨降]"
 _NOTE = re.compile(
     f"{_PAUSE}(?:顺便|再|并且?|另外)?(?:(?P<attached>附上?一?句话?|附言|备注|注明|说明(?![天早晚年])|带一?句话?|加一?句话?|提一句)"
@@ -43,12 +55,28 @@ _NOTE = re.compile(
 
 def rephrased(text: str, context: Context, tag: Callable[[str], list[Token]]) -> str:
     """The words of a reminder, a post or an answer are never touched."""
-    if not context.facts or context.gap or len(text) > MAX_LENGTH or re.search('提醒|[：:“"]|通知|告诉|说', text):
+    if len(text) > MAX_LENGTH:
+        return text
+    if (found := _ALERT.fullmatch(text)) and (figure := _figure_at_hand(context)):
+        return f"如果{figure}{found['test']}就提醒我"
+    if _EACH_MONTH.search(text):
+        text = f"{text.rstrip('？?。')}，按月汇总"
+    if not context.facts or context.gap or re.search('提醒|[：:“"]|通知|告诉|说', text):
         return text
     for needed, loose, plain in _PLAINLY:
         if of(context.facts, *needed):
             text = re.sub(loose, plain, text)
-    return _with_topic(text, tag) if of(context.facts, *slots.SOURCES, slots.MEASURE) else text
+    return _with_topic(text, tag) if of(context.facts, *_DATA) else text
+
+
+def _figure_at_hand(context: Context) -> str:
+    names = [fact.options[0][1] for fact in of(context.facts, slots.MEASURE) if fact.options] or datasets_in(
+        context.facts
+    )
+    filters = [fact for fact in of(context.facts, slots.WHERE) if fact.options]
+    if len(names) != 1 or any(fact.mode == "drop" for fact in filters):
+        return ""
+    return "".join(f"{fact.options[0][2]}的" for fact in filters) + names[0]
 
 
 def _with_topic(text: str, tag: Callable[[str], list[Token]]) -> str:
@@ -86,8 +114,8 @@ def without_note(text: str, context: Context, hear: Callable[[str], Heard]) -> t
     heard = hear(text[: found.start()])
     if not of(heard.facts, slots.TO, slots.GROUP) or of(heard.facts, TEXT) or about(heard.facts, slots.REMIND):
         return text, []
-    is_named = of(heard.facts, *slots.SOURCES, slots.MEASURE)
-    if not is_named and not of(context.facts, *slots.SOURCES, slots.MEASURE):
+    is_named = of(heard.facts, *_DATA)
+    if not is_named and not of(context.facts, *_DATA):
         return text, []
     is_sure = is_named or found["attached"] or heard.phrase.has("that/report/data")
     if not is_sure and heard.phrase.has("mail/message"):

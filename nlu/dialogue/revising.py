@@ -24,6 +24,7 @@ _DAY = re.compile(
 _ANOTHER_DAY = re.compile(f"{_OPENING}[改换挪调推][成到为]?(?P<day>明天|大?后天){_CLOSING}")
 _PART = re.compile(f"{_OPENING}[改换][成到为在](?P<part>[上中下]午|[早晚]上)发?{_CLOSING}")
 _ONE_TIME = rf"(?:{_ONE_DAY}|(?:[上中下]午|[早晚]上)?[\d一二两三四五六七八九十]{{1,3}}点(?:半|\d{{1,2}}分?)?)"
+_BARE_CLOCK = re.compile(f"{_OPENING}(?=.*点)(?P<clock>{_ONE_TIME})吧{_CLOSING}")
 _SWAPPED = re.compile(
     rf"{_OPENING}(?P<denies>不是)?(?P<old>{_ONE_TIME})(?:的|那[个次])?(?(denies),?是|[改换挪调][成到为])"
     rf"(?P<new>{_ONE_TIME}){_CLOSING}"
@@ -54,6 +55,8 @@ def revision_in(text: str, facts: list[Fact], scene: Scene) -> list[Fact] | None
     else:
         cleaned = clean(without_reasons(text))
     if (found := _MOVED.fullmatch(cleaned)) and _is_a_time(found["clock"], scene):
+        return [*facts, Fact(slot=TIME, words=found["clock"])]
+    if (found := _BARE_CLOCK.fullmatch(cleaned)) and _is_once(facts, scene):
         return [*facts, Fact(slot=TIME, words=found["clock"])]
     if (found := _ANOTHER_DAY.fullmatch(cleaned)) and _is_once(facts, scene):
         return [*facts, Fact(slot=TIME, words=found["day"])]

@@ -127,7 +127,7 @@ def stopped(text: str, context: Context, decider: Decider) -> Reading | None:
 def adds_another(heard: Heard, context: Context) -> bool:
     """下午三点也提醒一下, said of one that happens once, whose time is pinned with its year."""
     is_once = any(re.match(r"\d{4}年", fact.words) for fact in of(context.facts, TIME))
-    adds = heard.phrase.has("also") and not heard.phrase.has("instead")
+    adds = heard.phrase.has("also | time then remind") and not heard.phrase.has("instead")
     return bool(context.standing and is_once and adds and of(heard.facts, TIME))
 
 
