@@ -1,4 +1,4 @@
-"""A person asks again for something that still waits on a card. Only one of the two requests may go ahead."""
+"""A person asks again for something that still waits on a card, or for a retry. Only one of the two may go ahead."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
 from hashlib import sha256
@@ -44,7 +44,7 @@ class Twins:
     ) -> list[tuple[Run, bool]]:
         """The waiting runs that would repeat an effect of these steps, and whether each can end with nothing lost."""
         own = (run for run in runs if run.origin.person == origin.person and was_said(run.origin))
-        waiting = [run for run in own if run.needs_person]
+        waiting = [run for run in own if run.needs_person or _is_between_tries(run)]
         if not waiting:
             return []
         plans = {step.id: step for step in steps}
@@ -82,6 +82,12 @@ class Twins:
             return known[run_id, name]
 
         return {deed(None, name) for name in names if (spec := specs.get(plans[name].skill)) and spec.effect != "none"}
+
+
+def _is_between_tries(run: Run) -> bool:
+    """Its effect has failed and is to be tried again, and no other is under way."""
+    effects = [step for step in run.at(run.index.unfinished) if step.has_effect]
+    return any(step.state == "retrying" for step in effects) and not any(step.live for step in effects)
 
 
 def _plans(run: Run) -> dict[str, Step]:

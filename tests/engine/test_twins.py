@@ -93,3 +93,15 @@ async def test_other_data_other_people_and_schedules_are_no_twins(office):
     for change in ({"person": "li"}, {"cause": "schedule:1"}, {"text": ""}):
         await office.failed_send(origin=ME.model_copy(update=change))
     assert old.state == "waiting"
+
+
+async def test_a_send_that_waits_for_its_next_try_gives_way_too(office):
+    old = await office.ask(*SEND)
+    await office.finish(old, "r")
+    action = old.by_id["s"].live.id
+    outcome = Outcome(action, "not_done", diagnosis=Diagnosis(code="x", message="x", passing=True))
+    happened = [Assigned(action, "n", "n"), Claimed(action, "n"), Reported("n", outcome)]
+    await office.engine.store.write(lambda tx: office.engine.tell(tx, old.id, happened))
+    assert old.by_id["s"].state == "retrying"
+    await office.ask(*SEND)
+    assert old.state == "cancelled"
