@@ -23,7 +23,8 @@ _STEPS_IN_TITLE = 5
 # More than one, since a workflow's or a loop's step comes before the part of it that failed.
 _FIRST_FAILED = sa.select(steps.c.body).filter_by(run=sa.bindparam("run"), state="failed").order_by("position").limit(3)
 
-REQUEST = sa.select(tables.requests.c.body).where(tables.requests.c.run == runs.c.id).scalar_subquery()
+_REQUEST = sa.select(tables.requests.c.body).where(tables.requests.c.run == runs.c.id).scalar_subquery()
+RUNS_AS_ASKED = sa.select(runs.c.id, runs.c.body, _REQUEST.label("request"))
 
 
 class RunFilter(BaseModel):
@@ -45,8 +46,14 @@ def description_in(request: str | None) -> str:
     return Request.model_validate_json(request).description if request else ""
 
 
-def asked_with(connection: sa.Connection, text: str) -> sa.ColumnElement[bool]:
-    return sa.or_(*(containing(connection, column, as_in_json(text)) for column in (runs.c.body, REQUEST)))
+def asked_with(connection: sa.Connection, text: str, *, silent: bool = False) -> sa.ColumnElement[bool]:
+    """The bot's own runs are left out, unless `silent`."""
+    is_listed = sa.true() if silent else ~IS_SILENT
+    if not text:
+        return is_listed
+    has_text = sa.or_(*(containing(connection, column, as_in_json(text)) for column in (runs.c.body, _REQUEST)))
+    # With AND, the planner would put the slower test first.
+    return sa.case((has_text, is_listed), else_=sa.false())
 
 
 def _why_failed(connection: sa.Connection, run: Run) -> str:
@@ -68,17 +75,16 @@ def list_runs(
     connection: sa.Connection, catalog: Catalog, viewer: Viewer, wanted: RunFilter, awaited: list[str]
 ) -> RunPage:
     """`awaited` are other people's runs that the viewer may approve."""
-    everything, text = sa.select(runs.c.id, runs.c.body, REQUEST.label("request")), wanted.q.strip()
+    everything, text = RUNS_AS_ASKED, wanted.q.strip()
     in_state = runs.c.state == wanted.state if wanted.state else sa.true()
-    conditions = [] if wanted.silent and viewer.has_token else [~IS_SILENT]
-    conditions += [asked_with(connection, text)] if text else []
+    conditions = [asked_with(connection, text, silent=wanted.silent and viewer.has_token)]
     if viewer.is_admin:
         scopes = [everything.where(in_state)]
     else:
         scopes = [everything.where(runs.c.person == viewer.person), everything.where(runs.c.id.in_(awaited))]
         # Written so that the planner keeps to the index of people.
         conditions += [runs.c.state + "" == wanted.state] if wanted.state else []
-    match = sa.and_(sa.true(), *conditions)
+    match = sa.and_(*conditions)
 
     def shown(row: sa.Row[Any]) -> Summary | None:
         run = parse_run(row.body)

@@ -13,9 +13,9 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from bot.api.listing import REQUEST, asked_with, description_in
+from bot.api.listing import RUNS_AS_ASKED, asked_with, description_in
 from bot.api.scanning import Search, as_in_json, containing, newest_first
-from bot.api.sight import IS_SILENT, Viewer, is_silent
+from bot.api.sight import Viewer, is_silent
 from bot.console import events
 from engine.clock import timestamp
 from engine.engine import Engine
@@ -129,10 +129,10 @@ class Trail:
         return entries, None, None
 
     def _requests(self, place: Place) -> Iterator[_Found]:
-        scope = sa.select(runs.c.id, runs.c.body, REQUEST.label("request"))
+        scope = RUNS_AS_ASKED
         if not self._viewer.is_admin:
             scope = scope.where(runs.c.person == self._viewer.person)
-        match = ~IS_SILENT if self._is_any("run.requested") else asked_with(self._sql, self._text) & ~IS_SILENT
+        match = asked_with(self._sql, "" if self._is_any("run.requested") else self._text)
         for row, is_match in newest_first(self._sql, scope, match, place.run):
             run, entry = parse_run(row.body), None
             if is_match:
@@ -156,7 +156,7 @@ class Trail:
         """Narrows the rows down. `page` has the last word on each entry."""
         conditions, text = [], self._text
         if self._wanted.by == "people":
-            conditions.append(audit.c.entries.contains(" by "))
+            conditions.append(containing(self._sql, audit.c.entries, " by "))
         if text:
             marks = {as_in_json(text.rpartition(".")[2])}
             for kind, _, what in (event.partition(".") for event in self._events):
