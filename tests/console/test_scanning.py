@@ -19,7 +19,7 @@ def sql(request, tmp_path):
 
 
 def test_a_search_finds_each_match_once_from_wherever_it_is_taken_up(sql, monkeypatch):
-    monkeypatch.setattr("bot.api.scanning._FIRST_STRETCH", 100, raising=False)
+    monkeypatch.setattr("bot.api.scanning._FIRST_STRETCH", 100)
     wanted = {1, 250, 251, 1999, 2000, *range(700, 1200)}
     rows = [
         {"id": n, "at": n, "event": "", "subject": "", "detail": "A%b" if n in wanted else "a-b"}
