@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from isal.igzip import IGzipFile
 from pydantic import BaseModel, Field, ValidationError
 
 from zhaoban.errors import StartError
@@ -55,7 +56,10 @@ def pack(output: BinaryIO, taken_at: float, address: str, entries: Iterable[tupl
     """Takes names with their paths, and passes over what has gone since it was listed."""
     about = Manifest(format=FORMAT, taken_at=taken_at, address=address, machine=this_machine())
     manifest = about.model_dump_json().encode()
-    with gzip.GzipFile(_LABEL, "wb", 1, output) as zipped, tarfile.open(fileobj=zipped, mode="w") as tar:
+    with (
+        IGzipFile(_LABEL, "wb", 1, output) as zipped,  # type: ignore[no-untyped-call]
+        tarfile.TarFile(fileobj=zipped, mode="w", copybufsize=_CHUNK) as tar,
+    ):
         first = tarfile.TarInfo(MANIFEST)
         first.size = len(manifest)
         tar.addfile(first, io.BytesIO(manifest))
@@ -83,7 +87,7 @@ def unpack(path: Path, into: Path) -> Manifest:
     """Raises `StartError` unless the whole archive is sound. It makes only plain files and folders, under `into`."""
     manifest = None
     try:
-        with gzip.open(path) as zipped, tarfile.open(fileobj=zipped, mode="r|") as tar:
+        with gzip.open(path) as zipped, tarfile.open(fileobj=zipped, mode="r|", bufsize=2**16) as tar:
             for member in tar:
                 if manifest is None:
                     manifest = _manifest(tar, member)
