@@ -35,7 +35,9 @@ SETTLE_SECONDS = 90
 # Run in the product's processes as `sitecustomize`, to show that the check can fail.
 SABOTAGE = {
     "claim": "from engine.worker.slot import Slot\nSlot._claim = lambda self, order: None\n",
-    "ledger": "from engine.worker.ledger import Ledger\nLedger.recall = lambda self, action_id: None\n",
+    # The ledger decides only for a node that is back within its lease.
+    "ledger": "import engine.protocol\nengine.protocol.LEASE_SECONDS = 30\n"
+    "from engine.worker.ledger import Ledger\nLedger.recall = lambda self, action_id: None\n",
 }
 
 

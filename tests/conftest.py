@@ -1,6 +1,8 @@
+import gc
 import os
 
 import pytest
+import structlog
 
 from skills import settings
 from tests import harness
@@ -9,6 +11,9 @@ from tests.harness import Mailbox, Site
 from tests.servers import Postgres, Valkey, postgres_programs
 
 harness.may_fork = "TEST_ZHAOBAN" not in os.environ
+gc.set_threshold(50_000)  # As the command does.
+# The default draws each traceback with its locals, which takes seconds: long enough to lose PostgreSQL's session.
+structlog.configure(processors=[structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)])
 
 _SLOWEST_FIRST = ("system", "browser", "operations", "console", "examples", "declared")
 
@@ -23,6 +28,7 @@ def pytest_collection_modifyitems(items):
     """So that no long test is left to run alone at the end."""
     ranks = {folder: rank for rank, folder in enumerate(_SLOWEST_FIRST)}
     items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

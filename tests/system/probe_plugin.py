@@ -125,8 +125,10 @@ def untag(ctx: Context, customer: str, label: str) -> None:
     _note("undone", f"{customer}={label}")
 
 
-def _overlap(name: str) -> None:
+def _overlap(name: str, company: int = 1) -> None:
     _note(name, "+")
+    while (WITNESS / name).read_text().count("+") < company:
+        time.sleep(0.01)
     time.sleep(0.1)
     _note(name, "-")
 
@@ -140,7 +142,7 @@ def exclusive(ctx: Context, name: str) -> None:
 @skill("t.limited", effect="none", limit=2)
 def limited(ctx: Context, name: str) -> None:
     """限量"""
-    _overlap(name)
+    _overlap(name, company=2)
 
 
 @skill("t.write", effect="none")

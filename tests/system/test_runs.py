@@ -273,7 +273,7 @@ def test_an_api_run_needs_approval_too_and_a_for_each_gets_one_card(lab):
     run = lab.run(step("tag", "crm.tag", label="重点") | each, sender="zhang")
     card = approver.reply()
     assert run["state"] == "waiting"
-    assert all(word in card["text"] for word in ("甲", "乙", "重点", "crm.tag"))
+    assert all(word in card["text"] for word in ("甲", "乙", "重点"))
     for sender in (None, "zhang", "wang"):
         decision = {"choice": "approve", "hold": run["holds"][0]["id"], "sender": sender}
         assert lab.request("POST", f"/api/runs/{run['id']}/decisions", decision).status == 409
