@@ -20,6 +20,11 @@ from zhaoban.errors import StartError
 from zhaoban.logs import show_debug
 from zhaoban.settings import SECRETS, read_file
 
+_SLOW_TO_IMPORT = {
+    "datasets": [f"skills.builtin.tables.{name}" for name in ("fetching", "reporting", "summary", "chart")],
+    "speech": ["av", "openai"],
+}
+
 
 def work(
     folder: Path,
@@ -90,16 +95,12 @@ def _await_token(folder: Path) -> str:
 
 
 def _preload(folder: Path) -> tuple[str, ...]:
-    """The table libraries are large, so only a node whose workspace has data sets loads them ahead."""
+    """These libraries are large, so a node loads them ahead only if its workspace has a use for them."""
     try:
-        has_data = "datasets" in read_file(folder)
+        settings = read_file(folder)
     except StartError:
-        has_data = False
-    return (
-        tuple(f"skills.builtin.tables.{name}" for name in ("fetching", "reporting", "summary", "chart"))
-        if has_data
-        else ()
-    )
+        return ()
+    return tuple(module for section, modules in _SLOW_TO_IMPORT.items() if section in settings for module in modules)
 
 
 def _stop_with_parent(node: WorkerNode) -> None:
