@@ -35,16 +35,7 @@ soak: $(VENV)/.with-dev
 	$(BIN)/python -m benchmarks.soak
 
 bench: $(VENV)/.with-dev $(VENV)/.with-bench
-	$(BIN)/python -m benchmarks.startup
-	$(BIN)/python -m benchmarks.engine
-	$(BIN)/python -m benchmarks.recovery
-	$(BIN)/python -m benchmarks.understanding
-	$(BIN)/python -m benchmarks.reports
-	$(BIN)/python -m benchmarks.channels
-	$(BIN)/python -m benchmarks.skill_call
-	$(BIN)/python -m benchmarks.schedules
-	$(BIN)/python -m benchmarks.rules
-	$(BIN)/python -m benchmarks.console
+	$(BIN)/python -m benchmarks
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "照办需要 Python 3.11 或更新的版本，可以这样指定：make demo PYTHON=python3.12")'
