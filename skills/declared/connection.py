@@ -36,6 +36,8 @@ class _Ask:
     patience: float
     """For connecting, and for the list of tools."""
     call: tuple[str, dict[str, Any], float] | None
+    looks: bool
+    """Whether the tools are listed first."""
     answer: asyncio.Future[Any]
 
 
@@ -63,16 +65,20 @@ class Session:
         listed = self._runner.run(self._ask(seconds, None))
         return [each | {"description": self.filler.hidden(each["description"])} for each in listed]
 
-    def call(self, tool: str, arguments: dict[str, Any], seconds: float) -> CallToolResult:
+    def call(self, tool: str, arguments: dict[str, Any], seconds: float, *, may_repeat: bool = False) -> CallToolResult:
+        """A connection that was kept may have died meanwhile, and is then made again.
+
+        Unless the call may be repeated, that is found out first, so that no effect is left in doubt.
+        """
         was_open = self._connection is not None
+        ask = self._ask(self._address.start_timeout, (tool, arguments, seconds), looks=not (was_open and may_repeat))
         try:
-            result: CallToolResult = self._runner.run(
-                self._ask(self._address.start_timeout, (tool, arguments, seconds))
-            )
-        except NotDone:
-            if not was_open:
+            result: CallToolResult = self._runner.run(ask)
+        except Failure as failure:
+            is_repeated = isinstance(failure, NotDone) or (may_repeat and failure.diagnosis.code != "timeout")
+            if not (was_open and is_repeated):
                 raise
-            return self.call(tool, arguments, seconds)  # The server may have restarted, or forgotten the session.
+            return self.call(tool, arguments, seconds)
         return result
 
     def close(self) -> None:
@@ -81,8 +87,8 @@ class Session:
                 self._asks.put_nowait(None)
                 self._runner.run(_ended(self._connection))
 
-    async def _ask(self, patience: float, call: tuple[str, dict[str, Any], float] | None) -> Any:
-        ask = _Ask(patience, call, asyncio.get_running_loop().create_future())
+    async def _ask(self, patience: float, call: tuple[str, dict[str, Any], float] | None, looks: bool = True) -> Any:
+        ask = _Ask(patience, call, looks, asyncio.get_running_loop().create_future())
         self._has_called, self._status = False, 200
         if self._connection is None or self._connection.done():
             self._asks = asyncio.Queue()
@@ -117,11 +123,10 @@ class Session:
         """Until it is closed, or asked for a tool that has gone."""
         while ask := await self._asks.get():
             self._allow(limit, ask.patience)
-            # Before every call, so that a connection which has died meanwhile leaves no effect in doubt.
-            tools = await _listed(client)
+            tools = await _listed(client) if ask.looks else []
             if ask.call is None:
                 ask.answer.set_result(tools)
-            elif any(each["name"] == ask.call[0] for each in tools):
+            elif not ask.looks or any(each["name"] == ask.call[0] for each in tools):
                 self._allow(limit, ask.call[2])
                 self._has_called = True
                 ask.answer.set_result(await client.call_tool(ask.call[0], ask.call[1]))

@@ -20,7 +20,7 @@ from skills.declared.replies import parsed
 from skills.declared.server import Server, ToolWording
 from skills.errors import Failure, NotDone
 from skills.schemas import validator_of
-from skills.spec import SkillSpec
+from skills.spec import Effect, SkillSpec
 from skills.values import File, Result
 
 _TYPES: dict[str, Any] = {"string": str, "integer": int, "number": float, "boolean": bool}
@@ -62,6 +62,10 @@ class Tool:
         return self._wording.timeout or self.server.timeout
 
     @property
+    def _effect(self) -> Effect:
+        return self._wording.effect or self.server.effect
+
+    @property
     def _names(self) -> dict[str, str]:
         """The tool's name for each of the skill's parameters."""
         return {_parameter_name(name): name for name in self.listed["input_schema"].get("properties") or {}}
@@ -89,7 +93,7 @@ class Tool:
             defaults,
             (self._run, None, None),
             says=wording.says,
-            effect=wording.effect or self.server.effect,
+            effect=self._effect,
             risk=wording.risk or self.server.risk,
             timeout=self.server.start_timeout + self._timeout + _GRACE_SECONDS,
         )
@@ -101,7 +105,8 @@ class Tool:
         arguments = {names[key]: value for key, value in values.items() if value is not None or names[key] in required}
         self._check(arguments)
         with keeper(ctx.folder, self.server_name).session(ctx, self.server) as session:
-            result, filler = session.call(self.listed["name"], arguments, self._timeout), session.filler
+            result = session.call(self.listed["name"], arguments, self._timeout, may_repeat=self._effect != "once")
+        filler = session.filler
         texts, files = _unpacked(ctx, [block.model_dump(mode="json") for block in result.content])
         text = filler.hidden("\n".join(texts))
         if result.is_error:

@@ -96,16 +96,17 @@ def test_a_program_is_asked_in_the_background_and_gets_only_its_own_environment(
 def test_a_session_is_kept_for_one_person_and_never_leaves_a_doubt_or_a_process_behind(office):
     address, context = Address(command=PLAIN_SERVER), office.context()
 
-    def process(requester, tool="pid", seconds=30):
+    def process(requester, tool="pid", seconds=30, **how):
         with keeper(office.folder, "plain").session(replace(context, requester=requester), address) as session:
-            return int(session.call(tool, {}, seconds).content[0].text)
+            return int(session.call(tool, {}, seconds, **how).content[0].text)
 
     first = process("王芳")
     assert process("王芳") == first
     second = process("李总")
     assert not psutil.pid_exists(first)
     psutil.Process(second).kill()
-    third = process("李总")
+    psutil.Process(process("李总")).kill()
+    third = process("李总", may_repeat=True)
     with pytest.raises(Failure, match="没有回应") as caught:
         process("李总", "hang", 0.1)
     assert (caught.type, psutil.pid_exists(third)) == (Failure, False)
