@@ -93,7 +93,8 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
             period = None  # An uploaded statement may have no dates.
         columns = Columns(dataset, draft, scene)
         said = _with_the_whole(said, draft)
-        params = {"dataset": dataset, "period": period and str(period), **columns.filters(of(said, WHERE))}
+        wheres = _of_this_side(of(said, WHERE), dataset, datasets) if reconciles else of(said, WHERE)
+        params = {"dataset": dataset, "period": period and str(period), **columns.filters(wheres)}
         yield Call(FETCH, _given(params), branch=branch)
         if about(facts, CLEAN):
             yield Call(CLEAN, branch=branch)
@@ -151,6 +152,11 @@ def _judged_by(filters: list[dict[str, Any]]) -> dict[str, Any]:
     """销售额超过10万的区域 shows the figure that they were picked for."""
     picks = [each for each in filters if is_of_groups(each)]
     return {name: picks[-1][name] for name in ("measure", "how") if name in picks[-1]} if picks else {}
+
+
+def _of_this_side(wheres: list[Fact], dataset: str, sides: list[str]) -> list[Fact]:
+    """A bank statement has no 状态, so 不要已退款的 is about the other side alone."""
+    return [fact for fact in wheres if not (has := {each[0] for each in fact.options} & {*sides}) or dataset in has]
 
 
 def _branches(datasets: list[str], facts: list[Fact], draft: Draft) -> Iterator[tuple[str, list[Fact]]]:

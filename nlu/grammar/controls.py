@@ -80,6 +80,7 @@ _RULES = (
 )
 _DONE_SO_FAR = re.compile(
     r"(?:我|今天|最近|刚才|之前|都)*(?:[让叫]你|你)(?:今天|最近|都|[帮给]我)*[发办做跑干][过了]些?(?:哪些|什么|啥)(?:东西|事情?|活儿?)?\W*"
+    r"|(?:我|今天|最近|一共|总共|都)+发[过了](?:几封|多少封?|哪些)邮件\W*"
 )
 _WAS_IT_DONE = f"^ !who* {VERB} to? {PERSON}/group? done/away? (asks | le? dont) $"
 _ABILITIES = "can/will/yes !stop{0,5} task/make/fetch filler/bit* which/what task/data? (stop/filler/ne* $ | stop)"
