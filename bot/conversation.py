@@ -220,6 +220,8 @@ class Conversation:
                 reply = self._verdicts.point(tx, origin)
             elif is_idle and (hint := self._cards.hint(tx, origin.text, origin.chat or "")):
                 reply = Reply(hint)
+            elif is_idle and is_a_verdict(origin.text):
+                reply = self._verdicts.point(tx, origin)
             elif is_idle and (reading.missed or reading.text.startswith(WONT)):
                 reply = Reply.of(
                     replace(reading, text="\n".join([reading.text, *self._progress.unsettled(tx, origin)]))

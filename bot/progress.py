@@ -59,7 +59,7 @@ class Progress:
             and points_at_a_result(origin.text)
             and self.may_show(origin.chat, about)
         ):
-            return self._result(about, origin)
+            return self._result(tx, about, origin)
         if about:
             return Reply("\n".join([self.line(tx, about, origin.chat), *self._details(tx, about, origin)]))
         is_history = asks_what_was_done(origin.text.strip())
@@ -144,7 +144,7 @@ class Progress:
             run
             for run in self.recent(tx, origin.chat, owner, MAX_SEARCHED)
             if run.state == "completed" and self.may_show(origin.chat, run)
-            if any(not step.has_effect for step in run.steps)
+            if any(not step.has_effect or step.plan.inputs for step in run.steps)
         ]
 
         def fit(run: Run) -> int:
@@ -161,10 +161,12 @@ class Progress:
                     return name, origin.text.removeprefix(said)
         return origin.person, origin.text
 
-    def _result(self, run: Run, origin: Origin) -> Reply:
+    def _result(self, tx: Tx, run: Run, origin: Origin) -> Reply:
         made, files = wording.results(self._catalog, run, set())
         whose = "" if run.origin.person == origin.person else f"{run.origin.person} "
-        opening = f"是{whose or ' '}{self._when(run)} 的这一份吗？"
+        opening = f"是{whose or ' '}{self._when(run)} 的这一份吗？{self._replies.describe(tx, run)}"
         unsent = "" if asks_for_a_result(origin.text) else "这一次我还没有发，也没有改。"
         advice = f"{unsent}是的话可以接着说，比如“发给某某”“发我邮箱”；不是的话，请引用那条消息。"
+        if not all(map(self._engine.rules.is_kept, files)):
+            files, advice = [], "它的文件过了保留期，已经清理掉了。还要的话，请告诉我要什么数据。"
         return Reply("\n\n".join([opening, made, advice]), files=files, about=run.id)

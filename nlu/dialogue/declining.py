@@ -7,8 +7,9 @@ from dataclasses import replace
 from nlu.dialogue import answers
 from nlu.dialogue.context import Context
 from nlu.dialogue.deciding import Decider
+from nlu.dialogue.draft import LEFT_OUT
 from nlu.dialogue.suggestions import nearest
-from nlu.facts import ASIDE, INSTEAD, MEASURE, RECIPIENTS, SOURCES, TIME, UNCLEAR, Fact, of
+from nlu.facts import ASIDE, MEASURE, RECIPIENTS, SOURCES, TIME, UNCLEAR, Fact, of
 from nlu.grammar.formats import unmade_format
 from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import Phrase, said
@@ -23,6 +24,9 @@ MAX_DOUBTS = 2
 WONT = "好的，我不会去做。"
 NO_SIZES = "“{}”这个条件我不会筛，这件事没有办。我会按一列的大小筛，比如“金额大于1万的”“1万到5万之间的”。"
 
+_SIGNS_OFF = re.compile(
+    "(?:好的?,|行,)?(?:暂时|今天)?(?:没有?(?:别的|其他的?)?事?了|就这些|先到这[儿里]?)(?:[吧了 ,.!]|谢谢|辛苦)*"
+)
 _FAULTS = re.compile("(?<!没)有(?:问题|误|错)|对不上|不太?对|糟糕|难看")
 _PLAINLY_ORDERS = "(^ | stop/space) filler/you/then/time* (please/ba/to) !already/earlier/self/le/guo/stop+ ($ | stop)"
 _MAY_CHANGE = "value/dimension/measure/time/number/top/order/only/except/by/instead/compare/duplicate/sorry"
@@ -41,8 +45,8 @@ def finds_fault(text: str) -> bool:
 
 def unheard_in(heard: Heard, reading: Reading, before: Context) -> list[str]:
     """The words that were not understood, if the plan without them is plainly not what was said."""
-    words = [fact.words for fact in of(heard.facts, UNCLEAR, INSTEAD) if not (fact.doubt or fact.note)]
-    words = [each for each in dict.fromkeys(words) if f"“{each}”" in reading.text]
+    left_out = "".join(each for each in reading.text.split("。") if each.endswith(LEFT_OUT))
+    words = [each for each in dict.fromkeys(fact.words for fact in heard.facts) if f"“{each}”" in left_out]
     if reading.decision != "confirm" or reading.watch or not words:
         return []
     is_same = [(s.skill, s.params) for s in reading.steps] == [(s.skill, s.params) for s in before.steps]
@@ -75,7 +79,7 @@ def declined(
         return decider.reading("none", context, text="好的，有事再叫我。")
     if is_empty and context.state == "asked":
         return replace(decider.decide(context, set()), answers=True)  # 好的 settles nothing, so it is asked again.
-    if is_empty:
+    if is_empty or _SIGNS_OFF.fullmatch(clean(said(tokens))):
         text = "好的，有事再叫我。" if context.facts else "我在，要办什么直接说。不清楚可以说“帮助”。"
         # 你好 and 谢谢 are no request. 老规矩 may be one that can be taught.
         missed = any(token.soft and len(token.text) > 2 for token in tokens)

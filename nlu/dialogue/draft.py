@@ -8,6 +8,8 @@ from nlu.dialogue.context import Gap
 from nlu.facts import Fact
 from skills.recurrence import Recurrence
 
+LEFT_OUT = "没有把它算进去"
+
 
 @dataclass
 class Call:
@@ -47,4 +49,4 @@ class Draft:
 
     def leave_out(self, unused: list[Fact]) -> None:
         if unused:
-            self.objections.append(f"没听懂“{'”“'.join(dict.fromkeys(fact.words for fact in unused))}”，没有把它算进去")
+            self.objections.append(f"没听懂“{'”“'.join(dict.fromkeys(fact.words for fact in unused))}”，{LEFT_OUT}")

@@ -28,7 +28,7 @@ from nlu.facts import (
     revised,
 )
 from nlu.grammar.classes import VERB
-from nlu.grammar.delivery import SOMEONE
+from nlu.grammar.delivery import ME, SOMEONE
 from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import said
 from nlu.scene import Scene
@@ -41,6 +41,7 @@ _COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
 _WHOLE_QUESTION = "^ value* time de? value* which dimension .* order | ^ value de? time .* rank time .* change/how"
 # 出个上月的月报, 上个月各渠道的销量, 京东上个月卖了多少: with its period, each says all that it wants.
 _WHOLE_ORDER = "make time de? report | (each dimension | statistic) .* measure | value .* amount"
+_ACROSS = "which/each dimension | number unit? dimension all | all de? dimension"
 _ELLIPSIS = "ne $ | instead | de also | ^ then? also | ^ that (?! dataset/time) | add"
 
 
@@ -228,6 +229,8 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
         old = _after_running(old, new, heard)
     if (context.state != "started" or context.standing) and heard.phrase.has("also/add/and"):
         new = [fact.but(mode="add") if fact.slot in RECIPIENTS and fact.mode == "set" else fact for fact in new]
+        if of(new, slots.WHO) and about(old, slots.REMIND) and not of(old, slots.WHO):
+            old = [*old, Fact(slot=slots.WHO, options=(ME,), job=job)]  # With nobody named, it was for the speaker.
     if (
         of(new, DATASET)
         and not (pairs_up and not of(old, PERIOD, slots.WHERE))
@@ -289,7 +292,7 @@ def _after_running(old: list[Fact], new: list[Fact], heard: Heard) -> list[Fact]
         old = [
             fact for fact in old if not (fact.slot == slots.COMPARE and re.search(r"[\d十][月号日]|半年", fact.words))
         ]
-    if heard.phrase.has("which/each dimension"):  # 哪个仓最少 looks beyond the one that was picked.
+    if heard.phrase.has(_ACROSS):  # 哪个仓最少 looks beyond the one that was picked.
         compared = {option[:2] for fact in of(new, slots.BY) for option in fact.options}
         picked = [fact for fact in of(old, slots.WHERE) if any(option[:2] in compared for option in fact.options)]
         old = [fact for fact in without_picked_groups(old, new) if picked != [fact] or fact.mode == "drop"]

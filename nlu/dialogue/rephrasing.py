@@ -33,10 +33,17 @@ _PLAINLY = (
     ((slots.TO,), "^收件人里?(?:再|也)?加上?一?个?", "也发给"),
     (slots.RECIPIENTS, f"^(?:不用批了{_PAUSE})?(?:撤[回销]申请|把?申请撤[回销]?了?)吧?$|^不用批了$", "取消"),
     (_DATA, "^(?:帮我)?(?:核?对|比对)(?:一下)?(?:这[个份张]表?|它)[和跟与]([^，,。]+)", r"跟\1对一下"),
-    ((slots.Slot(slots.RECONCILE),), "[，,]?(?:再|重新)核?对(?:一[下次遍])?吧?$(?<=.{7})", ""),
+    (
+        (slots.Slot(slots.RECONCILE),),
+        "^把?(.{2,8}?的).{0,4}?[去剔拿]掉[，,]?(?:再|重新)核?对(?:一[下次遍])?吧?$",
+        r"不要\1",
+    ),
     (_DATA, "(?<=群)[，,]让(?:大家|他们)(?:会前)?先?(?:看[看下]?|过目|了解|知道)(?:一下)?$", ""),
     (_DATA, "^都?列出来?(?:给?我)?(?:看[看下]?|一下)?吧?$", "看明细"),
     ((slots.TO, slots.GROUP), "^[那先就]*(?:别|不用|不要|不必)再?重?试了(?:[，,]我[^，,]*)?$", "取消"),
+    (_DATA, "^(?:主要)?是?(哪个.{1,6}?)[带拉](?:起来|上去|动)的[？?]?$", r"\1涨得最多"),
+    (_DATA, "(?:看[看下])?是(哪个.{1,6}?)的(?:问题|原因)[？?]?$", r"看看\1"),
+    ((slots.TIME,), "^只(?:要|在)?工作日(?:发|提醒)?吧?$", "改成每个工作日"),
     ((slots.TIME,), "^(周末|周六日|双休日?|节假日)就?(?:算了|免了|不必了)吧?$", r"\1除外"),
     (_DATA, "之?前(?=先(?:给|让)我)", "，"),
 )
@@ -86,7 +93,7 @@ def _with_topic(text: str, tag: Callable[[str], list[Token]]) -> str:
     if not found or not re.search(_REMARK, remark):
         return text
     order = Phrase(tag(rest[0]))
-    if not order.has("by/each dimension | per/detail") or order.has("except/dont/others/send/hand/dataset"):
+    if not order.has("by/each/which dimension | per/detail") or order.has("except/dont/others/send/hand/dataset"):
         return text
     is_named_again = any(each.said in rest[0] for each in found.tokens if each.has("value"))
     return rest[0] if is_named_again else f"只看{said(found.tokens)}，{rest[0]}"

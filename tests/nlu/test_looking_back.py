@@ -82,13 +82,22 @@ def test_a_word_of_a_reminder_is_corrected():
     assert plan(say(REMINDER, "不是施肥，是打药"))["chat.remind"]["text"] == "打药"
 
 
+def test_another_person_joins_a_reminder_that_named_nobody():
+    assert plan(say("明天十点提醒我看苗", "也提醒一下宋佳"))["chat.remind"]["who"] == ["我", "宋佳"]
+
+
+def test_a_filter_goes_to_the_side_of_a_reconciliation_that_has_the_column():
+    left, right, _ = say("核对上周的出圃和领料", "银杏的不算").steps
+    assert (left.params["exclude"], "exclude" in right.params) == ({"品种": ["银杏"]}, False)
+
+
 def test_a_plan_that_ignores_all_that_was_said_is_not_offered():
     reading = say(REMINDER, "提前一天也提醒一次")
     assert (reading.decision, "提前一天" in reading.text, reading.unsure) == ("none", True, True)
 
 
 def test_giving_up_on_a_refused_rule_does_not_delete_the_schedule_before_it():
-    assert say(WEEKLY, "哪天要是低于三万也跟我说一声", "算了").steering.is_doubtful
+    assert say(WEEKLY, "如果有一笔货款低于一百就删掉报表", "算了").steering.is_doubtful
 
 
 def test_nothing_is_drafted_without_an_llm():
