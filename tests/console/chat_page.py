@@ -27,5 +27,5 @@ def say(page, text):
 
 def from_bot(page, text):
     message = page.locator(".from-bot", has_text=text).filter(has_not_text="收到，").last
-    expect(message).to_be_visible()
+    message.wait_for()
     return message
