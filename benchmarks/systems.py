@@ -12,7 +12,7 @@ import csv
 import json
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from urllib.parse import urljoin
@@ -196,6 +196,7 @@ def main():
         site.start("up", "--workers", 2)
         heading("", "Zhaoban, first", "Zhaoban", "Peer", "Its time", "Zhaoban / peer")
         for cases in (mcp(site), endpoints(site, url), script(site), pages(site, url), exports(site, shops)):
+            stack.enter_context(closing(cases))  # A peer's open session would hold the process after a failure.
             for title, expected, ours, peer, theirs in cases if only in cases.__name__ else ():
                 first, later = seconds(checked(ours, expected)), median(checked(ours, expected), ROUNDS)
                 its = median(checked(theirs, expected), ROUNDS)
