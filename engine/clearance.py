@@ -180,17 +180,19 @@ class Clearing:
         if spec.effect != "none":
             is_to_be_approved = any(each.kind == "approval" for each in consents)
             previews = drafts.previews(run, plan, is_to_be_approved=is_to_be_approved)
-            consents = [*previews, *self._doubts(run, plan, consents), *consents]
+            consents = [*previews, *self._doubts(run, step, consents), *consents]
             if not is_to_be_approved:
                 terms.params = drafts.marked(run, plan, terms.params)
         return Clearance(limits, terms, consents, pinned)
 
-    def _doubts(self, run: Run, step: Step, asked: list[Consent]) -> list[Consent]:
+    def _doubts(self, run: Run, step: StepRun, asked: list[Consent]) -> list[Consent]:
         """About the results that its expressions see, unless it looks at that itself."""
-        written = " ".join(filter(None, [step.when, step.for_each, *step.expressions.values()]))
+        # An item has lost the `when` that picked it.
+        plan = loop if step.parent and (loop := run.by_id[step.parent].plan).for_each else step.plan
+        written = " ".join(filter(None, [plan.when, plan.for_each, *plan.expressions.values()]))
         if not written or _LOOKS_AT_DOUBT.search(written):
             return []
-        outputs = self._outputs(run, [Ref(step=name) for name in step.after])
+        outputs = self._outputs(run, [Ref(step=name) for name in plan.after])
         return cautions_of(outputs, but=[line for each in asked for line in each.lines])
 
     def _dated(self, run: Run, spec: SkillSpec, params: dict[str, Any]) -> dict[str, Any]:

@@ -199,6 +199,7 @@ def test_a_schedules_draft_leaves_the_chats_only_once_somebody_has_read_it(skill
         ({"when": "steps.r.text == '100'"}, True),
         ({"for_each": "[steps.r.text]", "expressions": {"to": "[item]"}}, True),
         ({"when": "steps.r.caution != ''"}, False),
+        ({"for_each": "[steps.r, steps.r]", "when": "item.caution != ''", "expressions": {"to": "[item.text]"}}, False),
         ({}, False),
     ],
 )

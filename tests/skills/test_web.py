@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import trustme
 
+from engine.plan import Step
 from skills.builtin import text
 from skills.builtin.web import fetching
 from skills.builtin.web import skills as web
@@ -22,6 +23,7 @@ from skills.errors import PAGE_TIMEOUT, Failure, NotDone
 from skills.llm import masked
 from skills.workspace import Workspace
 from tests.emulators.llm import KEY, MODEL, ScriptedLlm, stall
+from tests.engine.desk import Desk as RunDesk
 from tests.harness import environment
 from tests.skills.desk import Desk, days
 
@@ -202,6 +204,20 @@ async def test_labels_without_an_llm(tmp_path):
     ctx, keywords = Desk(tmp_path).context(sections={"llm": None}), {"投诉": ["退款", "太差"], "咨询": ["请问"]}
     found = [await text.judge(ctx, "哪一类", said, keywords=keywords) for said in ("太差了，退款", "天气不错")]
     assert [each.text.partition("。")[0] for each in found] == ["投诉（把握 90%）", "判断不了"]
+
+
+@pytest.mark.parametrize(("said", "state"), [("太差了，退款", "executing"), ("天气不错", "pending")])
+async def test_a_judge_that_cannot_tell_holds_the_effect_that_rests_on_it(tmp_path, said, state):
+    params = {"question": "哪一类", "text": said, "keywords": {"投诉": ["退款", "太差"], "咨询": ["请问"]}}
+    run = RunDesk(
+        Step(id="j", skill="text.judge", params=params),
+        Step(id="p", skill="pay", after=["j"], expressions={"to": "[steps.j.verdict]"}),
+        settings={"specs": [text.judge.spec]},
+    )
+    judgement = await text.judge(Desk(tmp_path).context(sections={"llm": None}), **params)
+    run.finish("j", judgement.model_dump(mode="json"))
+    assert run.run.by_id["p"].state == state
+    assert [hold.lines for hold in run.run.open_holds] == [[judgement.text]] * (state == "pending")
 
 
 def test_an_llm_that_hangs_is_waited_for_once_and_sees_no_phone_number(tmp_path):
