@@ -8,6 +8,7 @@ from PIL import Image
 
 from skills.builtin import data
 from skills.builtin.browser import chromium, results, skills, tab
+from skills.builtin.tables import limits
 from skills.checkpoint import Checkpoint
 from skills.errors import Failure, Invalidated, NotDone
 from tests.browser import widgets
@@ -174,6 +175,8 @@ def test_a_sheet_with_personal_details_is_handed_over_only_where_the_settings_sa
     (path := office.context().scratch / "file").write_text("客户,手机号\n甲,13812345678\n", "gbk")
     monkeypatch.setattr(results, "_download", lambda *_: (path, "客户.csv"))
     assert "手机号" in office.fails(skills.download).message
+    monkeypatch.setattr(limits, "CELLS", 1)
+    assert "查不了" in office.fails(skills.download).message
     office.page["unmasked"] = True
     assert office.shelf.fetch(office.run(skills.download, "客户系统").files[0]).read_bytes() == path.read_bytes()
 

@@ -86,7 +86,11 @@ def download(ctx: Context, asked: Query, button: str | None) -> Result:
 def _personal_columns(path: Path, name: str, page: PageSettings) -> list[str]:
     try:
         parts = read_exports({path: name}, EVERY_SHEET, [], None).parts
-    except Failure:
+    except Failure as failure:
+        if failure.diagnosis.code == "too_large":
+            hint = "请缩小范围再试；确实要原件，请管理员给这个页面写上 unmasked = true。"
+            message = f"{name} 太大，查不了里面有没有个人信息，我没有发出来。"
+            raise NotDone(message, code="too_large", hint=hint, passing=False) from None
         return []  # Such as a PDF.
     return list(dict.fromkeys(each for part in parts for each in masking.masked(part.rows, page.personal, (), {})[1]))
 
