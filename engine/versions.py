@@ -11,6 +11,7 @@ from engine.store import Tx
 Kind = Literal["workflow", "rule"]
 
 _rows = tables.versions
+_VERSIONS = sa.select(_rows.c.number, _rows.c.at, _rows.c.person, _rows.c.text)
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Version:
 
 def history(connection: sa.Connection, kind: Kind, name: str, limit: int = 100) -> list[Version]:
     """Newest first."""
-    query = sa.select(_rows.c.number, _rows.c.at, _rows.c.person, _rows.c.text).filter_by(kind=kind, name=name)
+    query = _VERSIONS.filter_by(kind=kind, name=name)
     return [Version(*row) for row in connection.execute(query.order_by(_rows.c.number.desc()).limit(limit))]
 
 
@@ -39,6 +40,6 @@ def keep(tx: Tx, kind: Kind, name: str, text: str, person: str | None = None) ->
     return number
 
 
-def text_of(connection: sa.Connection, kind: Kind, name: str, number: int) -> str | None:
-    text: str | None = connection.scalar(sa.select(_rows.c.text).filter_by(kind=kind, name=name, number=number))
-    return text
+def find(connection: sa.Connection, kind: Kind, name: str, number: int) -> Version | None:
+    row = connection.execute(_VERSIONS.filter_by(kind=kind, name=name, number=number)).first()
+    return Version(*row) if row else None

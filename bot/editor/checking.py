@@ -10,17 +10,15 @@ from typing import TypeVar
 from bot.editor.files import Text, plainly
 from engine.catalog import BadParameter
 from engine.documents import Document, DocumentError
-from engine.gate import Admitted, Gate
+from engine.gate import Gate
 from engine.periods import with_dates
 from engine.plan import Origin, Refused, Step
+from engine.refusals import refusals_of
 from engine.store import Store
 from engine.workflows import Workflow
 from skills.cel.dialect import members
-from skills.spec import SkillSpec
 
 T = TypeVar("T")
-
-_UNKNOWN = SkillSpec(name="unknown", description="", effect="once", risk="low", returns=("Result",))
 
 
 @dataclass(frozen=True)
@@ -75,18 +73,15 @@ def workflow_faults(gate: Gate, workflow: Workflow) -> list[Fault]:
         gate = with_workflow(gate, workflow)
         gate.check_call(spec, with_dates(spec, defaults, time.time(), gate.read_period), names, [], origin)
     except Refused as refusal:
-        faults.append(_fault(refusal, spec))
+        faults.append(_fault(refusal, spec.name))
     return faults + step_faults(gate, workflow.steps, origin, set(names))
 
 
 def step_faults(gate: Gate, steps: list[Step], origin: Origin, params: set[str] | None = None) -> list[Fault]:
     """`params` are those of the workflow that the steps are in."""
-    noting = _NotingGate(gate)
-    try:
-        noting.admit_steps(steps, origin)
-    except Refused as refusal:
-        noting.faults.append(Fault(str(refusal)))
-    return noting.faults + [Fault(why, step.id) for step in steps for why in _dangling(step, params or set())]
+    refusals = refusals_of(gate, steps, origin)
+    faults = [_fault(refusal, step.skill, step.id) if step else Fault(str(refusal)) for step, refusal in refusals]
+    return faults + [Fault(why, step.id) for step in steps for why in _dangling(step, params or set())]
 
 
 def names_in(step: Step, variable: str) -> set[str]:
@@ -104,26 +99,9 @@ def _dangling(step: Step, params: set[str]) -> Iterator[str]:
         yield f"用到了步骤 {name} 的结果，但没有连在它后面。"
 
 
-class _NotingGate(Gate):
-    """Goes on after a step that it refuses."""
-
-    def __init__(self, gate: Gate) -> None:
-        vars(self).update(vars(gate))
-        self._real = gate
-        self.faults: list[Fault] = []
-
-    def _admit(self, step: Step, origin: Origin, known: dict[str, Admitted], depth: int) -> None:
-        try:
-            self._real._admit(step, origin, known, depth)
-        except Refused as refusal:
-            spec = self.catalog.specs.get(step.skill, _UNKNOWN)
-            self.faults.append(_fault(refusal, spec, step.id))
-            known[step.id] = Admitted(step, spec, [])
-
-
-def _fault(refusal: Refused, spec: SkillSpec, step: str | None = None) -> Fault:
+def _fault(refusal: Refused, skill: str, step: str | None = None) -> Fault:
     """In words for someone who sees a form, where the gate speaks of parameters."""
-    if not isinstance(refusal, BadParameter) or refusal.skill != spec.name:
+    if not isinstance(refusal, BadParameter) or refusal.skill != skill:
         return Fault(str(refusal), step)
     if refusal.flows:
         return Fault("它要用前一步的结果，请把它连在能给出这种结果的步骤后面。", step)

@@ -108,11 +108,12 @@ class Workflows(Service):
     async def roll_back(self, request: web.Request) -> web.Response:
         """Publish an earlier version again, as a new one."""
         name, number = request.match_info["name"], Rollback.model_validate_json(await request.read()).version
-        text = await self._store.read(lambda sql: versions.text_of(sql, "workflow", name, number))
-        if text is None:
+        kept = await self._store.read(lambda sql: versions.find(sql, "workflow", name, number))
+        if kept is None:
             raise Refused(f"{name} 没有第 {number} 版。", "not_found")
         entry = (await self._library.entries()).get(name)
-        return await self._publish(request, Publication(text=text, base=base_of(entry.text) if entry else None))
+        base = base_of(entry.text) if entry else None
+        return await self._publish(request, Publication(text=kept.text, base=base))
 
     @route("POST", "/api/editor/workflows/check", body=Text)
     async def check(self, request: web.Request) -> web.Response:

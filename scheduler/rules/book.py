@@ -109,8 +109,10 @@ class Book:
         if current and current.version == number:
             return current
         if (name, number) not in self._earlier:
-            text = versions.text_of(connection, "rule", name, number) or ""
-            self._earlier[name, number] = replace(rule_in(Document(name, text)), version=number)
+            if not (kept := versions.find(connection, "rule", name, number)):
+                raise DocumentError(name, f"没有第 {number} 版。")
+            rule = rule_in(Document(name, kept.text))
+            self._earlier[name, number] = replace(rule, version=number, publisher=kept.person)
         return self._earlier[name, number]
 
     def _check_right(self, rule: Rule, person: str | None) -> None:

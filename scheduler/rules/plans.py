@@ -7,6 +7,7 @@ from engine import causes
 from engine.engine import Engine
 from engine.expressions import for_text
 from engine.plan import Origin, Plan, Refused, Step
+from engine.refusals import refusals_of
 from scheduler.rules.event import Recorded
 from scheduler.rules.rule import Rule
 
@@ -21,29 +22,18 @@ def check_owner(engine: Engine, rule: Rule) -> None:
 def check_rule(engine: Engine, rule: Rule, limits: tuple[str, ...]) -> None:
     """Raises `DocumentError` at the first step that the gate would refuse."""
     origin = Origin(person=rule.owner, author=rule.publisher, limits=limits)
-    key: list[str | int] = ["owner"]
+    key = ["owner"]
     try:
         check_owner(engine, rule)
         engine.access.check_asker(origin, limits)
         key = ["when"]
         if rule.condition.judges:
             engine.catalog.get(JUDGE)
-        key = ["steps"]
-        engine.gate.admit_steps(rule.steps, origin)
     except Refused as refusal:
-        if key == ["steps"]:
-            key += [_first_refused(engine, rule.steps, origin, str(refusal))]
         raise rule.document.fault(key, str(refusal)) from None
-
-
-def _first_refused(engine: Engine, steps: list[Step], origin: Origin, why: str) -> int:
-    for count in range(1, len(steps)):
-        try:
-            engine.gate.admit_steps(steps[:count], origin)
-        except Refused as refusal:
-            if str(refusal) == why:
-                return count - 1
-    return len(steps) - 1
+    if refusals := refusals_of(engine.gate, rule.steps, origin):
+        step, first = refusals[0]
+        raise rule.document.fault(["steps", rule.steps.index(step)] if step else ["steps"], str(first))
 
 
 def origin_of(rule: Rule, events: Sequence[Recorded], account: str | None) -> Origin:

@@ -176,6 +176,21 @@ async def test_an_admin_learns_nothing_of_limited_events_from_a_rule(rig):
         await again.publish("r", "payload.n > 2", person="张总")
 
 
+@pytest.mark.parametrize("fault", ["skill: nope", "skill: note, after: [nope]"])
+async def test_a_refused_step_is_named_by_its_line(rig, fault):
+    good = "  - {skill: note, params: {text: a}}\n"
+    with pytest.raises(Refused, match=r"第 5 行.*nope"):
+        await rig.book.publish(f"name: r\nsource: s\nsteps:\n{good}  - {{{fault}}}\n{good}", None)
+
+
+async def test_a_match_that_waits_keeps_its_publisher_when_the_rule_is_changed(rig):
+    await rig.publish("r", person="张总")
+    await rig.send(rig.event("first"), rig.event("behind"))
+    await rig.publish("r", priority=1)
+    await rig.finish("first")
+    assert rig.engine.records.open[run_of(rig.live["behind"])].origin.author == "张总"
+
+
 async def test_a_queued_action_keeps_its_version_and_goes_with_its_rule(rig):
     await rig.publish("r")
     await rig.send(rig.event("1"), rig.event("2"), rig.event("3"))
