@@ -79,6 +79,8 @@ class Table(Result):
     """The conditions on amounts that the rows have met, in words."""
     lacks_groups: bool = False
     """Whole groups were left out for their size, so a share of what remains would mislead."""
+    days: File | None = None
+    """Parquet: the days that had rows before those conditions, which 日均 still divides by."""
     key: list[str] = []
     levels: list[str] = []
     """The measures that are counts at a moment, such as stock, and never add up over days."""
@@ -88,7 +90,7 @@ class Table(Result):
     masked: list[str] = []
     """The columns in which personal details were masked."""
     covers: Period | None = None
-    """From the first to the last day of the rows."""
+    """From the first to the last day of the rows, before any condition on an amount."""
     counted: Period | None = None
     """The days of the counts that the levels come from."""
     available: Period | None = None

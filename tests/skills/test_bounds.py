@@ -104,3 +104,31 @@ def test_a_ranking_by_change_counts_groups_that_came_and_went(desk, march):
     assert "上涨最快的是京东" in desk.run(data.summarize, march, ["渠道"], rank="rate", top=1).text
     risen = desk.run(data.summarize, march, ["渠道"], rank="change", order="asc", where={"渠道": ["京东"]})
     assert "没有下降的" in risen.text
+
+
+def test_the_days_that_were_looked_at_are_stated_and_not_only_those_that_passed(desk):
+    assert "（2026-02-03 至 2026-03-31）" in desk.run(data.filter_by_amount, desk.fetch(ROWS), above=800).text
+
+
+def test_a_daily_average_still_counts_the_days_on_which_nothing_passed(desk, march):
+    small = desk.run(data.filter_by_amount, march, by=["渠道"], how="daily", below=40)
+    assert "1. 京东：31.67\n" in desk.run(data.summarize, small, ["渠道"], how="daily").text
+    good_days = desk.run(data.filter_by_amount, march, per="day", above=100)
+    assert "日均按有数据的 2 天算" in desk.run(data.summarize, good_days, how="daily").text
+
+
+def test_stock_beside_a_flow_says_which_figure_a_condition_has_cut_short(desk):
+    counts = "日期,商品,库存,出库\n2026-03-01,笔,90,50\n2026-03-02,笔,5,1\n"
+    stock = desk.fetch(counts, measures=["库存", "出库"], dimensions=["商品"])
+    assert "不是现在的数" in desk.run(data.filter_by_amount, stock, "出库", above=10).text
+    assert "不是现在的数" not in desk.run(data.filter_by_amount, stock, "出库", below=10).text
+    assert "出库只算了最近一次" in desk.run(data.filter_by_amount, stock, "库存", below=10).text
+
+
+def test_later_steps_take_a_table_in_which_nothing_passed(desk, march):
+    none = desk.run(data.filter_by_amount, march, above=10**9)
+    assert desk.run(data.filter_by_amount, desk.run(data.clean, none), by=["渠道"], how="daily", above=1).rows == 0
+    assert data.daily(desk.context(), none) == []
+    assert "被筛掉了" in desk.run(data.reconcile, none, march, "渠道").text
+    with pytest.raises(Failure, match="没有符合条件"):
+        desk.run(data.trend, none)

@@ -78,7 +78,9 @@ def described(table: Table, rows: pl.DataFrame) -> Table:
     latest = rows.filter(is_latest(table)) if table.levels else rows.clear()
     counted = _days_of(latest, table.date)
     notes = [*(note for note in table.notes if not note.endswith(_OLDER)), *_left_out_of(counted, latest, table)]
-    table = table.model_copy(update={"covers": _days_of(rows, table.date), "counted": counted, "notes": notes})
+    # All the days that a condition looked at, and not only those on which a row met it.
+    covers = table.covers if table.bounds else _days_of(rows, table.date)
+    table = table.model_copy(update={"covers": covers, "counted": counted, "notes": notes})
     return table.model_copy(
         update={"title": title(table), "text": text(table, table.dataset, headline(rows.lazy(), table))}
     )

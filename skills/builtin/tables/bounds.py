@@ -8,6 +8,7 @@ from typing import Literal
 import polars as pl
 
 from skills.builtin.tables import basis, cells, stored
+from skills.builtin.tables.every_day import days_of, with_every_day
 from skills.builtin.tables.figures import (
     BUCKET,
     COUNT,
@@ -59,8 +60,21 @@ def within(ctx: Context, table: Table, condition: Condition) -> Table:
         hint = "按每一行筛，请放在汇总之前；按每一组的数筛，请写上 by。"
         raise Failure("不知道是按每一行筛，还是按每一组筛。", code="no_dimension", hint=hint)
     rows = stored.scan(ctx, source.data).collect()
-    table, rows = (_of_groups if is_grouped else _of_rows)(ctx, source, rows, condition)
-    return basis.described(table.model_copy(update={"data": stored.save(ctx, rows), "rows": rows.height}), rows)
+    source = source.model_copy(update={"days": days_of(ctx, source)})
+    table, kept = (_of_groups if is_grouped else _of_rows)(ctx, source, rows, condition)
+    notes = list(dict.fromkeys([*table.notes, *_outdated(table, rows, kept)]))
+    update = {"data": stored.save(ctx, kept), "rows": kept.height, "notes": notes}
+    return basis.described(table.model_copy(update=update), kept)
+
+
+def _outdated(table: Table, rows: pl.DataFrame, kept: pl.DataFrame) -> list[str]:
+    """Where an item's latest count was left out, an older one takes its place in the totals."""
+    if not table.levels:
+        return []
+    before, after = (each.filter(is_latest(table)) for each in (rows, kept))
+    if after.join(before, on=rows.columns, how="anti", nulls_equal=True).is_empty():
+        return []
+    return [f"{listed(table.levels)}是留下的这些行里最近的数，不是现在的数"]
 
 
 def _check(bounds: dict[str, Decimal]) -> None:
@@ -102,6 +116,8 @@ def _of_rows(ctx: Context, table: Table, rows: pl.DataFrame, condition: Conditio
         return ranked.sort(_PLACE, maintain_order=True).drop(_PLACE)
 
     chosen, notes = kept(rows), []
+    if is_level and (flows := [each for each in table.measures if each not in table.levels]):
+        notes.append(f"{listed(flows)}只算了最近一次的那几行，不是整段时间的合计")
     if table.key and not table.levels and rows.select(table.key).drop_nulls().is_duplicated().any():
         notes.append(f"同一个{listed(table.key)}的几行是分开比的，没有先加起来")
     what = f"{'各项最近一次的' if is_level else '单行'}{name}{bounds_spelled(condition.bounds)}"
@@ -152,19 +168,23 @@ def _of_groups(ctx: Context, table: Table, rows: pl.DataFrame, condition: Condit
     if how == "daily":
         check_daily(table, [name])
     keys = [*([BUCKET] if per else []), *(identity(each) if each in table.masked else each for each in by)]
-    keyed = rows.with_columns(bucket(str(table.date), per)) if per else rows
-    groups = figures(keyed.lazy(), table, keys, [name], how)
+    buckets = [bucket(str(table.date), per)] if per else []
+    counted = stored.scan(ctx, with_every_day(ctx, table).data) if how == "daily" else rows.lazy()
+    groups = figures(counted.with_columns(buckets), table, keys, [name], how)
     passing = groups.filter(_passes(pl.col(name), groups.schema[name], condition.bounds)).select(keys)
 
     def kept(frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.join(passing, on=keys, how="semi", nulls_equal=True, maintain_order="left").select(rows.columns)
+        keyed = frame.with_columns(buckets)
+        return keyed.join(passing, on=keys, how="semi", nulls_equal=True, maintain_order="left").select(rows.columns)
 
     what = figure_called(name, how, table) + ("合计" if how == "sum" and name in table.measures else "")
     what += bounds_spelled(condition.bounds, is_ratio=groups.schema[name].is_float())
     whose = "、".join([*([PER_NAMES[per]] if per else []), *by])
     bound = f"{what} 的{whose}（{groups.height:,} 个里有 {passing.height:,} 个）"
     table = table.model_copy(update={"bounds": [*table.bounds, bound], "lacks_groups": True})
-    if per:
-        return table.model_copy(update={"earlier_fault": _NOTHING_EARLIER}), kept(keyed)
+    if per:  # The days that were picked are all the days there are.
+        is_picked = buckets[0].is_in(passing[BUCKET].implode())
+        days = table.days and stored.save(ctx, stored.scan(ctx, table.days).filter(is_picked).collect())
+        return table.model_copy(update={"earlier_fault": _NOTHING_EARLIER, "days": days}), kept(rows)
     earlier = table.earlier and stored.save(ctx, kept(stored.scan(ctx, table.earlier).collect()))
-    return table.model_copy(update={"earlier": earlier}), kept(keyed)
+    return table.model_copy(update={"earlier": earlier}), kept(rows)

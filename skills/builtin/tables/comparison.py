@@ -112,10 +112,20 @@ def beside(
     return frame.with_columns(pl.Series(rate, list(map(growth, frame[first], frame[base])), pl.Float64))
 
 
-def with_difference(frame: pl.DataFrame, first: str, base: str, *, from_nothing: bool) -> pl.DataFrame:
-    """Before the rate, which stays last. With `from_nothing`, all that a new group has is its rise."""
-    before = frame[base].fill_null(0) if from_nothing and frame[base].count() else frame[base]
-    return frame.insert_column(frame.width - 1, (frame[first] - before).alias(DIFFERENCE))
+def with_difference(
+    frame: pl.DataFrame, before: pl.DataFrame, keys: list[str], first: str, *, from_nothing: bool
+) -> pl.DataFrame:
+    """Before the rate, which stays last. With `from_nothing`, all that a new group has is its rise.
+
+    A group whose earlier cells were all blank is not new, and its move is unknown.
+    """
+    base = pl.col(before.columns[-1])
+    if from_nothing and before.height:
+        known = frame.join(
+            before.with_columns(__known=True), on=keys, how="left", nulls_equal=True, maintain_order="left"
+        )
+        base = pl.when(known["__known"]).then(base).otherwise(base.fill_null(0))
+    return frame.insert_column(frame.width - 1, (pl.col(first) - base).alias(DIFFERENCE))
 
 
 def moved(difference: Figure) -> str:

@@ -22,6 +22,8 @@ _WEEKLY = Rule(0, 1, "down", "week")
 
 def daily(ctx: Context, table: Table, by: str | None, measure: str | None) -> list[dict[str, JsonValue]]:
     table = stored.rows_behind(table)
+    if not table.rows:
+        return []
     if not table.date or not table.covers:
         raise Failure(f"{table.dataset}没有日期列，没法按天看。", code="no_date", hint="请管理员给数据集写上 date。")
     name = measure_called(table, measure) if measure else next(iter(table.measures), COUNT)

@@ -9,6 +9,7 @@ import polars as pl
 
 from skills.builtin.formula import Formula, Term
 from skills.builtin.tables import balances, limits
+from skills.builtin.tables.every_day import EMPTY_DAY
 from skills.builtin.tables.masking import identity
 from skills.builtin.tables.stored import column_called
 from skills.values import Table
@@ -82,6 +83,8 @@ def figures(
         # The same days for every group: one that sold nothing on a day still had that day.
         days = pl.col(str(table.date)).dt.date().drop_nulls().n_unique()
         rows = rows.with_columns((days.over(BUCKET) if BUCKET in by else days).alias(_DAYS))
+        if EMPTY_DAY in rows.collect_schema():
+            rows = rows.filter(pl.col(EMPTY_DAY).is_null())
         aggregates.append(pl.col(_DAYS).max())
     grouped = (rows.group_by(by).agg(aggregates) if by else rows.select(aggregates)).collect()
     limits.check(grouped.height, limits.GROUPS, "分出来的组", "组", "请换一个取值少一些的列，或缩短时间段。")

@@ -64,6 +64,8 @@ def reconcile(
 
     key = "+".join(key_columns[0])
     lines = [f"按{key}核对"]
+    if any(table.bounds for table in tables):
+        lines.append("是先按大小筛过再核对的，只在一边的，也可能是另一边的那笔被筛掉了")
     for side, table, each in zip(sides, tables, (one, other), strict=True):
         lines += [f"【{side}】", *basis.scope(table), *basis.details(table)]
         if repeated := each.filter(pl.col("rows") > 1).height:

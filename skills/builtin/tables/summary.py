@@ -7,6 +7,7 @@ import polars as pl
 
 from skills.builtin.tables import basis, comparison, filters, stored
 from skills.builtin.tables.comparison import DIFFERENCE
+from skills.builtin.tables.every_day import with_every_day
 from skills.builtin.tables.figures import (
     BUCKET,
     COUNT,
@@ -91,9 +92,10 @@ def summarize(ctx: Context, table: Table, question: Question) -> Summary:
     first, how = names[0], question.how
     keys = [*([BUCKET] if per else []), *by, *(identity(name) for name in by if name in table.masked)]
     notes: list[str] = []
-    earlier = None
+    counted = with_every_day(ctx, table) if how == "daily" else table
+    rows, earlier = stored.scan(ctx, counted.data), None
     if question.compare:
-        both = comparison.compared(ctx, table, question.compare, per)
+        both = comparison.compared(ctx, counted, question.compare, per)
         rows, earlier, notes = both.current, both.earlier, both.notes
 
     if how == "daily":
@@ -112,12 +114,11 @@ def summarize(ctx: Context, table: Table, question: Question) -> Summary:
         base, rate = comparison.NAMES[question.compare]
         if taken := {base, rate, *([DIFFERENCE] if question.rank else [])} & set(frame.columns):
             raise Failure(f"表里已经有「{min(taken)}」这一列了。", code="duplicate_column", hint="请给这一列改个名字。")
-        frame = comparison.beside(
-            frame, grouped(earlier, [first]).rename({first: base}), keys, first, rate, additive=additive
-        )
+        past = grouped(earlier, [first]).rename({first: base})
+        frame = comparison.beside(frame, past, keys, first, rate, additive=additive)
         series.append(base)
         if question.rank:
-            frame = comparison.with_difference(frame, first, base, from_nothing=additive and not per)
+            frame = comparison.with_difference(frame, past, keys, first, from_nothing=additive and not per)
             ranked = DIFFERENCE if question.rank == "change" else rate
         if not (per and question.compare == "previous"):
             before = totals(earlier, table, names, how)

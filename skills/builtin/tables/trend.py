@@ -64,6 +64,8 @@ class Rule:
 
 def trend(ctx: Context, table: Table, by: str | None, measure: str | None, rule: Rule, only: str | None) -> Summary:
     table = stored.rows_behind(table)
+    if not table.rows:
+        raise Failure(f"{table.dataset}里没有符合条件的行，看不了走势。", code="no_rows", hint="请换个条件再试。")
     if not table.date or not table.covers:
         raise Failure(f"{table.dataset}没有日期列，看不了走势。", code="no_date", hint="请管理员给数据集写上 date。")
     name = measure_called(table, measure) if measure else next(iter(table.measures), COUNT)
