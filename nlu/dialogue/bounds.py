@@ -1,5 +1,6 @@
 """From conditions on amounts to `data.filter` steps, and back."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -8,11 +9,12 @@ from nlu.dialogue.columns import Columns
 from nlu.dialogue.context import Gap
 from nlu.dialogue.draft import Draft
 from nlu.facts import BOUND, BY, INSTEAD, MEASURE, OVER_TIME, PER, UNCLEAR, Fact, of
-from nlu.words.amounts import OPPOSITES, Bound, lone_amount
+from nlu.words.amounts import OPPOSITES, SCALED_COLUMN, Bound, amount_of, lone_amount
 from nlu.words.cleaning import clean
 
 _LARGE = 1000
 """With no unit, an amount this large is taken not to be a count."""
+_SERIAL_NUMBERS = re.compile(r"\d+ ?[-~到至] ?\d+")
 
 
 def bounds_in(facts: list[Fact]) -> list[Fact]:
@@ -68,7 +70,19 @@ def _params(fact: Fact, facts: list[Fact], columns: Columns, draft: Draft) -> It
     ):
         amounts = {name: amount / 100 for name, amount in amounts.items()}
         draft.guesses.append(f"“{fact.words}”是当作百分数比的")
-    yield params | {name: _plain(amount) for name, amount in amounts.items()}
+    unit = unit_of(params.get("measure", ""), fact, draft)
+    yield params | {name: _plain(amount / unit) for name, amount in amounts.items()}
+
+
+def unit_of(measure: str, fact: Fact, draft: Draft) -> Decimal:
+    """In a column of 万元, 超过100万 is above 100. A bare 100 is taken to be in the column's own unit."""
+    if not (found := SCALED_COLUMN.search(measure)) or not fact.words:
+        return Decimal(1)
+    scale = found[1] or found[2]
+    if re.search(r"[万亿元块¥]|\d ?w", clean(fact.words).replace(clean(found[0]), "")):
+        return amount_of(scale) or Decimal(1)
+    draft.guesses.append(f"“{fact.words}”是以{scale}为单位比的")
+    return Decimal(1)
 
 
 def _groups(bound: Bound, facts: list[Fact], columns: Columns) -> dict[str, Any]:
@@ -98,8 +112,9 @@ def _measure(fact: Fact, facts: list[Fact], columns: Columns, draft: Draft) -> s
         is_large = bound.is_an_end or (not bound.unit and max(map(abs, bound.amounts.values())) >= _LARGE)
         names = (is_large and [name for name in names if not name.endswith(("数", "量"))]) or names
         draft.guesses += [f"“{fact.words}”比的是{names[0]}"] if names[1:] else []
-    if bound.unit == "ratio" and not bound.column and len(names) == 1:
-        draft.guesses.append(f"“{fact.words}”比的是{names[0]}")
+    is_bare = _SERIAL_NUMBERS.fullmatch(fact.words.strip())  # 订单1000-2000 may be about order numbers.
+    if (bound.unit == "ratio" or is_bare) and not bound.column and len(names) == 1:
+        draft.guesses.append(f"“{fact.words.strip()}”比的是{names[0]}")
     names = names if bound.column else names[:1]
     if len(names) == 1 and (bound.unit != "ratio" or names[0] in columns.measured_in("ratio")):
         return names[0]

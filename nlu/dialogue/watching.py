@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from nlu import facts as slots
+from nlu.dialogue.bounds import unit_of
 from nlu.dialogue.context import Gap
 from nlu.dialogue.draft import Draft
 from nlu.dialogue.people import names_for
@@ -142,17 +143,18 @@ def watch_of(facts: list[Fact], draft: Draft, scene: Scene, key: str) -> Watch |
     if len(calls) > 2 or len(summary.get("by", ())) > 1:
         draft.objections.append("一条规则只能看一份数据、按一个维度，我用了先说的")
     test = {name: said[-1].options[0] for name, slot in TESTS.items() if (said := of(facts, slot))}
-    limit = next((fact.options for fact in of(facts, LIMIT)), None)
+    measure = summary.get("measure") or next(iter(scene.workspace.datasets[fetch["dataset"]].measures), "行数")
+    limits = ((fact.options[0], fact.options[1] / int(unit_of(measure, fact, draft))) for fact in of(facts, LIMIT))
+    limit = next(limits, None)
     days = test.pop("days", 1 if limit else USUAL_DAYS)
     if not 1 <= days <= MAX_DAYS:
         draft.objections.append(f"连续的天数只能是 1 到 {MAX_DAYS} 天")
-    measures = scene.workspace.datasets[fetch["dataset"]].measures
     return Watch(
         key=key,
         when=draft.when if isinstance(draft.when, Recurrence) else USUAL_TIME,
         fetch=fetch,
         by=next(iter(summary.get("by", ())), None),
-        measure=summary.get("measure") or next(iter(measures), "行数"),
+        measure=measure,
         days=min(max(days, 1), MAX_DAYS),
         limit=limit,
         with_report=bool(of(facts, slots.REPORTING, Slot(slots.BUILD))),

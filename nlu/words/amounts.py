@@ -20,6 +20,8 @@ _OF_ZERO = {"below": "[为是]负[数值]?|负[数值]|负(?=[的□]|库存)", 
 OPPOSITES = {"above": "at_most", "at_least": "below", "equals": "other_than"}
 OPPOSITES |= {other: one for one, other in OPPOSITES.items()}
 ENDS = ("desc", "asc")
+SCALED_COLUMN = re.compile(r"[(（/_](?:单位[:：])?([十百千]?万|[千亿])\w{0,2}[)）]?$|([十百千]?万|[千亿])元$")
+"""The end of a column's name, such as 货款（万元）."""
 
 _SCALES = {"百": 2, "千": 3, "k": 3, "万": 4, "w": 4, "十万": 5, "百万": 6, "千万": 7, "亿": 8}
 _SCALE = "[十百千]万|[百千万亿]|[kw](?![a-z])"
@@ -113,6 +115,8 @@ def _size_of(words: str) -> Decimal | None:
         digits, scale, rest = found.groups("")
         power = _SCALES.get(scale, 0)
         tail = Decimal(rest).scaleb(power - 1) if len(rest) == 1 else _size_of(rest) if rest else 0
+        if tail and tail >= 10**power:  # The 万 of 3千5百万 counts for both.
+            return (size := _size_of(words[:-1]) if words[-1] in "万亿" else None) and size.scaleb(_SCALES[words[-1]])
         return None if tail is None else Decimal(digits.replace(",", "")).scaleb(power) + tail
     if words in _SCALES:
         return Decimal(10 ** _SCALES[words])

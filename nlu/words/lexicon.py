@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from nlu.words.amounts import SCALED_COLUMN
 from nlu.words.cleaning import clean
 from nlu.words.sounds import Sound, sounds, syllables
 from nlu.words.vocabulary import vocabulary
@@ -141,6 +142,8 @@ def _short_forms(word: str, tag: str) -> Iterator[str]:
     elif tag == "contact" and len(word) == 2:
         yield from (word + "部", word + "部门")
     if tag == "measure":
+        if (bare := SCALED_COLUMN.sub("", word)) and bare != word:
+            yield bare
         yield from (found.expand(other) for name, other in _OTHER_NAMES if (found := re.fullmatch(name, word)))
     if tag in ("contact", "dimension", "measure") and len(word) > 2 and not word.isascii():
         yield word[-2:]

@@ -4,8 +4,11 @@ from decimal import Decimal
 
 import pytest
 
+from nlu.reading import Memory, Speaker
+from nlu.understander import Understander
 from nlu.words.amounts import sizes_in
-from tests.nlu.company import NOW, Talk, plan, say, understander
+from skills.workspace import Workspace
+from tests.nlu.company import NOW, SPECS, Talk, plan, say, understander
 
 ROWS, GROUPS = "上周的出圃", "上周各品种的货款"
 LARGE = {"measure": "货款", "at_least": 10000}
@@ -30,6 +33,7 @@ def filters(*turns):
         ("不到两成", {"below": "0.2"}),
         ("有没有过万", {"above": "10000"}),
         ("为负", {"below": "0"}),
+        ("超过2千4百万", {"above": "24000000"}),
         *((words, {}) for words in ("过一下", "合在一起", "三五千以上", "一万左右")),
     ],
 )
@@ -64,6 +68,23 @@ def test_a_comparison_is_read_exactly(words, tests):
 )
 def test_a_condition_is_of_the_right_column_and_of_rows_or_groups(turns, expected):
     assert filters(*turns) == expected
+
+
+def test_an_amount_is_brought_to_the_unit_of_its_column():
+    takings = {"source": "in.csv", "date": "日期", "measures": ["到账额（万元）"], "dimensions": ["客户"]}
+    reader = Understander(Workspace.model_validate({"datasets": {"回款": takings}}), SPECS)
+
+    def read(text):
+        return reader.read(text, now=NOW, memory=Memory(), speaker=Speaker())
+
+    for words, above in (("超过80万", 80), ("超过5000元", 0.5), ("超过80", 80)):
+        assert plan(read(f"上周到账额{words}的客户"))["data.filter"]["above"] == above
+    assert "以万为单位" in read("上周到账额超过80的客户").text
+    assert read("到账额低于80万就提醒我").watch.limit[1] == 80
+
+
+def test_a_bare_range_may_be_serial_numbers_so_a_send_waits():
+    assert say("出圃 3100-3200 发给出纳").decision == "confirm"
 
 
 def test_what_was_guessed_is_said_and_a_column_that_is_not_there_is_asked_for():
