@@ -10,7 +10,7 @@ from engine.core.tries import succeed
 from engine.core.turn import MAX_EXPANDED_STEPS, Clearance, Turn
 from engine.events import Ended
 from engine.plan import Ref, Refused
-from engine.run import StepRun
+from engine.run import Run, StepRun
 from engine.states import DONE
 from skills.errors import Diagnosis
 
@@ -205,5 +205,15 @@ def _is_plain_failure(turn: Turn, failed: list[StepRun]) -> bool:
         run.origin.chat is not None
         and not run.unattended
         and not any(step.diagnosis and step.diagnosis.passing for step in failed)
+        and not all(_is_one_among_good_items(run, step) for step in failed)
         and not any(step.has_effect and (step.state == "succeeded" or step.hold or step.live) for step in run.steps)
     )
+
+
+def _is_one_among_good_items(run: Run, step: StepRun) -> bool:
+    """Skipping it would still leave a result."""
+    while step.parent:
+        step = run.by_id[step.parent]
+        if step.plan.for_each and any(run.by_id[item].state == "succeeded" for item in step.children or ()):
+            return True
+    return False
