@@ -13,7 +13,7 @@ RUN python -m venv /opt/zhaoban \
 
 FROM ${BASE_IMAGE}
 ARG APT_MIRROR
-# The browser extra needs "chromium fonts-noto-cjk".
+# The browser extra needs "chromium-headless-shell fonts-noto-cjk".
 ARG APT_PACKAGES
 RUN if [ -n "${APT_PACKAGES}" ]; then \
         if [ -n "${APT_MIRROR}" ]; then \
