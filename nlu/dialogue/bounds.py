@@ -9,11 +9,13 @@ from nlu.dialogue.columns import Columns
 from nlu.dialogue.context import Gap
 from nlu.dialogue.draft import Draft
 from nlu.facts import BOUND, BY, INSTEAD, MEASURE, OVER_TIME, PER, UNCLEAR, Fact, of
-from nlu.words.amounts import OPPOSITES, SCALED_COLUMN, Bound, amount_of, lone_amount
+from nlu.words.amounts import OPPOSITES, Bound, lone_amount
 from nlu.words.cleaning import clean
+from skills.units import SCALED_COLUMN, unit_size
 
 _LARGE = 1000
 """With no unit, an amount this large is taken not to be a count."""
+_IN_YUAN = re.compile(r"[万亿元块¥]|\d ?w")
 _SERIAL_NUMBERS = re.compile(r"\d+ ?[-~到至] ?\d+")
 
 
@@ -71,6 +73,8 @@ def _params(fact: Fact, facts: list[Fact], columns: Columns, draft: Draft) -> It
         amounts = {name: amount / 100 for name, amount in amounts.items()}
         draft.guesses.append(f"“{fact.words}”是当作百分数比的")
     unit = unit_of(params.get("measure", ""), fact, draft)
+    if columns.are_inferred and unit_size(bound.column) == 1 and not counts and _IN_YUAN.search(clean(fact.words)):
+        params["in_yuan"] = True  # The column's unit is known only once the rows are read.
     yield params | {name: _plain(amount / unit) for name, amount in amounts.items()}
 
 
@@ -78,10 +82,9 @@ def unit_of(measure: str, fact: Fact, draft: Draft) -> Decimal:
     """In a column of 万元, 超过100万 is above 100. A bare 100 is taken to be in the column's own unit."""
     if not (found := SCALED_COLUMN.search(measure)) or not fact.words:
         return Decimal(1)
-    scale = found[1] or found[2]
-    if re.search(r"[万亿元块¥]|\d ?w", clean(fact.words).replace(clean(found[0]), "")):
-        return amount_of(scale) or Decimal(1)
-    draft.guesses.append(f"“{fact.words}”是以{scale}为单位比的")
+    if _IN_YUAN.search(clean(fact.words).replace(clean(found[0]), "")):
+        return Decimal(unit_size(measure))
+    draft.guesses.append(f"“{fact.words}”是以{found[1] or found[2]}为单位比的")
     return Decimal(1)
 
 
@@ -186,7 +189,11 @@ def the_other_rows(old: list[Fact]) -> list[Fact]:
 def fact_of(params: dict[str, Any], dataset: str) -> Fact | None:
     """The condition of a step that was planned elsewhere, if a fact can hold it."""
     by = params.get("by") or []
-    if by[1:] or params.keys() & {"per", "top"} or not (params.get("measure") or params.get("how") == "count"):
+    if (
+        by[1:]
+        or params.keys() & {"per", "top", "in_yuan"}
+        or not (params.get("measure") or params.get("how") == "count")
+    ):
         return None
     scope, how = "group" if by else "row", params.get("how", "")
     bound = Bound(dataset, params.get("measure", ""), "", "", scope, "".join(by), "" if how == "sum" else how)

@@ -20,8 +20,6 @@ _OF_ZERO = {"below": "[为是]负[数值]?|负[数值]|负(?=[的□]|库存)", 
 OPPOSITES = {"above": "at_most", "at_least": "below", "equals": "other_than"}
 OPPOSITES |= {other: one for one, other in OPPOSITES.items()}
 ENDS = ("desc", "asc")
-SCALED_COLUMN = re.compile(r"[(（/_](?:单位[:：])?([十百千]?万|[千亿])\w{0,2}[)）]?$|([十百千]?万|[千亿])元$")
-"""The end of a column's name, such as 货款（万元）."""
 
 _SCALES = {"百": 2, "千": 3, "k": 3, "万": 4, "w": 4, "十万": 5, "百万": 6, "千万": 7, "亿": 8}
 _SCALE = "[十百千]万|[百千万亿]|[kw](?![a-z])"

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from nlu.words.amounts import SCALED_COLUMN
 from nlu.words.cleaning import clean
 from nlu.words.sounds import Sound, sounds, syllables
 from nlu.words.vocabulary import vocabulary
+from skills.units import SCALED_COLUMN
 from skills.workspace import Workspace
 
 Senses = dict[str, tuple[Any, ...]]

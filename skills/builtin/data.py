@@ -68,6 +68,7 @@ def filter_by_amount(
     how: Literal["sum", "average", "count", "daily"] = "sum",
     top: Annotated[int | None, Field(ge=1, description="只留最大的几行")] = None,
     order: Literal["desc", "asc"] = "desc",
+    in_yuan: Annotated[bool, Field(description="界限按元算，列名里带万元的要换算")] = False,
 ) -> Table:
     """按大小筛选
 
@@ -77,7 +78,7 @@ def filter_by_amount(
 
     amounts = zip(wording.SIGNS, (above, at_least, below, at_most, equals, other_than), strict=True)
     given = {name: amount for name, amount in amounts if amount is not None}
-    return bounds.within(ctx, table, bounds.Condition(measure, given, by or [], per, how, top, order))
+    return bounds.within(ctx, table, bounds.Condition(measure, given, by or [], per, how, top, order, in_yuan))
 
 
 @skill("data.summarize", effect="none")

@@ -83,6 +83,13 @@ def test_an_amount_is_brought_to_the_unit_of_its_column():
     assert read("到账额低于80万就提醒我").watch.limit[1] == 80
 
 
+def test_where_the_columns_are_not_known_yet_the_step_does_that():
+    reader = Understander(Workspace.model_validate({"datasets": {"回款": {"source": "in.csv"}}}), SPECS)
+    for words, converts in (("超过80万", True), ("超过80", None)):
+        reading = reader.read(f"回款里金额{words}的", now=NOW, memory=Memory(), speaker=Speaker())
+        assert plan(reading)["data.filter"].get("in_yuan") is converts
+
+
 def test_a_bare_range_may_be_serial_numbers_so_a_send_waits():
     assert say("出圃 3100-3200 发给出纳").decision == "confirm"
 

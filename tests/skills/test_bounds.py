@@ -132,3 +132,11 @@ def test_later_steps_take_a_table_in_which_nothing_passed(desk, march):
     assert "被筛掉了" in desk.run(data.reconcile, none, march, "渠道").text
     with pytest.raises(Failure, match="没有符合条件"):
         desk.run(data.trend, none)
+
+
+@pytest.mark.parametrize("by", [None, ["渠道"]])
+def test_a_bound_in_yuan_is_brought_to_the_unit_of_its_column(desk, by):
+    rows = "日期,渠道,金额（万元）\n2026-03-01,天猫,120\n2026-03-02,京东,80\n"
+    table = desk.fetch(rows, measures=["金额（万元）"])
+    large = desk.run(data.filter_by_amount, table, measure="金额", above=1_000_000, by=by, in_yuan=True)
+    assert (list(desk.frame(large)["渠道"]), "大于 100" in large.bounds[0]) == (["天猫"], True)

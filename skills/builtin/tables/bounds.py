@@ -1,7 +1,7 @@
 """Keeps the rows whose amount lies within bounds, or the rows of the groups whose figure does."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
@@ -27,6 +27,7 @@ from skills.builtin.tables.summary import check_daily, figure_called, groups_of
 from skills.builtin.tables.wording import SIGNS, bounds_spelled, listed
 from skills.context import Context
 from skills.errors import Failure
+from skills.units import unit_size
 from skills.values import Table
 
 _TESTS = dict(zip(SIGNS, (operator.gt, operator.ge, operator.lt, operator.le, operator.eq, operator.ne), strict=True))
@@ -46,6 +47,12 @@ class Condition:
     top: int | None
     """Of the rows within the bounds, only so many from one end."""
     order: Literal["desc", "asc"]
+    in_yuan: bool
+
+    def in_unit_of(self, column: str) -> "Condition":
+        if not self.in_yuan:
+            return self
+        return replace(self, bounds={name: amount / unit_size(column) for name, amount in self.bounds.items()})
 
 
 def within(ctx: Context, table: Table, condition: Condition) -> Table:
@@ -101,6 +108,7 @@ def _passes(amount: pl.Expr, kind: pl.DataType, bounds: dict[str, Decimal]) -> p
 
 def _of_rows(ctx: Context, table: Table, rows: pl.DataFrame, condition: Condition) -> tuple[Table, pl.DataFrame]:
     name = _column(table, rows, condition.measure)
+    condition = condition.in_unit_of(name)
     is_level = name in table.levels and bool(table.date)
     if is_level:  # What was low last week may be plenty now.
         rows = rows.filter(is_latest(table))
@@ -165,6 +173,7 @@ def _of_groups(ctx: Context, table: Table, rows: pl.DataFrame, condition: Condit
     by, per = groups_of(table, condition.by, condition.per, visible(rows))
     how, said = condition.how, condition.measure or next(iter(table.measures), COUNT)
     name = COUNT if how == "count" else measure_called(table, said)
+    condition = condition.in_unit_of(name)
     if how == "daily":
         check_daily(table, [name])
     keys = [*([BUCKET] if per else []), *(identity(each) if each in table.masked else each for each in by)]

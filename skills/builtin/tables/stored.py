@@ -7,6 +7,7 @@ import polars as pl
 
 from skills.builtin.tables.layout import missing_columns, plain
 from skills.context import Context
+from skills.units import SCALED_COLUMN
 from skills.values import File, Summary, Table
 
 
@@ -30,6 +31,8 @@ def column_called(name: str, columns: list[str], source: str) -> str:
     for column in sorted(columns, key=lambda column: column != name):
         if plain(column) == plain(name):
             return column
+    if len(scaled := [column for column in columns if plain(SCALED_COLUMN.sub("", column)) == plain(name)]) == 1:
+        return scaled[0]
     failure = missing_columns(source, [name], columns)
     failure.diagnosis = failure.diagnosis.model_copy(update={"hint": "请换成其中的一列再说一次。"})
     raise failure
