@@ -23,6 +23,8 @@ REPORT_SUFFIX = ".report"
 
 # Without / and [, which mark the steps that another is expanded into.
 _STEP_ID = re.compile(r"[\w.-]{1,80}")
+# The parts of a judgement that are not one of the author's labels.
+_JUDGES_WORDS = re.compile(r"\b(text|reason|caution|url)\b")
 
 Lookup = Callable[[Ref], StepRun | None]
 
@@ -216,7 +218,10 @@ def _used_by(expression: str, step: Step, known: dict[str, Admitted]) -> list[Ad
 def _check_computed_recipients(step: Step, spec: SkillSpec, known: dict[str, Admitted]) -> None:
     for param in spec.params:
         expression = step.expressions.get(param.name) if param.kind in ("contact", "group") else None
-        if expression and any(each.is_foreign for each in _used_by(expression, step, known)):
+        if expression and any(
+            each.is_foreign or ("Judgement" in each.spec.returns and _JUDGES_WORDS.search(expression))
+            for each in _used_by(expression, step, known)
+        ):
             raise Refused(
                 f"{step.id} 的 {param.name} 不能从网页或大模型写的文字里算出来。请把发给谁写明，再用 when 决定发不发。",
                 "invalid_params",

@@ -145,6 +145,7 @@ def test_a_page_adds_no_recipient_through_a_workflow():
         ("[item.title]", "steps.page.items", False),
         ("[steps.copy]", None, False),
         ("[steps.judge.verdict]", None, True),
+        ("[steps.judge.reason]", None, False),
         ("[item]", "steps.own", True),
     ],
 )
