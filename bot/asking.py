@@ -49,7 +49,8 @@ class Asking:
         closing = ("{person} 已批准" if is_approved else _CLOSINGS[closed.how]).format(person=closed.person or "管理员")
         self._cards.close(tx, f"{closing}（{self._people.local_time(tx.now):%m-%d %H:%M}）", hold=closed.hold.id)
 
-    def ask(self, tx: Tx, run: Run, hold: Hold) -> None:
+    def ask(self, tx: Tx, run: Run, hold: Hold) -> bool:
+        """False if there is nobody to ask."""
         if hold.kind == "approval":
             chats = self._approval_chats(tx, run, hold)
         elif chat := self._replies.chat_for(tx, run):
@@ -59,6 +60,7 @@ class Asking:
             chats = self._people.direct_chats(admins)
         twice = "注意：已经有一份同样的申请在等批准，两份都批准就会做两遍。\n" if self._has_twin(run, hold) else ""
         self._post_cards(tx, run, hold, chats, twice)
+        return bool(chats)
 
     def _has_twin(self, run: Run, hold: Hold) -> bool:
         others = (

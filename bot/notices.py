@@ -42,7 +42,8 @@ class Notices(RunListener):
             case events.Ended() if (run.origin.account or run.origin.chat) and not run.origin.cause:
                 self.replies.ended(tx, run)
             case events.Asked(hold) if hold.kind != "replan":
-                self.asking.ask(tx, run, hold)
+                if not self.asking.ask(tx, run, hold):
+                    self.alert(tx, "有任务在等人处理，但找不到有权限看它的人。请看：zhaoban runs --state waiting")
             case events.Reminded(hold):
                 self.asking.remind(tx, run, hold)
             case events.Closed():

@@ -102,6 +102,13 @@ def test_limited_data_reaches_only_those_it_is_for(site, chat, mailbox):
     assert (refusal.status, "张总" in refusal.json()["error"], mailbox.mails) == (403, True, [])
 
 
+def test_a_question_that_nobody_may_see_is_not_left_in_silence(site):
+    admin = site.chat("@zhang")
+    run = site.run(step("f", "data.fetch", dataset="工资"), step("s", "data.summarize", "f", by=["没有这一列"]))
+    assert (run["state"], "找不到有权限看它的人" in admin.reply()["text"]) == ("waiting", True)
+    site.decide(run["id"], "cancel")
+
+
 def test_personal_details_are_whole_only_where_everyone_may_see_them(site, chat):
     def has_phone_number(where, reply):
         sheet = openpyxl.load_workbook(io.BytesIO(where.download(reply["files"][0])))["明细"]
