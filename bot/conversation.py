@@ -7,33 +7,32 @@ from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
 
-from bot import memories, wording
+from bot import memories
 from bot.cards import Answer, Cards, Reply
 from bot.channels.base import Incoming
 from bot.controls import Controls
-from bot.doorman import names
 from bot.doorman.door import Doorman
 from bot.ears import Ears
-from bot.followups import new_steps, withdraw_corrected
+from bot.followups import withdraw_corrected
 from bot.inbox import Handled, Overtaken, Response
 from bot.intake import Intake, Taken
-from bot.memories import Request, Thread
+from bot.memories import Thread
 from bot.people import People
 from bot.progress import Progress
 from bot.quotes import Quoted, find_quoted
 from bot.replies import Replies
 from bot.schedules.talk import ScheduleTalk
 from bot.shelf import Shelf
+from bot.starting import Starter, with_upload
 from bot.verdicts import Verdicts, is_a_verdict, may_be_a_verdict
 from engine.engine import Engine
-from engine.plan import Origin, Plan, Ref, Refused, Step
-from engine.run import Run
+from engine.plan import Origin, Refused
 from engine.store import Tx
 from nlu.dialogue.context import resumed, showing
 from nlu.dialogue.declining import WONT
 from nlu.dialogue.inquiries import points_at_a_result
 from nlu.reading import Memory, Steering
-from skills.addresses import is_direct, local_id
+from skills.addresses import is_direct
 
 if TYPE_CHECKING:
     from bot.schedules.watches import Watches
@@ -78,8 +77,7 @@ class Conversation:
         self._people = people
         self._ears = ears
         self._cards = cards
-        self._replies = replies
-        self._shelf = shelf
+        self._starter = Starter(engine, ears, replies, shelf)
         self._intake = intake
         self._controls = controls
         self._progress = progress
@@ -213,9 +211,9 @@ class Conversation:
                 is_quoting = scene.message.quote is not None
                 reply = self._controls.obey(tx, reading.control, origin, examples, taken.about, is_quoting)
             elif reading.standing:
-                reply = self.schedules.make(tx, origin, reading, _with_upload(reading.steps, thread))
+                reply = self.schedules.make(tx, origin, reading, with_upload(reading.steps, thread))
             elif reading.decision == "run":
-                run = self._start(tx, taken, scene.message)
+                run = self._starter.start(tx, taken, scene.message)
             elif is_idle and scene.is_awaited and is_direct(origin.chat or ""):
                 reply = self._verdicts.point(tx, origin)
             elif is_idle and (hint := self._cards.hint(tx, origin.text, origin.chat or "")):
@@ -250,53 +248,6 @@ class Conversation:
             "steps": reading.steps,
         }
         return Handled(to_json(how, exclude_none=True).decode(), run.id if run else None)
-
-    def _left_waiting(self, tx: Tx, steps: list[Step], reused: dict[str, Ref]) -> str:
-        """A plain 发给李总 does not take back a send that waits for a yes, and the requester must know that."""
-        catalog = self._engine.catalog
-        if any(catalog.get(step.skill).effect != "none" for step in steps):
-            for ref in reused.values():
-                if (earlier := self._engine.run(tx, ref.run or "")).needs_person or earlier.index.timed:
-                    return f"前一件事还没结束（{wording.doing(catalog, earlier)}）。不要了的话，请说“取消”。"
-        return ""
-
-    def _start(self, tx: Tx, taken: Taken, message: Incoming) -> Run:
-        engine, origin, reading, thread = self._engine, taken.origin, taken.reading, taken.thread
-        chain = engine.gate.admit_steps(_with_upload(reading.steps, thread), origin)
-        steps, reused = new_steps(tx, engine, self._shelf, chain, reading.earlier, thread.results)
-        if not steps:
-            raise Refused("这件事刚才已经办过了。要重新做一遍，请说“再来一次”。")
-        harmless: list[Step] = []
-        for step in reading.steps:
-            if engine.catalog.get(step.skill).effect == "none" and {*step.after} <= {each.id for each in harmless}:
-                harmless.append(step)
-        new = {step.id for step in steps}
-        description = self._ears.describe([step for step in reading.steps if step.id in new or step in harmless])
-        name = names.tidy(message.sender_name or local_id(message.sender))
-
-        def on_created(run: Run) -> None:
-            results = reused | {step.id: Ref(run=run.id, step=step.id) for step in run.steps if not step.parent}
-            memories.keep_thread(tx, origin, thread.model_copy(update={"results": results}))
-            request = Request(
-                description=description,
-                heard=taken.heard,
-                note="\n".join(filter(None, [reading.text, self._left_waiting(tx, steps, reused)])),
-                choices=reading.choices,
-                context=thread.digest,
-                person=origin.person,
-                asker=f"{name}（不在通讯录里）" if origin.person == origin.account else "",
-                chain=harmless,
-                results=results,
-                upload=thread.upload,
-            )
-            memories.keep_request(tx, run.id, request)
-            self._replies.acknowledge(tx, run, f"{taken.heard}收到，正在办：{description}")
-
-        return engine.submit(tx, Plan(steps=steps), origin, on_created)
-
-
-def _with_upload(steps: list[Step], thread: Thread) -> list[Step]:
-    return [thread.upload.resolve(step) for step in steps] if thread.upload else steps
 
 
 def _objection(answer: Answer, scene: _Scene) -> str | None:

@@ -5,7 +5,7 @@ import re
 from nlu import facts as slots
 from nlu.dialogue.bounds import bounds_in, the_other_rows
 from nlu.dialogue.context import Context
-from nlu.dialogue.tables import datasets_in
+from nlu.dialogue.datasets import datasets_in
 from nlu.facts import ASIDE, BOUND, BY, DATASET, PERIOD, TIME, WHERE, Fact, about, of
 from nlu.grammar.hearing import Heard
 from nlu.grammar.patterns import said

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from nlu.dialogue.context import Context
+from nlu.dialogue.datasets import datasets_in
 from nlu.dialogue.describing import describe
-from nlu.dialogue.tables import datasets_in
 from nlu.facts import FETCH, RECIPIENTS, RECONCILE, about, of
 from nlu.grammar.patterns import Phrase, said
 from nlu.scene import Scene

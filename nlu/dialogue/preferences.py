@@ -3,7 +3,7 @@
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from nlu.dialogue.context import Gap
-from nlu.dialogue.tables import datasets_in
+from nlu.dialogue.datasets import datasets_in
 from nlu.facts import BY, MEASURE, SUMMARIZE, Fact, Slot, about, of, plugins_in
 from nlu.grammar.patterns import Phrase
 from nlu.scene import Scene

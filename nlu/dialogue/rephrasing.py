@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from nlu import facts as slots
 from nlu.dialogue.context import Context
+from nlu.dialogue.datasets import datasets_in
 from nlu.dialogue.followups import sold_in
-from nlu.dialogue.tables import datasets_in
 from nlu.facts import ASIDE, TEXT, Fact, about, of
 from nlu.grammar.classes import EFFECT, PERSON
 from nlu.grammar.hearing import Heard

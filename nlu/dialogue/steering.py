@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from nlu.dialogue import answers
 from nlu.dialogue.context import Context
+from nlu.dialogue.datasets import datasets_in
 from nlu.dialogue.deciding import Decider
 from nlu.dialogue.revising import may_name_its_time
-from nlu.dialogue.tables import datasets_in
 from nlu.dialogue.watching import is_watch
 from nlu.facts import MAIL, POST, RECIPIENTS, REMIND, TIME, TODAY, Fact, Slot, about, of, plugins_in, revised
 from nlu.grammar import steering as grammar

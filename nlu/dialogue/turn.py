@@ -1,6 +1,6 @@
 """One message in its conversation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from nlu import facts as slots
@@ -8,10 +8,10 @@ from nlu.dialogue import answers, inquiries, looking_back, rephrasing, revising,
 from nlu.dialogue.context import LIFETIME, Context
 from nlu.dialogue.deciding import Decider
 from nlu.dialogue.declining import NO_SIZES, declined, size_in, unheard_in
-from nlu.dialogue.followups import carried_on, follows, started_afresh
+from nlu.dialogue.followups import follows
 from nlu.dialogue.misgivings import misgivings, with_care
 from nlu.dialogue.relevance import is_request
-from nlu.dialogue.tables import of_the_data_at_hand
+from nlu.dialogue.requests import decided, requested, withdrawn
 from nlu.facts import DELIVERIES, HOLD, SOURCES, TIME, Fact, about, of, plugins_in, revised
 from nlu.grammar.conditions import supposing_in
 from nlu.grammar.controls import control_in
@@ -30,9 +30,6 @@ _NO_SUCH_RULE = (
 )
 _CORRECTS = "^ filler/stop* (sorry | instead | no/not stop) !also/add/cc* $"
 _AFTER_ALL = "^ that/earlier+ nevermind send/task/make $"
-_RESENDS = "again/then send $ | send corrected $"
-_AMENDS = "instead/also/add/cc"
-_FIGURES = (slots.PERIOD, slots.WHERE, slots.BY, slots.MEASURE, *SOURCES)
 
 
 @dataclass(frozen=True)
@@ -66,7 +63,7 @@ class Turn:
             facts = revising.bounded(context.facts, bound, self.scene)
             if facts is None:
                 return self._nothing("这个我没改成，它还是原来的样子。请把时间说完整，比如“改成每个工作日早上九点”。")
-        return self._decided(facts, context, set(DELIVERIES)) if facts else None
+        return decided(facts, context, self.decider, set(DELIVERIES)) if facts else None
 
     def _read(self, text: str, ticket: str) -> Reading:
         text, waits = without_waiting(text)
@@ -83,7 +80,7 @@ class Turn:
         if heard.sets_rule:
             return self._no_such_rule(text)
         if facts := steering.without_recipients(heard, self.context):
-            return self._decided(facts, self.context, set(DELIVERIES))
+            return decided(facts, self.context, self.decider, set(DELIVERIES))
         control = "schedules" if asks_for_the_list(text) else self._control(tokens, heard)
         if control == "unschedule" and changes(text):
             control = None if self.context.standing else "schedules"
@@ -102,7 +99,7 @@ class Turn:
             return self.decider.reading("control", self.context, control="schedules")
         if reading := self._value(tokens, heard):
             return reading
-        reading = replace(self, context=looking_back.revived(heard, self.context, self.scene))._request(heard, note)
+        reading = requested(heard, looking_back.revived(heard, self.context, self.scene), self.decider, note)
         if size := size_in(heard, is_request=reading is not None):
             return self._nothing(NO_SIZES.format(size), self.context.cleared())
         if reading and (unheard := unheard_in(heard, reading, self.context)):
@@ -112,7 +109,7 @@ class Turn:
         if reading := self._aside(tokens) or steering.as_last_resort(text, self.context, self.decider):
             return reading
         if heard.refuses and self.context.state in ("asked", "confirming", "holding"):
-            return replace(self._withdrawn(heard), answers=True)
+            return replace(withdrawn(heard, self.context, self.decider), answers=True)
         if (look := rephrasing.as_a_look(text, tokens, self.scene)) and (reading := self._look(look)):
             return reading
         if inquiries.asks_how_it_went(text, self.context):
@@ -120,7 +117,7 @@ class Turn:
         return declined(tokens, heard, self.context, self.decider, self.examples)
 
     def _look(self, order: str) -> Reading | None:
-        reading = replace(self, context=self.context.cleared())._request(self._hear(order))
+        reading = requested(self._hear(order), self.context.cleared(), self.decider)
         return replace(reading, text=f"我按“{order}”查的。") if reading and reading.decision == "run" else None
 
     def _hear(self, text: str) -> Heard:
@@ -160,7 +157,7 @@ class Turn:
             return None
         if gap and (label := answers.picked(gap, tokens)):
             if gap.options[label] is None:
-                return self._request(self._hear(label))
+                return requested(self._hear(label), context, self.decider)
             return self._filled([Fact(slot=gap.slot, options=(gap.options[label],), words=label)])
         if gap and gap.fact and gap.fact.options[1:] and gap.slot in slots.RECIPIENTS and answers.says_all(tokens):
             return self._filled([gap.fact.but(options=(name,)) for name in gap.fact.options])
@@ -212,8 +209,8 @@ class Turn:
         assert gap
         facts = [fact.but(job=gap.job, mode=gap.fact.mode if gap.fact else "set") for fact in facts]
         kept = [each for fact in self.context.facts for each in (facts if fact == gap.fact else [fact])]
-        return self._decided(
-            kept if gap.fact in self.context.facts else [*kept, *facts], self.context, {gap.slot.skill}
+        return decided(
+            kept if gap.fact in self.context.facts else [*kept, *facts], self.context, self.decider, {gap.slot.skill}
         )
 
     def _control(self, tokens: list[Token], heard: Heard) -> Control | None:
@@ -236,94 +233,3 @@ class Turn:
         if not control and again and not context.facts:
             return "retry"
         return control
-
-    def _request(self, heard: Heard, note: Sequence[Fact] = ()) -> Reading | None:
-        context, preferences = self.context, self.decider.preferences
-        if watching.is_watch(context.facts) and (reading := self._rule_change(heard)):
-            return reading
-        context = context.cleared() if watching.is_watch(context.facts) else context
-        heard = replace(heard, facts=of_the_data_at_hand(heard.facts, context.facts, self.scene))
-        carries_on = follows(heard, context, self.scene)
-        if not is_request(heard, follows=carries_on):
-            return None
-        if all(fact.slot == HOLD for fact in heard.facts) and heard.facts and not context.waiting:
-            return None  # 我先看看, when nothing is about to be sent
-        asked_for = {fact.slot.skill for fact in heard.facts if fact.slot != slots.CC and fact.mode != "drop"}
-        heard = replace(heard, facts=[*heard.facts, *(fact.but(job=heard.facts[-1].job) for fact in note)])
-        if carries_on and steering.adds_another(heard, context):
-            context = context.but(standing="", state="idle")
-            heard = replace(heard, facts=[fact.but(mode="set") if fact.slot == TIME else fact for fact in heard.facts])
-        if not carries_on:
-            fresh = context.cleared().but(standing=context.standing if steering.restates(heard, context) else "")
-            return self._decided(
-                preferences.applied(started_afresh(heard, context, self.scene), self.scene), fresh, asked_for
-            )
-        facts = carried_on(replace(heard, facts=preferences.applied(heard.facts, self.scene)), context, self.scene)
-        if heard.corrects:
-            preferences.learn_correction(context.facts, facts, self.scene)
-        if heard.phrase.has("redo/refresh/corrected | again make/fetch/tidy/summarize"):
-            context = context.but(started=[])
-        if of(heard.facts, TIME) and of(heard.facts, slots.Slot(slots.MAIL)) and not of(context.facts, TIME):
-            asked_for |= set(DELIVERIES)  # 以后每周一都这样发
-        elif (heard.corrects or of(heard.facts, slots.WHERE)) and heard.phrase.has(_RESENDS):
-            asked_for |= set(DELIVERIES)  # 不对，是按品类，重新发一份
-        elif not of(heard.facts, slots.TO, slots.GROUP):
-            asked_for -= set(DELIVERIES)
-        if of(heard.facts, TIME) and not about(context.facts, *DELIVERIES) and not of(facts, *slots.RECIPIENTS):
-            repeats = heard.phrase.has("recurring") or context.standing  # To this chat, as before.
-            facts = [fact for fact in facts if fact.slot != slots.Slot(slots.MAIL) or not repeats]
-        if context.standing and context.state == "started" and not _plainly_amends(heard):
-            facts = [*facts, Fact(slot=slots.ASIDE, doubt="这会改掉刚才定好的那件事", job=facts[-1].job)]
-        if context.state == "holding" and about(heard.facts, *DELIVERIES):
-            facts = [fact for fact in facts if fact.slot != HOLD or fact in heard.facts]
-        reading = self._decided(facts, context, asked_for)
-        return replace(reading, answers=context.waiting and (heard.corrects or context.state == "asked"))
-
-    def _rule_change(self, heard: Heard) -> Reading | None:
-        """发给李总 or 只看天猫, said of a rule. A question, or a request with a period or a text, is its own."""
-        context = self.context
-        if about(heard.facts, slots.REMIND) and not of(heard.facts, slots.WHO):
-            return None
-        if plugins_in(heard.facts) or heard.phrase.has("url/feed/amount/order/reconcile/who"):
-            return None
-        is_about_it = context.waiting or heard.corrects or heard.phrase.has(f"{_AMENDS}/only/except")
-        if not is_about_it or of(heard.facts, slots.PERIOD, slots.TEXT) or not is_request(heard, follows=True):
-            return None
-        kept = context.facts
-        if of(heard.facts, *slots.RECIPIENTS) and not context.gap and not heard.phrase.has("also/add"):
-            kept = [fact for fact in kept if fact.slot not in slots.RECIPIENTS or heard.refuses]
-        if of(heard.facts, TIME) and not of(kept, TIME):
-            kept = [*kept, Fact(slot=TIME, words="每天")]
-        return self.decider.decide(context.but(facts=carried_on(heard, context.but(facts=kept), self.scene)), set())
-
-    def _decided(self, facts: list[Fact], context: Context, asked_for: set[str]) -> Reading:
-        if context.gap:
-            self.decider.preferences.learn_name(context.gap, facts)
-        if _is_unconfirmed(facts, context):
-            facts = [*facts, Fact(slot=slots.ASIDE, doubt="其余照刚才说的", job=facts[-1].job)]
-        return self.decider.decide(context.but(facts=facts), asked_for)
-
-    def _withdrawn(self, heard: Heard) -> Reading:
-        """不用抄送了 changes an open request, and 别发了 ends it."""
-        drops = [fact for fact in heard.facts if fact.mode == "drop" and fact.slot.skill]
-        minor = all(fact.slot == slots.CC or fact.slot.skill in (slots.CLEAN, slots.SUMMARIZE) for fact in drops)
-        if not drops or not minor:
-            return self._nothing("好的，不做了。", self.context.cleared())
-        return self._decided(
-            [fact for fact in revised(self.context.facts, drops) if fact not in drops], self.context, set()
-        )
-
-
-def _plainly_amends(heard: Heard) -> bool:
-    """也发给李总 does. 京东的也看下 may be wanted only now."""
-    if all(fact.slot == slots.PERIOD for fact in heard.facts):
-        return False  # 改成月底 may say when, or which rows.
-    adds = heard.phrase.has(_AMENDS) and not of(heard.facts, *_FIGURES)
-    return heard.corrects or adds or heard.phrase.has("instead")
-
-
-def _is_unconfirmed(facts: list[Fact], context: Context) -> bool:
-    """A correction settles the doubt about what it corrects. It is no yes to the rest."""
-    if context.state != "confirming":
-        return context.state in ("interrupted", "declined")
-    return context.adopted or any(fact not in facts for fact in of(context.facts, slots.UNCLEAR, slots.ASIDE))
