@@ -1,6 +1,10 @@
 """Asks any OpenAI-compatible endpoint for a JSON object, in the form that the most providers accept."""
 
+import asyncio
 import json
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Literal
 
 from pydantic import Field, HttpUrl, JsonValue
@@ -10,7 +14,16 @@ from skills.settings import Secret, Section, scrubbed
 MAX_ANSWER_CHARACTERS = 50_000
 MASK = "***"
 
+PROBE_SECONDS = 5
+SLOW_SHARE = 0.2
+"""A failure that takes less of the time-out holds nobody up, and is not remembered."""
+
 Message = dict[str, str]
+
+PROBE = [
+    {"role": "system", "content": "只回答一个 JSON 对象。"},
+    {"role": "user", "content": '请回答 {"ok": true}'},
+]
 
 
 class LlmSettings(Section):
@@ -38,6 +51,41 @@ class Llm:
         key = (settings.api_key and settings.api_key.reveal()) or "none"
         self._client = AsyncOpenAI(base_url=str(settings.base_url), api_key=key, max_retries=0, timeout=None)
         self._completions: Any = self._client.chat.completions
+        self._probing: asyncio.Task[None] | None = None
+
+    @property
+    def is_out(self) -> bool:
+        """It has kept someone waiting in vain, and no probe has come back since."""
+        return self._probing is not None and not self._probing.done()
+
+    @asynccontextmanager
+    async def in_time(self) -> AsyncIterator[None]:
+        """Limits what is asked inside to `timeout`. During an outage it raises `LlmDown` at once."""
+        if self.is_out:
+            raise LlmDown("still out")
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(self.settings.timeout):
+                yield
+        except (LlmDown, TimeoutError):
+            if self._was_slow(began) and not self.is_out:
+                self._probing = asyncio.create_task(self._probe())
+            raise
+
+    def _was_slow(self, began: float) -> bool:
+        return time.monotonic() - began > SLOW_SHARE * self.settings.timeout
+
+    async def _probe(self) -> None:
+        """In the background, so that nobody waits to find out. The first is at once: one hard question is no outage."""
+        while True:
+            began = time.monotonic()
+            with suppress(LlmDown, TimeoutError):
+                async with asyncio.timeout(self.settings.timeout):
+                    await self.ask(PROBE)
+                return
+            if not self._was_slow(began):
+                return
+            await asyncio.sleep(PROBE_SECONDS)
 
     async def ask(self, messages: list[Message]) -> str:
         from openai import OpenAIError
@@ -56,6 +104,9 @@ class Llm:
             raise LlmDown("the answer is not a chat completion") from None
 
     async def close(self) -> None:
+        if self._probing:
+            self._probing.cancel()
+            await asyncio.wait([self._probing])
         await self._client.close()
 
 

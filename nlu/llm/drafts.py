@@ -1,6 +1,5 @@
 """Gets steps out of the LLM: checked, with dates from our own grammar, and with one chance to repair them."""
 
-import asyncio
 import json
 import re
 from collections.abc import Callable
@@ -60,7 +59,7 @@ class Drafter:
         """No steps if it has none, is too slow, or cannot give any that `check` accepts."""
         messages: list[Message] = [{"role": "system", "content": system}, {"role": "user", "content": request}]
         try:
-            async with asyncio.timeout(self._llm.settings.timeout):
+            async with self._llm.in_time():
                 for _ in range(2):
                     answer = await self._llm.ask(messages)
                     try:

@@ -7,6 +7,8 @@ from collections import deque
 
 from aiohttp import web
 
+from skills.llm import PROBE
+
 KEY = "sk-scripted-0123456789"
 MODEL = "scripted"
 
@@ -75,6 +77,9 @@ class ScriptedLlm:
         """Gives the answer to a request whose turn cannot be foreseen, or `None`."""
         self.accepted = set()
         """Provider-specific parameters that it takes."""
+        self.probe = '{"ok": true}'
+        """The answer to each question of whether it is back."""
+        self.probes = 0
 
     def will(self, *answers):
         self._answers.extend(answers)
@@ -87,6 +92,9 @@ class ScriptedLlm:
     def settings(self):
         return f'\n[llm]\nbase_url = "{self.url}"\napi_key = "${{LLM_API_KEY}}"\nmodel = "{MODEL}"\n'
 
+    def forget(self):
+        self._answers.clear()
+
     def settle(self):
         """Fails if a request was refused or an answer was never asked for, and starts afresh."""
         refused, unused = self.refused, list(self._answers)
@@ -98,9 +106,13 @@ class ScriptedLlm:
         if request.headers.get("Authorization") != f"Bearer {KEY}":
             return _error(401, "wrong key")
         body = await request.json()
-        self.requests.append(body)
         problem = _unportable(body, self.accepted)
-        answer = None if problem else self.standing(body["messages"][1]["content"])
+        if not problem and body["messages"] == PROBE:
+            self.probes += 1
+            answer = self.probe
+        else:
+            self.requests.append(body)
+            answer = None if problem else self.standing(body["messages"][1]["content"])
         if problem := problem or (not answer and not self._answers and f"unscripted: {body['messages'][1:]}"):
             self.refused.append(problem)
             return _error(400, problem)

@@ -1,10 +1,12 @@
 """The planner, through the real `openai` client and a scripted server."""
 
+import asyncio
+
 import pytest
 
 from skills.period import Period
 from tests.emulators.llm import KEY, hang_up, plan, raw, stall, trickle
-from tests.harness import free_port, step
+from tests.harness import free_port, step, until
 from tests.nlu.llm.desk import LAST_WEEK
 
 ODD = "帮我盘盘上周那摊子生意"
@@ -207,6 +209,30 @@ async def test_a_broken_server_costs_one_bounded_wait(open_desk, llm, fault):
     desk = open_desk(timeout=1 if fault in (stall, trickle) else 15)
     assert_asks_helpfully(await desk.say("老规矩走一波"))
     assert len(llm.requests) == 1
+
+
+async def test_an_outage_keeps_one_person_waiting_and_ends_by_itself(open_desk, llm, monkeypatch):
+    monkeypatch.setattr("skills.llm.PROBE_SECONDS", 0)
+    desk, llm.probe = open_desk(timeout=0.15), stall
+    llm.will(stall)
+    for _ in range(3):
+        assert_asks_helpfully(await desk.say(ODD))
+    assert len(llm.requests) <= 1
+    await asyncio.to_thread(until, lambda: llm.probes >= 2)
+    assert desk.llm.is_out
+
+    llm.probe = "{}"
+    await asyncio.to_thread(until, lambda: not desk.llm.is_out)
+    desk.llm.settings = desk.llm.settings.model_copy(update={"timeout": 15})
+    llm.forget()
+    llm.will(plan(FETCH))
+    assert (await desk.say(ODD)).decision == "run"
+
+
+async def test_a_quick_failure_is_no_outage(desk, llm):
+    llm.will(raw(500, "{}"), plan(FETCH))
+    assert_asks_helpfully(await desk.say(ODD))
+    assert ((await desk.say(ODD)).decision, llm.probes) == ("run", 0)
 
 
 async def test_a_dead_server_or_a_wrong_key_ends_in_a_question(open_desk, llm):
