@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from typing import NamedTuple
 
 from engine.breaker import Breakers
 from engine.catalog import Catalog
-from engine.events import Outcome, Outdated, Stuck
+from engine.events import HANDED_ON, Outcome, Outdated, Stuck
 from engine.gate import named
 from engine.nodes import Node, Roster
 from engine.run import Action, Run, StepRun
@@ -18,6 +18,8 @@ MAX_BATCH = 100
 BATCH_SECONDS = 0.01
 """Under load one job carries as many actions as have lately fitted into this time."""
 STALL_SECONDS = 3.0
+LACKING_SECONDS = 30.0
+"""For so long a node that lacked a step's file or secret gets no more such steps."""
 
 
 class Route(NamedTuple):
@@ -61,8 +63,8 @@ class Dispatcher:
         """By node id: what it has been given, and what only it can settle."""
         self._waiting: dict[Route, dict[str, Ticket]] = {}
         self._jobs: defaultdict[str, Counter[int]] = defaultdict(Counter)
-        self._lacking: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
-        """By dependency: the hosts and workspaces that turned out not to have its file or its secret."""
+        self._lacking: dict[tuple[str, str, str], float] = {}
+        """By dependency, host and workspace: until when its file or its secret is taken to be missing there."""
 
     def track(self, run: Run, step: StepRun) -> None:
         """Brings the tickets in line with a step that has changed."""
@@ -115,23 +117,34 @@ class Dispatcher:
     def learn(self, outcome: Outcome, now: float) -> None:
         """How long the skill takes, and whether what it depends on is up. What one node lacks, another may have."""
         ticket = self.tickets.get(outcome.action)
-        if ticket is None or ticket.action.kind != "run":
+        if ticket is None:
             return
-        route = ticket.route
+        route, diagnosis = ticket.route, outcome.diagnosis
+        if diagnosis and diagnosis.code in ("missing_file", "missing_variable"):
+            if self._hands_on(ticket, now):
+                outcome.diagnosis = diagnosis.model_copy(update={"code": HANDED_ON, "passing": True})
+            return
+        if ticket.action.kind != "run":
+            return
         self._seconds[route.skill] = 0.7 * self._seconds.get(route.skill, outcome.seconds) + 0.3 * outcome.seconds
-        diagnosis = outcome.diagnosis
-        here = {(node.host, node.workspace) for node in self._roster.online if node.id == ticket.holder}
         if diagnosis is None:
             self._breakers.succeeded(route.dependency)
-            self._lacking[route.dependency] -= here
-        elif diagnosis.code in ("missing_file", "missing_variable"):
-            self._lacking[route.dependency] |= here
-            if self._equipped(route):
-                outcome.diagnosis = diagnosis.model_copy(update={"passing": True})
-            else:
-                del self._lacking[route.dependency]  # It may turn up on any of them.
         elif diagnosis.passing and ticket.step.failures and diagnosis.code not in ("error", "crashed", "never_started"):
             self._breakers.failed_again(route.dependency, ticket.step.key, now)
+
+    def _hands_on(self, ticket: Ticket, now: float) -> bool:
+        """Notes the lack, and says whether there is a place left that this step has not just been to."""
+        route, action, nodes = ticket.route, ticket.action, self._roster.nodes.values()
+        earlier = (each for each in reversed(ticket.step.actions) if each.kind == action.kind and each.id != action.id)
+        passed = takewhile(lambda each: each.diagnosis and each.diagnosis.code == HANDED_ON, earlier)
+        holders = {ticket.holder, *(each.holder for each in passed)}
+        tried = {_site(route, node) for node in nodes if node.id in holders}
+        self._lacking |= dict.fromkeys(tried, now + LACKING_SECONDS)
+        untried = {_site(route, node) for node in self._capable(route)} - tried
+        if not self._equipped(route, now):
+            for site in untried or tried:
+                self._lacking.pop(site, None)  # It may have turned up there since.
+        return bool(untried)
 
     def _capable(self, route: Route) -> list[Node]:
         return [
@@ -142,9 +155,8 @@ class Dispatcher:
             and (route.employee is None or not node.employees or route.employee in node.employees)
         ]
 
-    def _equipped(self, route: Route) -> list[Node]:
-        lacking = self._lacking.get(route.dependency, ())
-        return [node for node in self._capable(route) if (node.host, node.workspace) not in lacking]
+    def _equipped(self, route: Route, now: float) -> list[Node]:
+        return [node for node in self._capable(route) if self._lacking.get(_site(route, node), 0) <= now]
 
     def assign(self, now: float) -> Iterator[tuple[Node, list[Ticket]]]:
         """Fills the free slots, oldest work first, and gives the jobs to push."""
@@ -163,7 +175,7 @@ class Dispatcher:
 
     def _next_job(self, route: Route, now: float) -> tuple[Node, list[Ticket]] | None:
         spec, waiting = self._catalog.specs.get(route.skill), self._waiting[route]
-        free = [node for node in self._equipped(route) or self._capable(route) if self.busy(node.id) < node.slots]
+        free = [node for node in self._equipped(route, now) or self._capable(route) if self.busy(node.id) < node.slots]
         if spec is None or not free:
             return None
         size = 1
@@ -226,3 +238,8 @@ class Dispatcher:
             for ticket in waiting.values():
                 if not ticket.step.stalled and now - ticket.action.queued_at > STALL_SECONDS:
                     yield Stuck(ticket.action.id, why)
+
+
+def _site(route: Route, node: Node) -> tuple[str, str, str]:
+    """Nodes of one workspace on one machine have the same files and secrets."""
+    return route.dependency, node.host, node.workspace

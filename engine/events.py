@@ -12,6 +12,8 @@ Status = Literal["succeeded", "not_done", "failed", "timeout"]
 Choice = Literal["approve", "reject", "retry", "skip", "done", "undo", "give_up", "cancel"]
 
 NEVER_STARTED = Diagnosis(code="never_started", message="这一步没有开始执行。", passing=True)
+HANDED_ON = "handed_on"
+"""The code of a try on a node that lacks a file or a secret, which another node may have."""
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ from typing import Any
 
 from engine.core.turn import Turn
 from engine.events import (
+    HANDED_ON,
     NEVER_STARTED,
     Assigned,
     Claimed,
@@ -261,7 +262,7 @@ def _retry(turn: Turn, step: StepRun, diagnosis: Diagnosis) -> None:
 
 def _backoff(turn: Turn, step: StepRun, diagnosis: Diagnosis) -> float | None:
     """Counts the failure, and gives the seconds to the next try if there is one."""
-    if diagnosis.code == NEVER_STARTED.code:
+    if diagnosis.code in (NEVER_STARTED.code, HANDED_ON):
         return 0
     delays: tuple[float, ...] = RETRIES_UNATTENDED if turn.run.unattended else RETRIES_ATTENDED
     if diagnosis.code == PAGE_TIMEOUT and not turn.run.unattended:

@@ -1,4 +1,4 @@
-"""Which node may join, and what an open breaker lets through."""
+"""Which node may join, what an open breaker lets through, and where a step goes that one node cannot do."""
 
 from types import SimpleNamespace
 
@@ -7,10 +7,11 @@ import pytest
 from engine.breaker import PROBE_SECONDS
 from engine.catalog import Catalog
 from engine.dispatch import Dispatcher
-from engine.events import Outcome
+from engine.events import Assigned, Claimed, Decided, Outcome, Reported
 from engine.nodes import Roster
 from engine.plan import Refused
 from engine.protocol import Hello
+from skills.settings import MissingVariable
 from skills.workspace import Workspace
 from tests.engine.desk import PASSING, Desk, pay
 from tests.harness import step
@@ -18,8 +19,8 @@ from tests.harness import step
 CATALOG = Catalog([pay.spec])
 
 
-def join(roster, host):
-    hello = Hello(name="a", host=host, ledger="1", session=host * 32, slots=9, skills=[pay.spec])
+def join(roster, host, name="a"):
+    hello = Hello(name=name, host=host, ledger="1", session=host * 32, slots=9, skills=[pay.spec])
     node = roster.join(SimpleNamespace(put=lambda *_, **__: None), hello, None, 0)
     roster.mark(node.id, "online", 0)
     return node
@@ -45,3 +46,67 @@ def test_steps_that_always_fail_do_not_starve_a_sound_one():
         dispatcher.learn(Outcome(each.live.id, "not_done", diagnosis=PASSING), 0)
     probes = [[each.step.id for _, job in dispatcher.assign(n * PROBE_SECONDS) for each in job] for n in range(3)]
     assert probes == [[], ["s0"], ["s6"]]
+
+
+class Office:
+    """Nodes on machines of their own, of which only those in `equipped` have the secret."""
+
+    def __init__(self, names, equipped):
+        roster = Roster(Workspace(), CATALOG)
+        for name in names:
+            join(roster, name, name)
+        self.dispatcher, self.equipped, self.now = Dispatcher(CATALOG, roster), equipped, 1.0
+
+    def pay(self):
+        """The nodes that a new step visits without any time passing."""
+        self.desk = Desk(step("s", "pay"))
+        return self.visits()
+
+    def visits(self):
+        desk, only, names = self.desk, self.desk.run.steps[0], ""
+        while only.live:
+            self.dispatcher.track(desk.run, only)
+            [(node, _)] = self.dispatcher.assign(self.now)
+            names, action = names + node.name, only.live.id
+            assert len(names) < 20
+            fault = None if node.name in self.equipped else MissingVariable("KEY").diagnosis
+            outcome = Outcome(action, "not_done" if fault else "succeeded", diagnosis=fault)
+            self.dispatcher.learn(outcome, self.now)
+            desk.tell(Assigned(action, node.name, node.id), Claimed(action, node.id), Reported(node.id, outcome))
+            desk.tell()
+        self.dispatcher.track(desk.run, only)
+        return names
+
+
+def test_a_node_that_lacked_a_secret_is_spared_for_a_while_and_then_gets_work_again():
+    office = Office("ab", equipped="b")
+    assert [office.pay() for _ in range(3)] == ["ab", "b", "b"]
+    office.now, office.equipped = office.now + 60, "ab"
+    assert [office.pay() for _ in range(3)] == ["a", "b", "a"]
+
+
+def test_handing_a_step_on_uses_up_no_retry():
+    office = Office("abcdefg", equipped="g")
+    assert (office.pay(), office.desk.run.state) == ("abcdefg", "completed")
+
+
+def test_a_secret_that_was_moved_is_found_at_once():
+    office = Office("ab", equipped="b")
+    office.pay()
+    office.equipped = "a"
+    assert (office.pay(), office.desk.run.state) == ("ba", "completed")
+
+
+def test_what_no_node_has_goes_to_a_person_whose_retry_looks_everywhere_again():
+    office = Office("abc", equipped="")
+    assert (office.pay(), office.desk.run.steps[0].diagnosis.code) == ("abc", "missing_variable")
+    office.equipped = "b"
+    office.desk.tell(Decided("retry", "me", office.desk.hold.id))
+    assert (office.visits()[-1], office.desk.run.state) == ("b", "completed")
+
+
+def test_an_undo_is_handed_on_too():
+    office = Office("ab", equipped="a")
+    office.pay()
+    office.desk.tell(Decided("undo", "me"))
+    assert (office.visits(), office.desk.run.steps[0].state) == ("ba", "undone")
