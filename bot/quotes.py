@@ -27,7 +27,8 @@ class Quoted:
 
 
 def _squeezed(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text.removeprefix("【补发】"))
+    """A channel shows the @ in a web address as %40."""
+    return re.sub(r"[\W_]+", "", text.removeprefix("【补发】").replace("%40", ""))
 
 
 def find_quoted(connection: sa.Connection, chat: str, quote: Quote) -> Quoted | None:

@@ -8,6 +8,8 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 
+from bot.channels import links
+
 Size = Callable[[str], int]
 """The bytes that a plain text takes on the wire, at least one for each character."""
 
@@ -21,19 +23,21 @@ _ENTITY = re.compile(r"&(?=#?\w+;)", re.ASCII)
 _BLOCK_START = re.compile(r"\d{1,9}(?=[.)](?:\s|$))|(?=[#>]|[-+](?:\s|$)|[-=:|][-=:|\s]*$)")
 # Clients make links of bare addresses after the markdown has been read, so no escape would help there.
 _LINK_OR_MENTION = re.compile(r":(?=//)|www(?=\.)|(?<![a-z0-9])@|@(?![a-z0-9])", re.IGNORECASE)
-_ESCAPED = re.compile(r"\\([\\`*\[\]_~.)#>+=:|-])|&lt;|&amp;")
+_ESCAPED = re.compile(
+    r"\\([\\`*\[\]_~.)#>+=:|!-])|&lt;|&amp;|\[((?i:https?://|www\.)(?:[^\s\\\[\]]|\\.)+)\]\([^\s()]+\)"
+)
 _ENTITIES = {"&lt;": "<", "&amp;": "&"}
 
 
 def escape(text: str, line_break: str = "\n") -> str:
-    """Markdown in which nothing is markup, a link or a mention. `line_break` is the platform's way to end a line."""
+    """Markdown whose only markup is a web address that links to itself. `line_break` is the platform's own."""
     return line_break.join(map(_escape, text.splitlines()))
 
 
 def unescape(markdown: str) -> str:
     """What `escape` was given, for when a platform quotes our own message back."""
     text = "\n".join(line.strip(" ") for line in markdown.splitlines())
-    text = _ESCAPED.sub(lambda match: match[1] or _ENTITIES[match[0]], text)
+    text = _ESCAPED.sub(lambda match: match[1] or _ENTITIES.get(match[0]) or unescape(match[2]), text)
     return text.replace(_INVISIBLE, "").replace(_FIXED_SPACE, " ")
 
 
@@ -61,14 +65,22 @@ def _escape(line: str) -> str:
     words = line.strip()
     indent = len(line) - len(line.lstrip()) if words else 0
     # One underscore inside a word, or one tilde, has nothing to pair with.
-    words = (_PAIRED_MARKUP if words.count("_") > 1 else _ALWAYS_MARKUP).sub(r"\\\g<0>", words)
-    if words.count("~") > 1:
-        words = words.replace("~", r"\~")
-    words = _ENTITY.sub("&amp;", words).replace("<", "&lt;")
-    if start := _BLOCK_START.match(words):
-        words = f"{start[0]}\\{words[start.end() :]}"
+    markup = _PAIRED_MARKUP if words.count("_") > 1 else _ALWAYS_MARKUP
+    tilde = r"\~" if words.count("~") > 1 else "~"
+
+    def literal(text: str) -> str:
+        return _ENTITY.sub("&amp;", markup.sub(r"\\\g<0>", text).replace("~", tilde)).replace("<", "&lt;")
+
+    shown = ""
+    for before, address in links.split(words):
+        shown += _LINK_OR_MENTION.sub(rf"\g<0>{_INVISIBLE}", literal(before))
+        if address:
+            shown = shown[:-1] + r"\!" if shown.endswith("!") else shown  # It would make the link an image.
+            shown += f"[{literal(address)}]({_ENTITY.sub('&amp;', links.target(address))})"
+    if start := _BLOCK_START.match(shown):
+        shown = f"{start[0]}\\{shown[start.end() :]}"
     # Ordinary spaces would be dropped, or would start a code block.
-    return _FIXED_SPACE * indent + _LINK_OR_MENTION.sub(rf"\g<0>{_INVISIBLE}", words)
+    return _FIXED_SPACE * indent + shown
 
 
 def _unless_blank(lines: list[str]) -> Iterator[str]:

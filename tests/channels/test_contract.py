@@ -173,12 +173,20 @@ async def test_a_card_closed_without_a_click_still_tells_its_outcome(site):
 
 @ONLY_PLATFORMS
 async def test_text_never_becomes_markup(site):
-    text = "# 标题\n**粗** [点我](https://example.com) <font color=red>红</font>\n> <@boss> @all\n|a|b|\n|-|-|"
+    text = "# 标题\n**粗** [点我](dingtalk://example.com) <font color=red>红</font>\n> <@boss> @all\n|a|b|\n|-|-|"
     await site.post(text=text)
     await site.post(text=text, buttons=BUTTONS, card="c7")
     for message in (await site.shown())[:2]:
         assert message.text.endswith(text)
         assert not message.markup
+
+
+@ONLY_PLATFORMS
+async def test_a_web_address_can_be_clicked_and_copied(site):
+    address = "https://example.com/a_b/c_d.html?x=1&y=2"
+    await site.post(text=f"原文：{address}。")
+    await site.post(text=f"读 {address} 吗？", buttons=BUTTONS, card="c7")
+    assert [message.links for message in await site.shown()] == [[(address, address)]] * 2
 
 
 @ONLY_PLATFORMS

@@ -137,7 +137,7 @@ async def test_a_webhook_group(wecom, tmp_path):
         file = bot.file("九月 销售.xlsx", b"PK table")
         await bot.send("wecom:通知群", text=text, files=[file], mentions=["wecom:li", "web:wang"])
         first, second, attached = wecom.messages("通知群")
-        assert (first.text + second.text, first.markup) == (text, [])
+        assert (first.text + second.text, first.markup) == (text, ["bare_link"])
         assert (first.mentioned, second.mentioned, attached.files) == (["li"], [], [("九月 销售.xlsx", b"PK table")])
         for _ in range(17):
             await bot.send("wecom:通知群", text="通知")

@@ -2,14 +2,14 @@
 
 import re
 
-from bot.channels import plain
+from bot.channels import links, plain
 
 REPEAT_MARK_BYTES = 24
 """Room for what the outbox puts before a repeated send."""
 
 _LINE_BREAK = "  \n"
 # Even in plain text, WeCom makes a link of `<a href>` or a bare address, and a mention of `<@userid>`.
-_LIVE = re.compile(r"<(?=[a-z/@])|:(?=//)|www(?=\.)|(?<![a-z0-9])@", re.IGNORECASE)
+_LIVE = re.compile(r"<(?=[a-z/@]|$)|:(?=//)|www(?=\.)|(?<![a-z0-9])@|@(?![a-z0-9])", re.IGNORECASE)
 
 
 def markdown(text: str) -> str:
@@ -17,7 +17,8 @@ def markdown(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    return _LIVE.sub("\\g<0>\u200b", text)
+    """Only web addresses stay live, and the client links each to itself."""
+    return "".join(_LIVE.sub("\\g<0>\u200b", words) + address for words, address in links.split(text))
 
 
 def markdown_pieces(text: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from tests.emulators.dingtalk.chats import render
+from tests.emulators.dingtalk.chats import BARE_LINK, render
 from tests.emulators.wecom.state import Refusal
 
 _LIVE_IN_TEXT = {"mention": r"<@\w+>", "link": r"<a\s", "bare_link": r"[a-z]://\S|www\.\S"}
@@ -20,6 +20,8 @@ class Message:
     source: str = ""
     markup: list[str] = field(default_factory=list)
     """Whatever was shown as more than plain text."""
+    links: list[tuple[str, str]] = field(default_factory=list)
+    """Each link's label and target."""
     files: list[tuple[str, bytes]] = field(default_factory=list)
     is_image: bool = False
     actions: list[dict] = field(default_factory=list)
@@ -92,4 +94,5 @@ class Chats:
 
 def _plain(text):
     markup = [name for name, pattern in _LIVE_IN_TEXT.items() if re.search(pattern, text, re.IGNORECASE)]
-    return {"text": text.replace("\u200b", ""), "source": text, "markup": markup}
+    links = [(each, each) for each in BARE_LINK.findall(text)]
+    return {"text": text.replace("\u200b", ""), "source": text, "markup": markup, "links": links}
