@@ -33,6 +33,8 @@ class Upload(BaseModel, frozen=True):
     date: str | None
     measures: list[str]
     dimensions: dict[str, list[str]]
+    cells: File | None = None
+    """What parsing it gave, if that was slow."""
 
     @property
     def fetch(self) -> Step:
@@ -45,7 +47,8 @@ class Upload(BaseModel, frozen=True):
         if not self.is_read_by(step):
             return step
         params = {name: value for name, value in step.params.items() if name != "dataset"}
-        return step.model_copy(update={"skill": "data.read", "params": params | {"file": self.file.model_dump()}})
+        files = self.model_dump(include={"file", "cells"}, exclude_none=True)
+        return step.model_copy(update={"skill": "data.read", "params": params | files})
 
 
 def as_known(workspace: Workspace, learned: Learned, upload: Upload | None) -> Workspace:
@@ -102,10 +105,16 @@ class Sources:
 
     async def read(self, file: File, now: float) -> Upload:
         """Raises `Refused` with the reason that the file cannot be used."""
-        step = Step(id="read", skill="data.read", params={"file": file.model_dump()})
+        step = Step(id="read", skill="data.read", params={"file": file.model_dump(), "keep_cells": True})
         table = Table.model_validate(await run_silently(self._engine, step, "读文件", READ_SECONDS))
         values = _sayable(table.values)
         dimensions = {name: values.get(name, []) for name in table.dimensions}
         return Upload(
-            file=file, used_at=now, summary=table.text, date=table.date, measures=table.measures, dimensions=dimensions
+            file=file,
+            used_at=now,
+            summary=table.text,
+            date=table.date,
+            measures=table.measures,
+            dimensions=dimensions,
+            cells=next(iter(table.files), None),
         )

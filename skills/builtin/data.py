@@ -28,12 +28,19 @@ def fetch(
 
 @skill("data.read", effect="none")
 def read(
-    ctx: Context, file: File, period: Period | None = None, where: Where | None = None, exclude: Where | None = None
+    ctx: Context,
+    file: File,
+    period: Period | None = None,
+    where: Where | None = None,
+    exclude: Where | None = None,
+    keep_cells: Annotated[bool, Field(description="留下解析结果")] = False,
+    cells: Annotated[File | None, Field(description="上次的解析结果")] = None,
 ) -> Table:
     """读表格"""
     from skills.builtin.tables import fetching
 
-    return fetching.read(ctx, file, fetching.Request(PurePath(file.name).stem, period, where, exclude))
+    request = fetching.Request(PurePath(file.name).stem, period, where, exclude)
+    return fetching.read(ctx, file, request, cells, keep=keep_cells)
 
 
 @skill("data.rows", effect="none")

@@ -6,9 +6,8 @@ from datetime import date, time
 import polars as pl
 
 from skills.builtin.formula import Formula
-from skills.builtin.tables import balances, basis, cells, filters, freshness, masking, overlap, periods, stored
+from skills.builtin.tables import balances, basis, cells, filters, freshness, masking, overlap, parsed, periods, stored
 from skills.builtin.tables.balances import levels
-from skills.builtin.tables.files import read_exports
 from skills.builtin.tables.filters import Filter
 from skills.builtin.tables.grid import PART, Source, visible
 from skills.builtin.tables.infer import inferred
@@ -48,9 +47,10 @@ def fetch(ctx: Context, request: Request) -> Table:
     return table_of(ctx, request, config, read_source(ctx.folder, request.name, config, windows, since))
 
 
-def read(ctx: Context, file: File, request: Request) -> Table:
-    source = read_exports({ctx.open(file): file.name}, None, [], None)
-    return table_of(ctx, request, DatasetConfig(source=file.name), source)
+def read(ctx: Context, file: File, request: Request, known: File | None, *, keep: bool) -> Table:
+    recalled = parsed.recall(ctx, file, known) if known else None
+    source, kept = (recalled, []) if recalled else parsed.parse(ctx, file, keep=keep)
+    return table_of(ctx, request, DatasetConfig(source=file.name), source).model_copy(update={"files": kept})
 
 
 def dimension_values(records: Records, config: DatasetConfig, more: Filter) -> Filter:
