@@ -80,6 +80,10 @@ class Access:
         for limit in limits:
             if not self.may_ask(origin, limit):
                 raise Refused(f"{_spelled(limit)}有权限限制，你在这里不能使用。需要的话请找管理员。", "forbidden")
+            for name in origin.publishers:
+                if not self.may_receive(name, [limit]):
+                    why = f"{_spelled(limit)}有权限限制，{name}发布的流程不能用它。请有权限的管理员来发布这个流程。"
+                    raise Refused(why, "forbidden")
 
     def check_exits(self, limits: Iterable[str], recipients: list[str], groups: list[str]) -> None:
         for limit in limits:

@@ -13,7 +13,7 @@ from engine.core.turn import Child, Clearance, Consent
 from engine.database import STORE_ERRORS
 from engine.gate import Gate, Lookup, named, sources
 from engine.periods import with_dates
-from engine.plan import MAX_STEPS, Ref, Refused, Step
+from engine.plan import MAX_STEPS, Origin, Ref, Refused, Step
 from engine.restores import Restore
 from engine.run import Run, StepRun, Terms
 from skills.builtin.signatures import PLAN_REST
@@ -108,7 +108,9 @@ class Clearing:
         if workflow := self._gate.catalog.workflows.get(spec.name):
             assert clearance.terms
             scope = {"params": workflow.defaults | clearance.terms.params}
-            steps = self._gate.admit_steps(workflow.steps, run.origin, to_chat=run.origin.chat is not None)
+            clearance.terms.publisher, inside = workflow.publisher, _origin_at(run, step).within(workflow.publisher)
+            self._access.check_asker(inside, clearance.limits)
+            steps = self._gate.admit_steps(workflow.steps, inside, to_chat=run.origin.chat is not None)
             clearance.children = [Child(each.renamed(f"{step.id}/"), scope) for each in steps]
         clearance.plans_the_rest = spec.name == PLAN_REST.name
         return clearance
@@ -149,7 +151,7 @@ class Clearing:
     def _clear_call(
         self, run: Run, step: StepRun, spec: SkillSpec, variables: dict[str, Any], inherited: list[str], pinned: Any
     ) -> Clearance:
-        plan = step.plan
+        plan, origin = step.plan, _origin_at(run, step)
         params: dict[str, Any] = dict(plan.params)
         flowing: dict[str, Any] = {}
         for param in spec.params:
@@ -165,16 +167,17 @@ class Clearing:
         if gone := next((file for file in files_in(flowing) if not self.is_kept(file)), None):
             raise Refused(f"「{gone.name}」过了保留期，已经清理掉了。请重新说一遍要什么。", "nothing")
         params = self._dated(run, spec, params)
-        limits = self._gate.check_call(spec, params, list(flowing), inherited, run.origin)
+        limits = self._gate.check_call(spec, params, list(flowing), inherited, origin)
         terms = Terms(params | flowing, spec.version, spec.effect, spec.can_verify, spec.can_undo, plan.node)
         for name in named(spec, params, "dataset"):
             terms.node = terms.node or self._workspace.datasets[name].node
-            if self._may_unmask(run, name):
+            if self._may_unmask(run, origin, name):
                 terms.unmasked = True
                 limits.append(f"unmasked:{name}")
         pin = pinner(run, params, pinned) if (pinner := self._pinners.get(spec.name)) else None
         if pin:
             limits = sorted({*limits, *pin.limits})
+            self._access.check_asker(Origin(publishers=origin.publishers), pin.limits)
         pinned, lines, least = (pin.value, pin.lines, pin.approvals) if pin else (None, None, 0)
         consents = consents_for(self._gate, run.origin, spec, terms.params, limits, pinned, lines, least)
         if spec.effect != "none":
@@ -203,10 +206,12 @@ class Clearing:
         outputs = (output for each in found for output in (each.output or () if each.plan.for_each else [each.output]))
         return [output for output in outputs if output is not None]
 
-    def _may_unmask(self, run: Run, dataset: str) -> bool:
+    def _may_unmask(self, run: Run, origin: Origin, dataset: str) -> bool:
         """Only if everyone that the run can reach may see personal details whole."""
-        limit, origin = [f"unmasked:{dataset}"], run.origin
-        if not self._workspace.datasets[dataset].unmasked_for or not self._access.may_receive(origin.person, limit):
+        limit, people = [f"unmasked:{dataset}"], [origin.person, *filter(None, [origin.author]), *origin.publishers]
+        if not self._workspace.datasets[dataset].unmasked_for:
+            return False
+        if not all(self._access.may_receive(each, limit) for each in people):
             return False
         for step in run.steps:
             spec = self._gate.catalog.get(step.plan.skill)
@@ -227,6 +232,15 @@ class Clearing:
 
     def review(self, run: Run, steps: list[Step], replaced: list[StepRun]) -> tuple[list[Step], list[str]]:
         return proposals.review(self._gate, run, steps, replaced)
+
+
+def _origin_at(run: Run, step: StepRun) -> Origin:
+    """With the publishers of the workflows that the step is in."""
+    origin = run.origin
+    while step.parent:
+        step = run.by_id[step.parent]
+        origin = origin.within(step.terms.publisher if step.terms else None)
+    return origin
 
 
 def _holds(condition: str | None, variables: dict[str, Any]) -> bool:

@@ -132,7 +132,9 @@ class Gate:
         if workflow := self.catalog.workflows.get(spec.name):
             if depth >= MAX_NESTING:
                 raise Refused(f"工作流 {spec.name} 调用了自己，或者嵌套超过了 {MAX_NESTING} 层。", "too_large")
-            self.admit_steps(workflow.steps, origin, depth=depth + 1)
+            inside = origin.within(workflow.publisher)
+            self.access.check_asker(inside, limits)
+            self.admit_steps(workflow.steps, inside, depth=depth + 1)
         _check_computed_recipients(step, spec, known)
         made_from = [self._source(ref, known) for refs in step.inputs.values() for ref in refs]
         made_from += [each for text in step.expressions.values() for each in _used_by(text, step, known)]

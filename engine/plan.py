@@ -78,6 +78,8 @@ class Origin(BaseModel, frozen=True):
     """A contact's name, or the account of someone who is no contact. `None` is the holder of the admin token."""
     author: str | None = None
     """Who published the rule that started it. It may use nothing that they may not."""
+    publishers: tuple[str, ...] = Field((), exclude=True)
+    """Of the workflows around the step that is being checked. They bound it as `author` does."""
     account: str | None = None
     chat: str | None = None
     text: str = ""
@@ -95,6 +97,10 @@ class Origin(BaseModel, frozen=True):
     """The standing approvals of its schedule."""
     limits: tuple[str, ...] = ()
     """Those of the event that started it, such as `dataset:工资`. Every step inherits them."""
+
+    def within(self, publisher: str | None) -> "Origin":
+        """For the steps of a workflow that this person published."""
+        return self if publisher is None else self.model_copy(update={"publishers": (*self.publishers, publisher)})
 
 
 class Refused(Exception):

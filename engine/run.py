@@ -63,6 +63,8 @@ class Terms:
     can_undo: bool = False
     node: str | None = None
     unmasked: bool = False
+    publisher: str | None = None
+    """Of a workflow, as it was when its steps were laid out."""
 
 
 @dataclass(slots=True)

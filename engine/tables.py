@@ -94,4 +94,5 @@ versions = sa.Table(
     sa.Column("at", sa.Double, nullable=False),
     sa.Column("person", Words),
     sa.Column("text", Words, nullable=False),
+    sa.Column("publisher", Words),
 )

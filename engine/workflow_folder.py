@@ -1,12 +1,15 @@
 """The workflows in force. Their texts are kept in a file, so that a broken one's last version outlasts a restart."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+from engine import versions
 from engine.document_folder import DocumentFolder, serving
 from engine.documents import Document, DocumentError
+from engine.store import Tx
 from engine.workflows import Workflow, workflow_in
 from skills.saving import save_text
 
@@ -17,6 +20,11 @@ class WorkflowFolder:
         self._memory = memory
         self._serving: dict[str, Workflow] = {}
         self._kept: dict[str, str] = {}
+
+    @property
+    def serving(self) -> Mapping[str, Workflow]:
+        """By file name."""
+        return self._serving
 
     def recall(self) -> None:
         with suppress(OSError, ValueError):
@@ -39,3 +47,11 @@ class WorkflowFolder:
             save_text(self._memory, json.dumps(texts))
             self._kept = texts
         return list(self._serving.values()), list(map(str, faults.values()))
+
+
+def with_publisher(tx: Tx, workflow: Workflow, earlier: Workflow | None) -> Workflow:
+    """`earlier` is what its file held before. A new name lifts no limit."""
+    name, text = workflow.name, workflow.document.text
+    if earlier and earlier.name != name:
+        versions.keep(tx, "workflow", name, text, with_publisher(tx, earlier, None).publisher)
+    return replace(workflow, publisher=versions.publisher_of(tx.sql, "workflow", name, text))

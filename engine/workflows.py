@@ -23,6 +23,8 @@ class Workflow:
     defaults: dict[str, JsonValue]
     on_failure: OnFailure
     document: Document = field(compare=False)
+    publisher: str | None = None
+    """It may use nothing that they may not, whoever calls it. An edit by hand keeps it."""
 
     @property
     def name(self) -> str:

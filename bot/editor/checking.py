@@ -64,9 +64,9 @@ def _step_at(document: Document, key: tuple[int | str, ...]) -> str | None:
     return None
 
 
-def workflow_faults(gate: Gate, workflow: Workflow) -> list[Fault]:
+def workflow_faults(gate: Gate, publisher: str | None, workflow: Workflow) -> list[Fault]:
     """Whatever would stop anyone. The rights of whoever calls it are checked when they do."""
-    spec, origin, faults = workflow.spec, Origin(), []
+    spec, origin, faults = workflow.spec, Origin().within(publisher), []
     names = [param.name for param in spec.params]
     defaults = {name: value for name, value in workflow.defaults.items() if value is not None}
     try:

@@ -15,6 +15,7 @@ from engine.documents import DocumentError, text_in
 from engine.engine import Engine
 from engine.plan import Refused
 from engine.store import Tx
+from engine.workflow_folder import with_publisher
 from engine.workflows import Workflow, workflow_in
 from skills.saving import save_text
 
@@ -63,15 +64,20 @@ class Library:
         raise Refused(f"没有叫 {name} 的流程。", "not_found")
 
     async def keep_hand_edits(self) -> None:
+        def keep(tx: Tx) -> None:
+            in_force = {each.path.name: each for each in self._engine.catalog.workflows.values()}
+            for workflow in found:
+                publisher = with_publisher(tx, workflow, in_force.get(workflow.path.name)).publisher
+                versions.keep(tx, "workflow", workflow.name, workflow.document.text, publisher)
+
         async with self._changing:
-            texts = {name: entry.text for name, entry in (await self.entries()).items() if entry.workflow}
-            if texts:
-                await self._store.write(lambda tx: [versions.keep(tx, "workflow", *each) for each in texts.items()])
+            if found := [entry.workflow for entry in (await self.entries()).values() if entry.workflow]:
+                await self._store.write(keep)
 
     async def publish(self, name: str, publication: Publication, person: str | None) -> int:
         """The number of the version, which is then in force. Raises `DocumentError` or `Refused`."""
         workflow = await publication.read(workflow_in)
-        if faults := await self._store.write(lambda _: workflow_faults(self._engine.gate, workflow)):
+        if faults := await self._store.write(lambda _: workflow_faults(self._engine.gate, person, workflow)):
             raise Refused(" ".join(map(str, faults[:5])))
         async with self._changing:
             entries = await self.entries()
@@ -83,10 +89,8 @@ class Library:
             check_unchanged(name, old.text if old else None, publication.base)
             if old:
                 await self._store.write(lambda tx: versions.keep(tx, "workflow", new_name, old.text))
-            await asyncio.to_thread(self._write, name, old, publication)
-            number = await self._store.write(
-                lambda tx: versions.keep(tx, "workflow", new_name, publication.text, person)
-            )
+            async with versions.publishing(self._store, "workflow", new_name, publication.text, person) as number:
+                await asyncio.to_thread(self._write, name, old, publication)
             await self._reload()
         return number
 

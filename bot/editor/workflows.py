@@ -118,8 +118,9 @@ class Workflows(Service):
     @route("POST", "/api/editor/workflows/check", body=Text)
     async def check(self, request: web.Request) -> web.Response:
         """Take a workflow's text through the gate, and give each fault with its step."""
-        body, gate = Text.model_validate_json(await request.read()), self._engine.gate
-        return as_json({"faults": await located(body, workflow_in, partial(workflow_faults, gate), self._store)})
+        body = Text.model_validate_json(await request.read())
+        check = partial(workflow_faults, self._engine.gate, request[CALLER].person)
+        return as_json({"faults": await located(body, workflow_in, check, self._store)})
 
     @route("POST", "/api/editor/workflows/trial", body=WorkflowTrial)
     async def dry_run(self, request: web.Request) -> web.Response:

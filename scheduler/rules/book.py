@@ -26,7 +26,7 @@ from skills.saving import save_text
 from skills.values import portable_name
 
 _texts = engine_tables.versions
-_IN_FORCE = sa.select(*tables.rules.c["file", "version"], *_texts.c["text", "person"]).where(
+_IN_FORCE = sa.select(*tables.rules.c["file", "version"], *_texts.c["text", "publisher"]).where(
     _texts.c.kind == "rule", _texts.c.name == tables.rules.c.name, _texts.c.number == tables.rules.c.version
 )
 
@@ -77,8 +77,9 @@ class Book:
             file = self.files.get(rule.name) or self._new_file(rule.name)
             if replacing is not None and file in self.problems:
                 raise Refused(f"rules/{file} 被人直接改过，还没有生效。请先看看那个文件。", "conflict")
-            await asyncio.to_thread(_save, self.folder / file, text, is_refused=file in self.problems)
-            await self._refresh(person)
+            async with versions.publishing(self._engine.store, "rule", rule.name, text, person):
+                await asyncio.to_thread(_save, self.folder / file, text, is_refused=file in self.problems)
+            await self._refresh(person, rule.name if current and current.publisher != person else None)
             if problem := self.problems.get(file):
                 raise Refused(problem, "invalid_rule")
             return self.rules.by_name[rule.name]
@@ -112,7 +113,7 @@ class Book:
             if not (kept := versions.find(connection, "rule", name, number)):
                 raise DocumentError(name, f"没有第 {number} 版。")
             rule = rule_in(Document(name, kept.text))
-            self._earlier[name, number] = replace(rule, version=number, publisher=kept.person)
+            self._earlier[name, number] = replace(rule, version=number, publisher=kept.publisher)
         return self._earlier[name, number]
 
     def _check_right(self, rule: Rule, person: str | None) -> None:
@@ -128,9 +129,10 @@ class Book:
         if rule.enabled:
             check_rule(self._engine, rule, self.limits_of(rule))
 
-    async def _refresh(self, person: str | None) -> None:
+    async def _refresh(self, person: str | None, taken_over: str | None = None) -> None:
+        """`taken_over` names a rule that has a new publisher, although its text may be the same."""
         self._found = await asyncio.to_thread(self._reader.read)
-        await self._engine.store.write(partial(self._follow_files, person=person))
+        await self._engine.store.write(partial(self._follow_files, person=person, taken_over=taken_over))
         if untold := [problem for problem in self.problems.values() if problem not in self._told]:
             await self._engine.store.write(partial(self._tell, untold))
         self._told = set(self.problems.values())
@@ -141,20 +143,20 @@ class Book:
 
     def _restore(self, tx: Tx) -> None:
         rules = {}
-        for file, version, text, person in tx.sql.execute(_IN_FORCE):
+        for file, version, text, publisher in tx.sql.execute(_IN_FORCE):
             found = self._found.get(file)
             with suppress(DocumentError):  # Its file is refused as well, and that is told.
                 rule = found if isinstance(found, Rule) and found.text == text else rule_in(Document(file, text))
-                rules[file] = replace(rule, version=version, publisher=person)
+                rules[file] = replace(rule, version=version, publisher=publisher)
         tx.after(partial(self._take, rules, {}))
 
-    def _follow_files(self, tx: Tx, person: str | None) -> None:
+    def _follow_files(self, tx: Tx, person: str | None, taken_over: str | None = None) -> None:
         before = {file: self.rules.by_name[name] for name, file in self.files.items()}
-        rules, faults = serving(self._found, before, self._admitted)
+        rules, faults = serving(self._found, before, partial(self._admitted, tx, before, taken_over))
         for file, rule in rules.items():
             if not rule.version:
-                version = versions.keep(tx, "rule", rule.name, rule.text, person)
-                rule = rules[file] = replace(rule, version=version, publisher=person)
+                kept = versions.keep(tx, "rule", rule.name, rule.text, rule.publisher)
+                rule = rules[file] = replace(rule, version=kept.number, publisher=kept.publisher)
             if rule is not before.get(file):
                 tx.put(tables.rules, name=rule.name, file=file, version=rule.version)
         by_name = {rule.name: rule for rule in rules.values()}
@@ -173,13 +175,16 @@ class Book:
         if gone:
             self.on_gone(tx, gone, person)
 
-    def _admitted(self, rule: Rule, rival: str | None) -> Rule:
+    def _admitted(self, tx: Tx, before: dict[str, Rule], taken_over: str | None, rule: Rule, rival: str | None) -> Rule:
         """One that is in force stays so whatever the gate would say now, since each firing passes it again."""
         if rival:
             raise rule.document.fault(["name"], f"rules/{rival} 里已经有一条叫「{rule.name}」的规则了。")
         current = self.rules.by_name.get(rule.name)
-        if current and current.text == rule.text:
+        if current and current.text == rule.text and rule.name != taken_over:
             return current
+        earlier = before.get(Path(rule.document.name).name)
+        inherited = earlier.publisher if earlier and earlier.name != rule.name else None
+        rule = replace(rule, publisher=inherited or versions.publisher_of(tx.sql, "rule", rule.name, rule.text))
         self._check(rule)
         return rule
 

@@ -73,7 +73,7 @@ class Rule:
     version: int = 0
     """0 until it is published."""
     publisher: str | None = None
-    """Of this version. `None` is the admin token, or whoever may write the workspace's files."""
+    """An edit by hand keeps it. `None` is the admin token, or whoever wrote the file that nobody has published."""
 
     @property
     def text(self) -> str:

@@ -9,7 +9,7 @@ from bot.service import Service
 from engine.faults import not_loaded
 from engine.loops import Loop, follow
 from engine.store import Tx
-from engine.workflow_folder import WorkflowFolder
+from engine.workflow_folder import WorkflowFolder, with_publisher
 from skills.plugins.library import Library
 from skills.registry import reserved_names
 from skills.watching import stamp
@@ -68,14 +68,16 @@ class Reloading(Service):
         async with self._lock:
             catalog, offer = self._bot.engine.catalog, self._library.offer
             specs = {spec.name: spec for spec in self._builtin} | offer.specs
+            before = self._workflows.serving
             workflows, broken = await asyncio.to_thread(self._workflows.read, specs.keys())
             faults = offer.faults | {fault: fault for fault in broken}
             for workflow in workflows:
                 if specs.pop(name := workflow.spec.name, None) and (plugin := offer.plugins.get(name)):
                     faults[plugin.id + name] = str(plugin.clash(name, str(workflow.path)))
 
-            def replace(_: Tx) -> None:
-                catalog.replace(specs.values(), workflows)
+            def replace(tx: Tx) -> None:
+                bound = [with_publisher(tx, each, before.get(each.path.name)) for each in workflows]
+                catalog.replace(specs.values(), bound)
                 self._bot.cluster.roster.refresh()
 
             await self._bot.engine.store.write(replace)
