@@ -1,9 +1,12 @@
 """The skills on a real Chromium, called in this process."""
 
+import zipfile
 from decimal import Decimal
+from functools import partial
 
 import psutil
 import pytest
+import xlsxwriter
 from PIL import Image
 
 from skills.builtin import data
@@ -179,6 +182,45 @@ def test_a_sheet_with_personal_details_is_handed_over_only_where_the_settings_sa
     assert "查不了" in office.fails(skills.download).message
     office.page["unmasked"] = True
     assert office.shelf.fetch(office.run(skills.download, "客户系统").files[0]).read_bytes() == path.read_bytes()
+
+
+def workbook(path, *, is_hidden):
+    with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet("汇总").write_column(0, 0, ["金额", 1])
+        other = book.add_worksheet("联系人")
+        other.write(0, 0, "甲 13812345678")
+        other.hidden = is_hidden
+
+
+def archive(path):
+    with zipfile.ZipFile(path, "w") as package:
+        package.writestr("客户.csv", "客户,手机号\n甲,13812345678\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.pdf", lambda path: path.write_bytes(b"%PDF-1.4 13812345678")),
+        ("a.zip", archive),
+        ("a.xlsx", archive),
+        ("a.xlsx", partial(workbook, is_hidden=True)),
+        ("a.xlsx", partial(workbook, is_hidden=False)),
+        ("a.csv", lambda path: path.write_text("户主：甲 13812345678\n\n客户,金额\n甲,1\n乙,2\n", "utf-8")),
+    ],
+)
+def test_a_download_is_held_back_unless_all_of_it_was_checked(office, monkeypatch, name, write):
+    write(path := office.context().scratch / "file")
+    monkeypatch.setattr(results, "_download", lambda *_: (path, name))
+    told = office.fails(skills.download)
+    assert (told.code, "13812345678" in told.model_dump_json()) == ("forbidden", False)
+    office.page["unmasked"] = True
+    assert office.run(skills.download, "客户系统").files[0].name == name
+
+
+def test_a_sheet_without_personal_details_is_handed_over(office, monkeypatch):
+    (path := office.context().scratch / "file").write_text("对账单\n\n订单号,金额\n13812345678,1\nA2,2\n", "utf-8")
+    monkeypatch.setattr(results, "_download", lambda *_: (path, "a.csv"))
+    assert office.run(skills.download, "客户系统").files[0].name == "a.csv"
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,14 @@ from datetime import timedelta
 from pathlib import Path
 
 from skills.builtin.browser import lists, reading
+from skills.builtin.browser.screening import check_download
 from skills.builtin.browser.settings import PageSettings, site_for
 from skills.builtin.browser.tab import Tab
 from skills.builtin.browser.visiting import log_in, reach, visit
-from skills.builtin.tables import basis, fetching, masking, stored
-from skills.builtin.tables.files import EVERY_SHEET, read_exports
+from skills.builtin.tables import basis, fetching, stored
+from skills.builtin.tables.files import read_exports
 from skills.builtin.tables.grid import Source
 from skills.builtin.tables.source import needed_columns
-from skills.builtin.tables.wording import listed
 from skills.context import Context
 from skills.errors import Failure, NotDone
 from skills.period import Period
@@ -75,24 +75,10 @@ def download(ctx: Context, asked: Query, button: str | None) -> Result:
         hint = "不说时间就可以下载；也可以请管理员给这个页面写上 start 和 end。"
         raise NotDone(f"不知道「{asked.name}」的日期该填在哪里。", code="no_date", hint=hint, passing=False)
     path, name = _download(ctx, asked, button)
-    if not asked.page.unmasked and (columns := _personal_columns(path, name, asked.page)):
-        hint = "改说“导出”可以拿到打了码的表；确实要原件，请管理员给这个页面写上 unmasked = true。"
-        message = f"{name} 里有没打码的个人信息（{listed(columns)}），我没有发出来。"
-        raise NotDone(message, code="forbidden", hint=hint, passing=False)
+    if not asked.page.unmasked:
+        check_download(path, name, asked.page.personal)
     file = ctx.save(path, name)
     return Result(text=f"已从{asked.site}下载 {file.name}", files=[file], title=file.name)
-
-
-def _personal_columns(path: Path, name: str, page: PageSettings) -> list[str]:
-    try:
-        parts = read_exports({path: name}, EVERY_SHEET, [], None).parts
-    except Failure as failure:
-        if failure.diagnosis.code == "too_large":
-            hint = "请缩小范围再试；确实要原件，请管理员给这个页面写上 unmasked = true。"
-            message = f"{name} 太大，查不了里面有没有个人信息，我没有发出来。"
-            raise NotDone(message, code="too_large", hint=hint, passing=False) from None
-        return []  # Such as a PDF.
-    return list(dict.fromkeys(each for part in parts for each in masking.masked(part.rows, page.personal, (), {})[1]))
 
 
 def _download(ctx: Context, asked: Query, button: str | None) -> tuple[Path, str]:
