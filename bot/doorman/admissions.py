@@ -20,9 +20,9 @@ _rows = tables.admissions
 
 class Entry(BaseModel, frozen=True):
     chat: str
-    """A group, or a person's 1:1 chat."""
-    state: Literal["seen", "asked", "admitted", "ignored"]
-    """`seen` has only sent something unusable, which is not worth a card."""
+    """A group, or a person's 1:1 chat. `removed:NAME` for a removal."""
+    state: Literal["seen", "asked", "admitted", "ignored", "removed"]
+    """`seen` has only sent something unusable, which is not worth a card. `removed` voids a contact in zhaoban.toml."""
     label: str = ""
     """What the platform calls them."""
     caller: str = ""
@@ -35,6 +35,14 @@ class Entry(BaseModel, frozen=True):
     """Instead of a name of their own: a contact in zhaoban.toml, or the account of someone admitted."""
     role: Role = "member"
     decided_by: str | None = None
+    is_written: bool = False
+    """zhaoban.toml has named this account or group, so the admission ends when the file stops naming it."""
+    accounts: tuple[str, ...] = ()
+    """Those that a removed contact had."""
+
+    def voids(self, name: str, contact: ContactConfig) -> bool:
+        """A removal goes by the accounts, so it outlasts a new name and spares a namesake."""
+        return any(each in self.accounts for each in contact.accounts) if contact.accounts else name == self.name
 
 
 @dataclass(frozen=True)
@@ -57,9 +65,31 @@ class Admissions:
         self.committed = Register({}, self.written)
 
     def load(self, tx: Tx) -> None:
+        self._follow_file(tx)
         register = self.read(tx)
         self._publish(register)
         tx.after(partial(self._publish, register))  # An older one may still be on its way to the event loop.
+
+    def _follow_file(self, tx: Tx) -> None:
+        """Whoever has gone from zhaoban.toml leaves nothing here that could let them, or a namesake, back in."""
+        entries = stored_entries(tx.sql)
+        if not _deciding(entries):
+            return
+        register = Register(entries, laid_over(self.written, entries))
+        file = self.file(register)
+        for entry in _deciding(entries):
+            if entry.state == "removed":
+                stands = any(entry.voids(*each) for each in self.written.contacts.items())
+            else:
+                stands = register.name_of(entry.chat) is not None
+            if not stands:
+                tx.sql.execute(sa.delete(_rows).filter_by(chat=entry.chat))
+            elif entry.state == "admitted" and not entry.is_written and file.name_of(entry.chat):
+                tx.put(_rows, chat=entry.chat, body=entry.model_copy(update={"is_written": True}).model_dump_json())
+
+    def file(self, register: Register) -> Register:
+        """What zhaoban.toml alone says, without those who were removed."""
+        return Register({}, _without_removed(self.written, register.entries))
 
     def flush(self, tx: Tx) -> None: ...
 
@@ -67,7 +97,7 @@ class Admissions:
         """With this transaction's changes, which decisions must go by."""
         entries, committed = stored_entries(tx.sql), self.committed
         # A new workspace makes the parser learn every name again.
-        is_same = _admitted(entries) == _admitted(committed.entries)
+        is_same = _deciding(entries) == _deciding(committed.entries)
         return Register(entries, committed.workspace if is_same else laid_over(self.written, entries))
 
     def keep(self, tx: Tx, entry: Entry) -> Register:
@@ -102,14 +132,32 @@ def stored_entries(connection: sa.Connection) -> dict[str, Entry]:
     return {entry.chat: entry for entry in map(Entry.model_validate_json, bodies)}
 
 
-def _admitted(entries: Mapping[str, Entry]) -> list[Entry]:
-    return [entry for entry in entries.values() if entry.state == "admitted"]
+def _deciding(entries: Mapping[str, Entry]) -> list[Entry]:
+    return [entry for entry in entries.values() if entry.state in ("admitted", "removed")]
+
+
+def _without_removed(written: Workspace, stored: Mapping[str, Entry]) -> Workspace:
+    removals = [entry for entry in stored.values() if entry.state == "removed"]
+    gone = {name for name, contact in written.contacts.items() if any(each.voids(name, contact) for each in removals)}
+    if not gone:
+        return written
+    contacts = {
+        name: contact.model_copy(update={"members": [each for each in contact.members if each not in gone]})
+        for name, contact in written.contacts.items()
+        if name not in gone
+    }
+    return written.with_people(contacts, written.groups)
 
 
 def laid_over(written: Workspace, stored: Mapping[str, Entry]) -> Workspace:
     """zhaoban.toml decides who an account is and what a name means. Of two roles, the higher one counts."""
-    entries, contacts, groups = _admitted(stored), dict(written.contacts), dict(written.groups)
-    taken = {word for section in (contacts, groups) for name, each in section.items() for word in (name, *each.aliases)}
+    # A removed contact's name stays taken, since the file's limits may still name it.
+    sections = (written.contacts, written.groups)
+    taken = {word for section in sections for name, each in section.items() for word in (name, *each.aliases)}
+    written = _without_removed(written, stored)
+    file, contacts, groups = Register({}, written), dict(written.contacts), dict(written.groups)
+    admitted = (entry for entry in stored.values() if entry.state == "admitted")
+    entries = [entry for entry in admitted if not entry.is_written or file.name_of(entry.chat)]
     owners: dict[str, str] = {}
 
     def free(name: str) -> str:

@@ -21,7 +21,7 @@ class _DoorApi:
 
     @route("DELETE", "/api/admissions/{name}")
     async def _remove(self, request: web.Request) -> web.Response:
-        """Removes someone who was admitted, which also ends their sessions."""
+        """Removes an admitted group, or a person, also one in zhaoban.toml. That ends their rights and sessions."""
         name = request.match_info["name"]
 
         def remove(tx: Tx) -> str:

@@ -51,7 +51,7 @@ class Desk:
         chats = self._people.direct_chats(admins, near=entry.chat, workspace=workspace)
         code = self._cards.code_for(tx, entry.hold)
         for chat in chats:
-            text, advice = _question(workspace, entry, code)
+            text, advice = _question(workspace, entry, code, _removal_of(register, entry))
             options = _FOR_PERSON if is_direct(entry.chat) else _FOR_GROUP
             self._cards.post(tx, Outgoing(chat=chat, text=text), options, advice=advice, hold=entry.hold, code=code)
         return bool(asked or chats)
@@ -90,8 +90,8 @@ class Desk:
             raise Refused("这个名字用不了：它会和已有的名字或说法混淆，或者带了符号。请换一个。")
         how = f"已设为{ROLES[role]}" if is_direct(entry.chat) else "已启用"
         # For someone in zhaoban.toml, the role goes when the contact does.
-        link = self._admissions.written.person_of(_address(entry)) if is_direct(entry.chat) else None
-        changes = {"state": "admitted", "name": name, "role": role, "link": link}
+        is_written = self._admissions.file(register).name_of(entry.chat) is not None
+        changes = {"state": "admitted", "name": name, "role": role, "link": None, "is_written": is_written}
         return self._settle(tx, entry, admin, how, **changes).name_of(entry.chat) or name
 
     def ignore(self, tx: Tx, entry: Entry, admin: str) -> None:
@@ -136,24 +136,38 @@ class Desk:
         ]
 
     def remove(self, tx: Tx, name: str) -> str:
-        """By name or address. Whoever is removed is a stranger again."""
+        """By name or address, also someone in zhaoban.toml. Whoever is removed is a stranger again."""
         register = self._admissions.read(tx)
-        entries = [each for each in register.entries.values() if each.state != "seen"]
+        file = self._admissions.file(register).workspace
+        entries = [each for each in register.entries.values() if each.state not in ("seen", "removed")]
         found = [each for each in entries if name in (_listed_name(register, each), _address(each))]
-        if not found:
-            raise Refused(f"名单里没有{name}。写在 zhaoban.toml 里的，请从那里删掉。", "not_found")
-        if len({register.name_of(each.chat) or each.chat for each in found}) > 1:
-            raise Refused(f"名单里有不止一个{name}，请改用账号：{'、'.join(map(_address, found))}", "conflict")
-        accounts = {_address(each) for each in found}
-        found += [each for each in entries if each.link in accounts]
+        written = name if name in file.contacts and not file.contacts[name].members else file.person_of(name)
+        if not found and not written:
+            if any(name in (each.name, *each.accounts) for each in _removals(register)):
+                return f"{name}之前已经移除了。"
+            raise Refused(f"名单里没有{name}。写在 zhaoban.toml 里的群和部门，请从那里删掉。", "not_found")
+        own = register.workspace.contacts[written].accounts if written else []
+        if len({register.name_of(each.chat) or each.chat for each in found} | {written} - {None}) > 1:
+            addresses = dict.fromkeys([*own, *map(_address, found)])
+            raise Refused(f"名单里有不止一个{name}，请改用账号：{'、'.join(addresses)}", "conflict")
+        accounts = {*own, *map(_address, found)}
+        found = [each for each in entries if _address(each) in accounts or each.link in accounts]
         for entry in found:
             if entry.hold:
                 self._cards.close(tx, "已从名单里移除", hold=entry.hold)
         self._admissions.drop(tx, [each.chat for each in found])
-        written = Register({}, self._admissions.written).name_of(found[0].chat)
-        return f"已移除{name}。" + (f"zhaoban.toml 里写的{written}仍然有效。" if written else "")
+        if written:
+            self._admissions.keep(tx, Entry(chat=f"removed:{written}", state="removed", name=written, accounts=(*own,)))
+            return f"已移除{written}，zhaoban.toml 里写的也不再生效。要恢复，请对方单聊找我，再在卡片上选“关联”。"
+        group = file.group_of(found[0].chat)
+        return f"已移除{name}。" + (f"zhaoban.toml 里写的{group}仍然有效。" if group else "")
 
     def _link(self, tx: Tx, register: Register, entry: Entry, admin: str, answer: Answer) -> str:
+        if (removal := _removal_of(register, entry)) and answer.rest in ("", removal.name):
+            self._admissions.drop(tx, [removal.chat])
+            is_written = self._admissions.written.person_of(_address(entry)) is not None
+            changes = {"state": "admitted", "link": removal.name, "role": "member", "is_written": is_written}
+            return self._settle(tx, entry, admin, "已恢复", **changes).name_of(entry.chat) or removal.name
         workspace, own = register.workspace, register.name_of(entry.chat)
         if written := self._admissions.written.person_of(_address(entry)):
             raise Refused(f"zhaoban.toml 里已经把这个账号写给{written}了。")
@@ -183,7 +197,17 @@ def _new_hold() -> str:
     return "door-" + secrets.token_hex(8)
 
 
+def _removals(register: Register) -> list[Entry]:
+    return [each for each in register.entries.values() if each.state == "removed"]
+
+
+def _removal_of(register: Register, entry: Entry) -> Entry | None:
+    return next((each for each in _removals(register) if _address(entry) in each.accounts), None)
+
+
 def _address(entry: Entry) -> str:
+    if entry.state == "removed":
+        return "、".join(entry.accounts)
     return account_of(entry.chat) if is_direct(entry.chat) else entry.chat
 
 
@@ -202,12 +226,14 @@ def _new_name(workspace: Workspace, entry: Entry, wanted: str = "") -> str:
 
 
 def _listed_name(register: Register, entry: Entry) -> str:
+    if entry.state == "removed":
+        return entry.name
     return (register.name_of(entry.chat) if entry.state == "admitted" else None) or _shown(entry)
 
 
 def _state(register: Register, entry: Entry) -> str:
     if entry.state != "admitted":
-        return "已忽略" if entry.state == "ignored" else "等管理员决定"
+        return {"ignored": "已忽略", "removed": "已移除"}.get(entry.state, "等管理员决定")
     name = register.name_of(entry.chat)
     if name is None:
         return "关联的联系人已经不在了"
@@ -227,7 +253,7 @@ def _listed(workspace: Workspace, people: list[str]) -> str:
     return "、".join(f"{name}（{ROLES[workspace.role_of(name)]}）" for name in people[:_MOST_SHOWN])
 
 
-def _question(workspace: Workspace, entry: Entry, code: str) -> tuple[str, str]:
+def _question(workspace: Workspace, entry: Entry, code: str, removal: Entry | None) -> tuple[str, str]:
     platform, name = PLATFORMS[channel_of(entry.chat)], _new_name(workspace, entry)
     if not is_direct(entry.chat):
         which = f"{platform}群「{_shown(entry)}」" if entry.label or platform == "网页" else f"一个{platform}群"
@@ -236,7 +262,9 @@ def _question(workspace: Workspace, entry: Entry, code: str) -> tuple[str, str]:
             f"也可以回复“启用 {code}”或“忽略 {code}”；要另起名字，回复“启用 {code} 群名”。",
         )
     lines = [f"{platform}上的「{_shown(entry)}」想找我办事，我还不认识这个人。名字可能是对方自己填的，请先核实。"]
-    if likely := _likely(workspace, entry):
+    if removal:
+        lines.append(f"这个账号是之前移除的{removal.name}的。选“关联”会恢复 zhaoban.toml 里给对方的全部权限。")
+    elif likely := _likely(workspace, entry):
         lines.append(
             f"联系人里已经有{_listed(workspace, likely)}。是同一个人就请选“关联”，对方会得到那位联系人的全部权限。"
         )

@@ -87,7 +87,7 @@ def contacts_admitted(workspace: Folder = HERE, coordinator: Address = None) -> 
 
 @contacts.command("remove")
 def contacts_remove(name: str, workspace: Folder = HERE, coordinator: Address = None) -> None:
-    """移除一个在聊天里加入或忽略的人或群，立即生效。"""
+    """移除一个人（包括写在 zhaoban.toml 里的），或者在聊天里加入、忽略的群，立即生效。"""
     row(Admin(workspace, coordinator).call("DELETE", "admissions", name)["text"])
 
 

@@ -26,7 +26,10 @@ def import_contacts(folder: Path, source: str, yes: bool) -> None:
     accounts = Counter(account for person in people for account in person.accounts)
     if shared := [account for account, count in accounts.items() if count > 1]:
         raise StartError(f"账号 {shared[0]} 写给了不止一个人，请改正后再导入。")
-    merged = merge(workspace, with_admitted(folder, workspace), people, (lambda _: None) if yes else typer.confirm)
+    current = with_admitted(folder, workspace)
+    # Someone who was removed is still in the file, and must not be added to it a second time.
+    current = current.with_people(workspace.contacts | current.contacts, current.groups)
+    merged = merge(workspace, current, people, (lambda _: None) if yes else typer.confirm)
     after = _changed(before, workspace, merged)
     try:
         result = workspace_in(folder, tomllib.loads(after))
