@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic_core import to_json
 
 from bot import memories
+from bot.brakes import Brakes, with_offer
 from bot.cards import Answer, Cards, Reply
 from bot.channels.base import Incoming
 from bot.controls import Controls
@@ -28,7 +29,7 @@ from bot.verdicts import Verdicts, is_a_verdict, may_be_a_verdict
 from engine.engine import Engine
 from engine.plan import Origin, Refused
 from engine.store import Tx
-from nlu.dialogue.context import resumed, showing
+from nlu.dialogue.context import cancelled, resumed, showing
 from nlu.dialogue.declining import WONT
 from nlu.dialogue.inquiries import points_at_a_result
 from nlu.reading import Memory, Steering
@@ -82,6 +83,7 @@ class Conversation:
         self._controls = controls
         self._progress = progress
         self._verdicts = verdicts
+        self._brakes = Brakes(engine, progress)
         self._doorman = doorman
         self.deciders: dict[str, Callable[[Tx, Answer, Origin], Reply | None]] = {}
         """For the cards whose hold is `KIND:...`, by kind. Each may raise `Refused`."""
@@ -200,6 +202,8 @@ class Conversation:
         if reading.corrects and not reading.standing:
             withdraw_corrected(tx, self._engine, origin, scene.thread.results, reading.steps)
         run, reply, is_idle = None, None, reading.decision == "none" and not reading.answers
+        # Asked before anything starts, so that it is about what was under way.
+        brake = None if answer else self._brakes.offer(tx, origin, reading)
         try:
             if prepared:
                 reply = prepared(tx)
@@ -214,12 +218,19 @@ class Conversation:
                 reply = self.schedules.make(tx, origin, reading, with_upload(reading.steps, thread))
             elif reading.decision == "run":
                 run = self._starter.start(tx, taken, scene.message)
+            elif is_idle and (stopped := self._brakes.stop(tx, origin)):
+                brake, reply = None, None if stopped.ended else Reply("正在停止，稍等。")
+                if any(ref.run == stopped.id for ref in thread.results.values()):
+                    context = cancelled(reading.memory, self._people.local_time(tx.now)).context
+                    memories.keep_thread(tx, origin, thread := thread.model_copy(update={"context": context}))
             elif is_idle and scene.is_awaited and is_direct(origin.chat or ""):
                 reply = self._verdicts.point(tx, origin)
             elif is_idle and (hint := self._cards.hint(tx, origin.text, origin.chat or "")):
                 reply = Reply(hint)
             elif is_idle and is_a_verdict(origin.text):
                 reply = self._verdicts.point(tx, origin)
+            elif is_idle and brake:
+                brake, reply = None, with_offer(reading, brake)
             elif is_idle and (reading.missed or reading.text.startswith(WONT)):
                 reply = Reply.of(
                     replace(reading, text="\n".join([reading.text, *self._progress.unsettled(tx, origin)]))
@@ -233,6 +244,8 @@ class Conversation:
             if reading.decision != "run" and not reading.control:
                 thread = scene.thread  # The question was never put, so nothing can answer it.
                 memories.keep_thread(tx, origin, thread)
+        if brake:
+            self._cards.reply(tx, origin, brake)
         if reply and reply.shown:
             context = showing(reading.memory, self._people.local_time(tx.now), reply.shown).context
             memories.keep_thread(tx, origin, thread := thread.model_copy(update={"context": context}))

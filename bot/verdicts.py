@@ -7,17 +7,16 @@ from bot.cards import Cards, Reply
 from bot.progress import Progress
 from engine.plan import Origin
 from engine.store import Tx
+from nlu.grammar.stances import verdict_in
 from nlu.words.cleaning import clean
 
 MAX_SHOWN = 3
 
-_POLITE = "(?:好的?|行|可以|没问题|ok|嗯+|看过了|那就?|我|都|全部|这[个条]|刚才那个|[ ,.!])*"
-_VERDICT = re.compile(f"{_POLITE}(?:(?P<no>不同意|不批准?|拒绝|驳回)|同意|批准?|准|通过)(?:发|[了吧啊]|{_POLITE}$)+")
 _ASSENT = re.compile("(?:好的?|行|可以|没问题|ok|[ ,.!])+")
 
 
 def is_a_verdict(text: str) -> bool:
-    return len(text) <= 20 and _VERDICT.fullmatch(clean(text)) is not None
+    return verdict_in(text) is not None
 
 
 def may_be_a_verdict(text: str) -> bool:
@@ -38,8 +37,7 @@ class Verdicts:
         """Shows what waits for them. Gives a reply only if no card says all that there is to say."""
         assert origin.chat
         waiting = self._progress.to_approve(origin)
-        found = _VERDICT.fullmatch(clean(origin.text))
-        verb = "拒绝" if found and found["no"] else "批准"
+        verb = verdict_in(origin.text) or "批准"
         preface = f"还没有{verb}。为免弄错，请看一眼是不是这件事，再点按钮或带上编号回复。\n"
         shown = [(run, hold) for run, hold in waiting if self._progress.may_show(origin.chat, run)]
         if 0 < len(shown) == len(waiting) <= MAX_SHOWN:

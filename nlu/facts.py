@@ -161,6 +161,8 @@ def _removes(drop: Fact, fact: Fact) -> bool:
         return fact.slot.skill == drop.slot.skill
     if drop.slot != fact.slot or (fact.mode == "drop" and not _excludes(fact)):
         return False
+    if drop.slot == PERIOD and drop.words and not drop.options:
+        return False  # 去掉节假日 takes days out of the period, and does not lift it.
     if drop.slot == WHERE and drop.options and not _excludes(drop):
         return bool(_dimensions(drop) & _dimensions(fact))
     return not drop.options or (fact.mode != "drop" and drop.options == fact.options)

@@ -81,6 +81,11 @@ def showing(memory: Memory, now: datetime, shown: Shown) -> Memory:
     return _with(memory, context.but(expires=now + LIFETIME, shown=shown))
 
 
+def cancelled(memory: Memory, now: datetime) -> Memory:
+    """As after 取消, so that 还是发吧 brings the request back."""
+    return _with(memory, Context.of(memory, now).cancelled())
+
+
 def time_in(stored: dict[str, Any]) -> list[str]:
     """What a schedule's talk says of its time."""
     return [fact.words for fact in of(Context.of(Memory(stored), datetime.min).facts, TIME) if fact.words]

@@ -45,6 +45,8 @@ class Decider:
         if about(context.facts, WRITE) and not self.scene.has_llm:
             return self.reading("none", context.cleared(), text=_NO_WRITING)
         draft = drafted(context.facts, self.scene)
+        if draft.refusals:
+            return self._no_holes(context, draft.refusals)
         if draft.gaps:
             return self._ask(context, draft.gaps)
         chain = self._wired(draft, context)
@@ -80,6 +82,14 @@ class Decider:
             common["choices"] = self._choices(context, {label: SEND, "先不发": "先不发"})
             notes.append("先给你看，确认后再发")
         return self.reading("run", context, text=_sentences(notes), **common)
+
+    def _no_holes(self, context: Context, days: list[Fact]) -> Reading:
+        """The rest stays for 按天看 to work on, and nothing of it is sent without a yes."""
+        words = "、".join(fact.words for fact in days)
+        doubt = Fact(slot=ASIDE, doubt=f"没有去掉“{words}”", job=days[0].job)
+        facts = [*(fact for fact in context.facts if fact not in days), doubt]
+        text = f"我只能取连续的一段时间，去不掉“{words}”，所以没有办。可以按天看每天的数，或者分成两段来查。"
+        return self.reading("none", context.but(state="declined", facts=facts, ticket=""), text=text)
 
     def _standing(self, context: Context) -> Context:
         key = context.standing or f"{self.scene.now}/{self._ticketed(context).ticket}"
@@ -124,6 +134,18 @@ class Decider:
         context = self._ticketed(context.but(state="confirming"))
         text = f"{_sentences(doubts)}你是想{what.strip()}吗？"
         return self.reading("confirm", context, text=text, choices=self._choices(context, {YES: YES, NO: NO}), **fields)
+
+    def unapproved(self, context: Context) -> Reading:
+        """同意 is said to someone's card, so it is no yes to the speaker's own question. That is put again."""
+        opening = "现在没有等你批准的事。"
+        if context.state in ("confirming", "interrupted") and context.steps:
+            text = f"{opening}你自己这件还没有办：{describe(context.steps, self.scene.skills)}。要办吗？"
+            choices = self._choices(context, {YES: YES, NO: NO})
+            return self.reading("none", context, text=text, choices=choices, answers=True)
+        if context.state == "holding":
+            text = f"{opening}你自己那份还没有发，要发请说“{SEND}”。"
+            return self.reading("none", context, text=text, answers=True)
+        return self.reading("none", context, text=opening)
 
     def _ask(self, context: Context, gaps: list[Gap]) -> Reading:
         gap = gaps[0].model_copy(update={"options": dict(list(gaps[0].options.items())[:MAX_BUTTONS])})

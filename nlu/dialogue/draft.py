@@ -26,6 +26,8 @@ class Call:
 class Draft:
     calls: list[Call] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    refusals: list[Fact] = field(default_factory=list)
+    """Days that are to be left out, which no skill can do."""
     objections: list[str] = field(default_factory=list)
     """Each needs a yes."""
     guesses: list[str] = field(default_factory=list)

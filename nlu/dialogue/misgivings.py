@@ -18,6 +18,7 @@ _POLITE = re.compile("(?:好|行|可以|成)(?:吗|么|嘛|不|不[好行])[ ?!.
 _SUGGESTS = re.compile("要不|不如")
 _PROVIDED = re.compile("(?:没问题|没错|无误|同意|对|行|合适|有必要|需要)了?的话(?!再)")
 _FAULTED = re.compile("(?:数[据字]?|表格?|结果)(?:好像|有点|还是?|也|都)?(?:不太?[对准全]|有误|有问题|错了)")
+_APPROVES = re.compile("(?:好的?|我|[ ,])*(?:同意|批准|批了|审批通过|通过了?[ ,])")
 _DEFERRED = re.compile("再(?:暂停|停|删|取消|关|恢复)(?!一[次遍])")
 _OPTION = "contact/group/time/value/dataset"
 _EITHER = f"{_OPTION} de? nevermind send/to* {_OPTION}"
@@ -33,6 +34,7 @@ def misgivings(text: str, tokens: list[Token], context: Context, hear: Callable[
         "不确定你选的是哪一个": "还是" in words and "吧" not in words and phrase.has(_EITHER),
         "你说的前提我判断不了": _PROVIDED.search(words),
         "你说数据不对，这份还没有改过": context.facts and _FAULTED.search(words) and not _mends(hear(text)),
+        "这像是在批别人的申请，而这件是你自己的事": context.facts and _APPROVES.match(words),
         "这像是在转述别人的话": context.facts and phrase.has(_RELAYED) and not of(hear(text).facts, *SOURCES),
     }
     found = tuple(doubt for doubt, applies in signs.items() if applies)

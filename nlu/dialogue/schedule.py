@@ -158,13 +158,13 @@ def settle_period(facts: list[Fact], draft: Draft, scene: Scene) -> Period | Non
     """The period of these facts. For a scheduled request it is as of the first firing."""
     periods = []
     for fact in (said := of(facts, PERIOD)):
-        if fact.mode == "drop":
-            draft.objections += [f"没法单独去掉“{fact.words}”"] if fact.options and not _replaced(fact, said) else []
-        elif not fact.options:
-            draft.gaps.append(period_gap(f"“{fact.words}”具体是哪段时间？", fact))
-        else:
+        if fact.mode != "drop" and fact.options:
             periods.append(_as_of_firing(fact, draft, scene))
+        elif fact.mode != "drop":
+            draft.gaps.append(period_gap(f"“{fact.words}”具体是哪段时间？", fact))
+    dropped = [fact for fact in said if fact.mode == "drop" and fact.words and not _replaced(fact, said)]
     if not periods:
+        draft.refusals += dropped
         return None
     periods.sort(key=lambda period: period.start)
     if all(earlier.end == later.start for earlier, later in pairwise(periods)):
@@ -174,13 +174,32 @@ def settle_period(facts: list[Fact], draft: Draft, scene: Scene) -> Period | Non
             draft.periods[str(period)] = words
     else:
         period = draft.single(periods, said)
+    for fact in dropped:
+        period = _without(period, fact, draft, scene)
     if isinstance(draft.when, Recurrence) and str(period) not in draft.periods:
         draft.guesses.append(f"每一次用的都是 {period.spelled()} 这同一段时间")
     return period
 
 
+def _without(period: Period, dropped: Fact, draft: Draft, scene: Scene) -> Period:
+    """A period has no holes, so only its first or its latest days can go. 周末 means every one in it."""
+    gone = Period.parse(dropped.options[0]) if dropped.options else None
+    if gone and gone.end - gone.start >= period.end - period.start:
+        draft.objections.append(f"没法单独去掉“{dropped.words}”")
+        return period
+    if gone and not draft.fires and not re.match("周|星期|礼拜", dropped.words):
+        if gone.start == period.start:
+            return Period(gone.end, period.end)
+        if period.start < gone.start < period.end and (gone.end >= period.end or gone.end > scene.now >= gone.start):
+            return Period(period.start, gone.start)
+    draft.refusals.append(dropped)
+    return period
+
+
 def _replaced(dropped: Fact, said: list[Fact]) -> bool:
     """别今年了，就上个月 narrows the period, and cuts nothing out of it."""
+    if not dropped.options:
+        return False
     outer = Period.parse(dropped.options[0])
     kept = [Period.parse(fact.options[0]) for fact in said if fact.options and fact.mode != "drop"]
     return bool(kept) and all(outer.start <= each.start and each.end <= outer.end and each != outer for each in kept)

@@ -18,6 +18,7 @@ from nlu.grammar.controls import control_in
 from nlu.grammar.hearing import Heard, hear
 from nlu.grammar.patterns import Phrase
 from nlu.grammar.provisos import without_bounds, without_reasons, without_waiting
+from nlu.grammar.stances import verdict_in
 from nlu.grammar.steering import asks_for_the_list, asks_if_done, changes
 from nlu.grammar.templates import Templates
 from nlu.reading import Control, Reading, Shown
@@ -45,6 +46,8 @@ class Turn:
         text, ticket = answers.without_ticket(text)
         if ticket and ticket != self.context.ticket:
             return self._nothing("这个问题已经过期，或者不是问你的。请把要做的事再说一遍。")
+        if verdict_in(text) == "批准" and not self.context.gap and self.context.facts:
+            return self.decider.unapproved(self.context)
         text = rephrasing.rephrased(steering.of_the_draft(text, self.context), self.context, self.tag)
         doubts = misgivings(text, self.tag(text), self.context, self._hear)
         turn = replace(self, context=self.context.but(shown=Shown()), decider=replace(self.decider, misgivings=doubts))

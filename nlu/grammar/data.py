@@ -1,6 +1,5 @@
 """What data is meant, and what is to be done with it."""
 
-import re
 from collections.abc import Iterator
 
 from nlu.facts import (
@@ -20,13 +19,11 @@ from nlu.facts import (
     KEY,
     MEASURE,
     MERGE,
-    ORDER,
     PER,
     PERSON,
     RECONCILE,
     STATISTIC,
     SUMMARIZE,
-    TOP,
     TREND,
     URL,
     WHERE,
@@ -38,14 +35,12 @@ from nlu.grammar.patterns import Phrase, said
 from nlu.scene import Scene
 from nlu.words.dictionary import dictionary
 from nlu.words.lexicon import Column
-from nlu.words.tagging import Token, number_of
+from nlu.words.tagging import Token
 
 SHARE = "share"
 """The option of a wish for a summary that asks for 占比."""
 
 _RESHAPES = ("summarize", "clean", "digest", "compare", "rank", "top", "reconcile")
-_UNITS = {"天": "day", "周": "week", "月": "month", "季度": "quarter"}
-_SOME_UNITS = re.compile(f"几?([一二两三四五六七八九十]*)个?({'|'.join(_UNITS)})")
 _VALUES = "(?P<values> value unit? (and? value unit?){0,50})"
 
 
@@ -241,42 +236,6 @@ def merging(phrase: Phrase) -> Iterator[Fact]:
     for found in phrase.take("((?P<count> number/them) unit/dimension? de? all?)? merge"):
         counts = [int(each.senses["number"][0]) if each.has("number") else 0 for each in found["count"]]
         yield Fact(slot=MERGE, options=(sum(counts),), words=said(found.tokens))
-
-
-def ranking(phrase: Phrase) -> Iterator[Fact]:
-    if not phrase.has("top/order/ordinal"):
-        return
-    yield from _ranked_times(phrase)
-    counted = phrase.take("(?P<end> top) de? (?P<count> number) unit?") + phrase.take(
-        "(?P<end> ordinal) (?P<count> number) unit?"
-    )
-    for token in phrase.take_words("order"):
-        yield named(ORDER, token, "order")
-        counted += phrase.take("(?P<end>) (?P<count> number) unit?") if not counted else []
-    if counted and not phrase.has("dimension"):
-        # 前十的客户 names what is ranked, though no column is called that.
-        for found in phrase.scan("used unit/de* (?P<name> noun) (?= is/who/which | $)"):
-            if found.tokens[0] in counted[-1].tokens and len(found["name"][0].text) > 1:
-                phrase.use(found["name"])
-                yield Fact(slot=BY, words=said(found["name"]))
-    for found in counted:
-        count = found["count"][0].senses["number"][0]
-        nth = any(token.text.endswith("第") for token in found["end"]) and count != 1
-        doubt = f"我把“{said(found.tokens)}”理解成了列出 {count:g} 名" if nth else ""
-        yield Fact(slot=TOP, options=(int(count),) if count >= 1 else (), words=said(found.tokens), doubt=doubt)
-        if found["end"] and found["end"][0].senses.get("top") == ("asc",):
-            yield named(ORDER, found["end"][0], "top")
-
-
-def _ranked_times(phrase: Phrase) -> Iterator[Fact]:
-    """哪天最高, 最高的五天"""
-    for found in phrase.scan("((?P<which> which) | order/top de? number?) (?P<unit> unknown)"):
-        (unit,) = found["unit"]
-        if words := _SOME_UNITS.fullmatch(unit.text):
-            phrase.use([*found["which"], unit])
-            yield Fact(slot=PER, options=(_UNITS[words[2]],), words=unit.said)
-            if not found["which"] and words[1] and (count := number_of(words[1])):
-                yield Fact(slot=TOP, options=(int(count),), words=unit.said)
 
 
 def work(phrase: Phrase) -> Iterator[Fact]:

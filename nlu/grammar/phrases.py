@@ -8,6 +8,7 @@ from nlu.grammar.bounds import bounds, unsized
 from nlu.grammar.classes import PERSON, THING, VERB, WORK
 from nlu.grammar.clauses import Clause
 from nlu.grammar.patterns import Phrase, said
+from nlu.grammar.ranking import ranking
 from nlu.grammar.when import times
 from nlu.scene import Scene
 from nlu.words.dictionary import dictionary
@@ -55,7 +56,7 @@ def facts_in(clause: Clause, scene: Scene) -> Iterator[Fact]:
     yield from delivery.texts(phrase)
     yield from data.sources(phrase)
     yield from data.merging(phrase)
-    yield from data.ranking(phrase)
+    yield from ranking(phrase, clause.tokens)
     yield from data.filters(phrase, scene)
     yield from data.figures(phrase)
     yield from conditions  # After the groups, which one that follows them is taken to be about.

@@ -1,5 +1,6 @@
 """Whether a time says which rows are meant or when to act."""
 
+import re
 from collections.abc import Iterator
 
 from nlu.facts import COMPARE, HABIT, PER, PERIOD, TIME, TODAY, Fact
@@ -15,6 +16,9 @@ _ADVERBIAL = "(?P<time> time) (?= time/then/also/all/at* (ba/to/assign/send/hand
 _EACH_ONES = (
     "(?P<unit> recurring) (?= de (value/de)* measure | (value/de)* measure/dataset is? amount | de dataset data? $)"
 )
+_KIND_OF_DAY = re.compile("工作日|休息日|节假日|节日|假[日期]|周末|双休日?")
+_EDGE = re.compile("(?P<whole>.+?(?P<unit>[月年]))份?(?P=unit)?(?P<edge>[底末初])(?:(?P<day>那一?天)|那几天|那阵子?)?")
+_EDGES = {"月底": "最后7天", "月初": "前7天", "年底": "12月", "年初": "1月"}
 _PREVIOUS = Fact(slot=COMPARE, options=("previous",), note="是和上一期比的")
 _SIDE_BY_SIDE = f"(?P<one> time&!recurring) and (?P<other> time&!recurring) (?= de/{THING}* (?P<verb> rank/change))"
 _BASELINE = "and/rank (?P<time> time) (?= de? measure/dataset/data* rank/change/how/amount/ne) | rank (?P<other> time)"
@@ -23,6 +27,7 @@ _BASELINE = "and/rank (?P<time> time) (?= de? measure/dataset/data* rank/change/
 def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
     for token in phrase.take_words("later/wait"):
         yield Fact(slot=TIME, words=token.text)
+    yield from _kinds_of_day(phrase)
     phrase.use(found.tokens[-1] for found in phrase.scan("change dont $"))  # 涨了没
     if phrase.take("schedule/sometime"):
         yield Fact(slot=TIME, mode="add")
@@ -59,6 +64,23 @@ def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
         phrase.use([token])
 
 
+def _kinds_of_day(phrase: Phrase) -> Iterator[Fact]:
+    """剔除节假日 and 只看工作日 would leave holes in the period."""
+    if not phrase.has("except/only/besides/recurring") or phrase.has(f"clock/{EFFECT}"):
+        return
+    for found in phrase.scan("time&!recurring de? (?P<days> recurring) de measure/dataset"):
+        if _KIND_OF_DAY.fullmatch(words := found["days"][0].text):
+            phrase.use(found["days"])
+            yield Fact(slot=PERIOD, words=f"{words}以外的日子", mode="drop")
+    pattern = "(?P<how> except/only) (?P<days> time/unknown) | (?P<gone> time/unknown) de? all? except/besides"
+    for found in phrase.scan(pattern):
+        (days,) = found["days"] or found["gone"]
+        is_kept = any(token.has("only") for token in found["how"])
+        if _KIND_OF_DAY.fullmatch(days.text) and not (is_kept and days.text == "周末"):
+            phrase.use(found.tokens)
+            yield Fact(slot=PERIOD, words=days.said + "以外的日子" * is_kept, mode="drop")
+
+
 def _comparison(phrase: Phrase) -> Iterator[Fact]:
     """跟前一周比 names no rows of its own."""
     if not phrase.has("rank/change"):
@@ -90,7 +112,7 @@ def _role(token: Token, scene: Scene, adverbial: bool, attributive: bool) -> Fac
     if token.has("clock", "recurring"):
         return schedule
     if span.period is None:
-        return schedule if adverbial else Fact(slot=PERIOD, words=token.text)
+        return schedule if adverbial else _edge(token, scene) or Fact(slot=PERIOD, words=token.text)
     if not attributive:
         ahead = _ahead(token, scene) if adverbial else span.period
         if ahead.start > scene.now or (not ahead.whole_days and ahead.end > scene.now and adverbial):
@@ -99,6 +121,19 @@ def _role(token: Token, scene: Scene, adverbial: bool, attributive: bool) -> Fac
         if adverbial and ahead == today:
             return schedule.but(options=(TODAY,))
     return Fact(slot=PERIOD, options=(str(span.period),), words=token.text)
+
+
+def _edge(token: Token, scene: Scene) -> Fact | None:
+    """上个月底 has no exact first day, so the reply says which days were taken."""
+    if not (found := _EDGE.fullmatch(token.text)):
+        return None
+    edge = found["edge"].replace("末", "底")
+    days = _EDGES[found["unit"] + edge] if not found["day"] else "最后一天" if edge == "底" else "第一天"
+    spans = find_times(words := found["whole"] + days, scene.now, scene.calendar)
+    if len(spans) != 1 or not spans[0].period or spans[0].period.start > scene.now:
+        return None
+    doubt = "" if found["day"] else f"“{token.said}”是按{words}算的"
+    return Fact(slot=PERIOD, options=(str(spans[0].period),), words=words, doubt=doubt)
 
 
 def _ahead(token: Token, scene: Scene) -> Period:
