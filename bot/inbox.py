@@ -18,6 +18,7 @@ from engine.plan import Origin, Refused
 from engine.run import Run
 from engine.store import Store, Tx
 from engine.tables import Words
+from skills.addresses import channel_of
 
 LOOK_BACK = 50
 
@@ -91,7 +92,7 @@ class Inbox:
             del self._waiting[lane]
             return False
         row_id, (message, received_at) = next(iter(self._waiting[lane].items()))
-        finish = partial(self._finish, row_id, message.chat, received_at)
+        finish = partial(self._finish, row_id, message, received_at)
         log.debug("message_taken", inbox=row_id, chat=message.chat)
         try:
             response = await self._handler(message, received_at)
@@ -107,16 +108,17 @@ class Inbox:
         del self._waiting[lane][row_id]
         return True
 
-    def _finish(self, row_id: int, chat: str, received_at: float, response: Response, tx: Tx) -> None:
+    def _finish(self, row_id: int, message: Incoming, received_at: float, response: Response, tx: Tx) -> None:
         if tx.sql.scalar(_IS_DONE, {"row": row_id}):
             # A commit that reported failure has gone through, and its answer is waiting.
-            tx.after(partial(self._outbox.lanes.nudge, chat))
+            tx.after(partial(self._outbox.lanes.nudge, message.chat))
         else:
-            tx.asked_at = received_at
+            tx.asked_at = min(received_at, message.sent_at or received_at)
+            tx.is_undated = not message.sent_at and channel_of(message.chat) != "web"
             try:
                 handled = response(tx) or Handled()
             finally:
-                tx.asked_at = None
+                tx.asked_at, tx.is_undated = None, False
             tx.sql.execute(_UPDATE, {"row": row_id, "is_done": True, "reading": handled.reading, "run": handled.run})
 
 

@@ -34,7 +34,7 @@ from engine.events import (
 from engine.gate import Gate
 from engine.plan import Origin, Plan, Ref, Refused, Step
 from engine.records import Records
-from engine.restores import last_restore
+from engine.restores import REDELIVERY_SECONDS, last_restore
 from engine.run import Action, Hold, Run, StepRun, run_of
 from engine.situation import Situation, situation_of
 from engine.store import Store, Tx
@@ -123,6 +123,10 @@ class Engine:
     def _is_from_backup(self, tx: Tx) -> bool:
         return self.rules.restore is not None and self.rules.restore.covers(tx.asked_at)
 
+    def _may_be_redelivered(self, tx: Tx) -> bool:
+        restore = self.rules.restore
+        return bool(restore and tx.is_undated and tx.asked_at and restore.covers(tx.asked_at - REDELIVERY_SECONDS))
+
     def run(self, tx: Tx, run_id: str) -> Run:
         run = self.records.get(tx, run_id)
         if run is None:
@@ -137,6 +141,8 @@ class Engine:
         """Raises `Refused`. `on_created` sees the run before any listener does."""
         if self._is_from_backup(tx):
             origin = origin.model_copy(update={"due_at": tx.asked_at})
+        elif self.rules.restore and self._may_be_redelivered(tx):
+            origin = origin.model_copy(update={"happened_at": self.rules.restore.taken_at})
         plan = self.gate.admit(plan, origin)
         if twins.was_said(origin):
             self._make_way(tx, self._twins.among(self.records.open.values(), origin, plan.steps))
@@ -180,12 +186,20 @@ class Engine:
 
     def decide(self, tx: Tx, run_id: str, decision: Decided) -> Run:
         run = self.run(tx, run_id)
-        if decision.choice not in ("reject", "cancel") and self._is_from_backup(tx):
-            raise Refused("你的这个答复是从备份里恢复出来的，这件事可能已经办过了。请核实后再答复一次。", "conflict")
+        if decision.choice not in ("reject", "cancel"):
+            self._check_is_fresh(tx, run)
         if refusal := self.tell(tx, run_id, [decision]):
             raise Refused(refusal, "conflict")
         self._follow(run)
         return run
+
+    def _check_is_fresh(self, tx: Tx, run: Run) -> None:
+        """The original of a restored copy may have had the same answer, and acted on it."""
+        if self._is_from_backup(tx):
+            raise Refused("你的这个答复是照办从备份恢复之前的，这件事可能已经办过了。请核实后再答复一次。", "conflict")
+        if self.rules.restore and self.rules.restore.covers(run.created_at) and self._may_be_redelivered(tx):
+            why = "照办刚从备份恢复，分不清这个答复是不是平台重发的，这件事可能已经办过了。"
+            raise Refused(f"{why}请先核实，过 {REDELIVERY_SECONDS // 60} 分钟再答复一次。", "conflict")
 
     def finish(self, tx: Tx, outcome: Outcome) -> None:
         """Ends a local skill's action."""

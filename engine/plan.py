@@ -77,7 +77,7 @@ class Origin(BaseModel, frozen=True):
     person: str | None = None
     """A contact's name, or the account of someone who is no contact. `None` is the holder of the admin token."""
     author: str | None = None
-    """Who published the rule that started it. It may use nothing that they may not."""
+    """Who published the rule that started it, or gave their own schedule away. It may use nothing that they may not."""
     publishers: tuple[str, ...] = Field((), exclude=True)
     """Of the workflows around the step that is being checked. They bound it as `author` does."""
     account: str | None = None
@@ -92,7 +92,7 @@ class Origin(BaseModel, frozen=True):
     """When its cause came about: the planned firing, or the recording of the event. Also the arrival of a message
     that was waiting in a restored backup."""
     happened_at: float | None = None
-    """When the event that started it took place. The original of a restored copy may have had it since then."""
+    """The earliest that its event or request may date from. A restored copy's original may have had it since then."""
     approved: tuple[str, ...] = ()
     """The standing approvals of its schedule."""
     limits: tuple[str, ...] = ()

@@ -10,11 +10,17 @@ from engine.run import Run
 from engine.tables import metadata
 from skills.workspace import Workspace
 
+REDELIVERY_SECONDS = 180
+"""How long a chat platform may go on delivering a message again. DingTalk has been seen to after a minute."""
+RETRY_SECONDS = 86400
+"""The same for a program, which may back off for hours."""
+
 restores = sa.Table(
     "restores",
     metadata,
     sa.Column("taken_at", sa.Double, nullable=False),
     sa.Column("resumed_at", sa.Double),
+    sa.Column("settled_at", sa.Double),
 )
 """At most one row."""
 
@@ -24,9 +30,16 @@ class Restore:
     taken_at: float
     resumed_at: float | None
     """The first start after it. Until then the original may have been at work."""
+    settled_at: float | None = None
+    """When an admin said that no program will repeat anything."""
 
     def covers(self, at: float | None) -> bool:
         return at is not None and (self.resumed_at is None or at < self.resumed_at)
+
+    def first_sent(self, received_at: float) -> float:
+        """The earliest that a program may have sent something with an unknown id and no time of its own."""
+        may_be_repeated = self.settled_at is None and self.covers(received_at - RETRY_SECONDS)
+        return self.taken_at if may_be_repeated else received_at
 
     def doubts(self, run: Run) -> bool:
         causes = (run.created_at, run.origin.due_at, run.origin.happened_at)

@@ -33,7 +33,9 @@ class Tx:
         self.callbacks: list[Callable[[], object]] = []
         self.prompt_callbacks: list[Callable[[], object]] = []
         self.asked_at: float | None = None
-        """While a stored message is being answered: when it arrived."""
+        """While a stored message is being answered: when it was sent, or else when it arrived."""
+        self.is_undated = False
+        """It came from a platform that did not say when it was sent."""
 
     @property
     def sql(self) -> sa.Connection:

@@ -37,6 +37,8 @@ class _Message(_Sent):
     text: str = Field(max_length=MAX_MESSAGE_CHARACTERS)
     quote: str | None = Field(None, max_length=200)
     """The `key` of one of the bot's messages."""
+    time: float | None = Field(None, gt=0, lt=5e9)
+    """For a repeat: when it was first sent, in Unix seconds."""
 
 
 class _Click(_Sent):
@@ -94,7 +96,13 @@ class ChatApi:
         quoted = Quote(receipts=[said.quote]) if said.quote else None
         sender = f"web:{said.sender}"
         message = Incoming(
-            chat=self._chat(request), id=said.id, sender=sender, text=said.text, attachment=attachment, quote=quoted
+            chat=self._chat(request),
+            id=said.id,
+            sender=sender,
+            sent_at=said.time,
+            text=said.text,
+            attachment=attachment,
+            quote=quoted,
         )
 
         def accept(tx: Tx) -> bool:

@@ -78,7 +78,10 @@ class RunApi:
         def submit(tx: Tx) -> str:
             if key and (known := tx.sql.scalar(sa.select(tables.run_keys.c.run).filter_by(key=key))):
                 return str(known)
-            run = self._engine.submit(tx, plan, self._origin(plan.sender, plan.chat, plan.goal), acknowledge)
+            origin = self._origin(plan.sender, plan.chat, plan.goal)
+            if key and (restore := self._engine.rules.restore):  # The original may have known this key.
+                origin = origin.model_copy(update={"happened_at": restore.first_sent(tx.now)})
+            run = self._engine.submit(tx, plan, origin, acknowledge)
             if key:
                 tx.sql.execute(sa.insert(tables.run_keys), {"key": key, "run": run.id})
             return run.id

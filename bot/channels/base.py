@@ -39,6 +39,8 @@ class Incoming(BaseModel, frozen=True):
     """The same when the platform delivers the message again."""
     sender: str
     sender_name: str = ""
+    sent_at: float | None = None
+    """By the platform's clock, if it tells."""
     text: str = ""
     chat_name: str = ""
     attachment: Attachment | None = None
@@ -53,6 +55,12 @@ class Incoming(BaseModel, frozen=True):
     """Why the content cannot be used (a picture, an over-quota stub), as a sentence for the sender."""
     raw: dict[str, Any] = {}
     """The platform's own payload, without secrets."""
+
+
+def sent_time(stamp: object) -> float | None:
+    """From a platform's Unix seconds or milliseconds. Anything else says nothing."""
+    digits = str(stamp)
+    return int(digits) / 10 ** (len(digits) - 10) if digits.isdecimal() and len(digits) in (10, 13) else None
 
 
 class Button(BaseModel, frozen=True):

@@ -74,6 +74,7 @@ _WHOLE = {
     "listener.invited": "发收音令牌",
     "listener.removed": "作废收音令牌",
     "backup.restored": "从备份恢复",
+    "backup.settled": "确认恢复后不会再重发",
     "messages.resent": "重发消息",
     "retention.applied": "清理过期数据",
     "retention.asked": "要求清理",

@@ -9,7 +9,7 @@ import { scrollToEnd } from "./thread.js";
 // Safari ends the composition before it reports the Enter that ended it; only this code tells.
 const IME_KEY_CODE = 229;
 
-/** A send without an answer may have arrived, so the same message keeps its id until one comes. */
+/** A send without an answer may have arrived, so the same message keeps its id and time until one comes. */
 const unanswered = new Map();
 let attached = null;
 let isSending = false;
@@ -40,13 +40,15 @@ export function fillIn(text) {
 export async function send(text, file, quote) {
   if (isSending || !person()) return false;
   const key = JSON.stringify([chat().id, person().id, text, quote, file?.name, file?.size, file?.lastModified]);
-  if (!unanswered.has(key)) unanswered.set(key, freshId());
+  // Only a repeat gives its time, for a copy that was restored meanwhile and does not know its id.
+  const sending = unanswered.get(key) ?? { id: freshId() };
+  unanswered.set(key, { time: Date.now() / 1000, ...sending });
   isSending = true;
   $("problem").textContent = "";
   showComposer();
   scrollToEnd();
   try {
-    await api.say(chat().id, { id: unanswered.get(key), sender: person().id, text, ...(quote && { quote }) }, file);
+    await api.say(chat().id, { ...sending, sender: person().id, text, ...(quote && { quote }) }, file);
     unanswered.delete(key);
     return true;
   } catch (error) {

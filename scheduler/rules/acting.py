@@ -113,7 +113,7 @@ class Actor:
                     return []
             check_owner(self._engine, rule)
             events = [recorded(each) for each in rows]
-            origin = origin_of(rule, events, self._account_of(rule.owner))
+            origin = origin_of(rule, events, self._account_of(rule.owner), self._engine.rules.restore)
             self._engine.access.check_asker(origin, origin.limits)
             run = self._engine.submit(tx, plan_of(self._engine, rule, events), origin)
         except (Refused, DocumentError) as refusal:

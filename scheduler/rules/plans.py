@@ -8,6 +8,7 @@ from engine.engine import Engine
 from engine.expressions import for_text
 from engine.plan import Origin, Plan, Refused, Step
 from engine.refusals import refusals_of
+from engine.restores import Restore
 from scheduler.rules.event import Recorded
 from scheduler.rules.rule import Rule
 
@@ -36,7 +37,7 @@ def check_rule(engine: Engine, rule: Rule, limits: tuple[str, ...]) -> None:
         raise rule.document.fault(["steps", rule.steps.index(step)] if step else ["steps"], str(first))
 
 
-def origin_of(rule: Rule, events: Sequence[Recorded], account: str | None) -> Origin:
+def origin_of(rule: Rule, events: Sequence[Recorded], account: str | None, restore: Restore | None = None) -> Origin:
     limits = tuple(sorted({limit for event in events for limit in event.limits}))
     # A run's text is shown in lists, and an object may itself be limited data.
     about = f"{len(events)} 条事件" if len(events) > 1 or limits else events[0].object
@@ -47,9 +48,16 @@ def origin_of(rule: Rule, events: Sequence[Recorded], account: str | None) -> Or
         text=f"规则「{rule.name}」：{about}",
         cause=causes.RULE + rule.name,
         due_at=events[0].due_at or events[0].recorded_at,
-        happened_at=min(min(event.time, event.due_at or event.time) for event in events),
+        happened_at=min(_earliest(event, restore) for event in events),
         limits=limits,
     )
+
+
+def _earliest(event: Recorded, restore: Restore | None) -> float:
+    if event.due_at:
+        return min(event.time, event.due_at)
+    is_undated = event.time == event.recorded_at
+    return restore.first_sent(event.time) if restore and is_undated else event.time
 
 
 def plan_of(engine: Engine, rule: Rule, events: Sequence[Recorded]) -> Plan:

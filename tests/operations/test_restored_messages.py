@@ -1,6 +1,7 @@
 """What a restore does to messages, coming and going."""
 
 import asyncio
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -33,7 +34,7 @@ async def restore(rig):
 
 
 def said(text):
-    return Incoming(chat=OPS, id=text, sender="dingtalk:wang", text=text)
+    return Incoming(chat=OPS, id=text, sender="dingtalk:wang", text=text, sent_at=time.time())
 
 
 async def test_an_unsent_message_waits_until_its_chat_asks_for_it(rig):

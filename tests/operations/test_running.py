@@ -127,11 +127,15 @@ def test_a_restored_backup_stands_back_then_takes_over_and_repeats_nothing_unask
     for _ in range(2):
         newest = until(lambda: (run := new.get("/api/runs")["runs"][0])["state"] == "waiting" and run)["id"]
         new.decide(newest, "reject", hold=new.look(newest)["holds"][0]["id"])
-    new.post("/api/events/refunds", {"id": "退款三", "object": "订单", "payload": {}})
+    new.post("/api/events/refunds", {"id": "退款三", "object": "订单", "payload": {}, "time": time.time()})
     until(lambda: len(new.effects()) == 6)
     assert new.effects() == ["定金", "尾款", "退款一", "退款二", "老陈=重点", "退款三"]
-    new.post("/api/events/refunds", {"id": "重发", "object": "订单", "payload": {}, "time": stopped_at})
+    new.post("/api/events/refunds", {"id": "重发", "object": "订单", "payload": {}})
     until(lambda: len(runs := new.get("/api/runs")["runs"]) == 8 and runs[0]["state"] == "waiting")
+    again = {"id": "again", "sender": "wang", "text": "给老周打上重点标签", "time": stopped_at}
+    new.post("/api/chats/@wang/messages", again)
+    until(lambda: len(runs := new.get("/api/runs")["runs"]) == 9 and runs[0]["state"] == "waiting")
+    assert new.look(new.get("/api/runs")["runs"][0]["id"])["holds"][0]["kind"] == "caution"
     assert "尾款" in new.command("runs", "approve", queued).stdout
     new.await_state(queued, "completed")
     assert new.chat().download({"url": f"/api/files/{written['steps'][0]['output']['sha256']}/a"}) == "便条".encode()

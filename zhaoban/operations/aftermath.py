@@ -16,7 +16,7 @@ from engine.core.restoring import asks_to_go_on
 from engine.engine import RunListener
 from engine.events import Asked, Notice, Reminded
 from engine.plan import Origin
-from engine.restores import Restore, restores
+from engine.restores import RETRY_SECONDS, Restore, last_restore, restores
 from engine.run import Hold, Run
 from engine.store import Tx
 from engine.tables import nodes
@@ -25,6 +25,7 @@ from scheduler.tables import schedules
 from skills.addresses import channel_of
 
 RESEND = "补发"
+SETTLED = "不会再重发了"
 MAX_NAMED = 30
 
 _HELD_BACK = "从备份恢复，可能已经发过"
@@ -45,7 +46,7 @@ class Aftermath(RunListener):
             return
         # On a machine whose clock is behind, what the backup holds must still count as older.
         resumed_at = max(tx.now, restore.taken_at)
-        tx.sql.execute(sa.update(restores).values(resumed_at=resumed_at))
+        tx.sql.execute(sa.update(restores).values(resumed_at=resumed_at, settled_at=None))
         runs = list(self._engine.records.open.values())
         self._hold_back(tx, restore, {run.id for run in runs if run.open_holds})
         for run in runs:
@@ -71,6 +72,8 @@ class Aftermath(RunListener):
         }
         return [
             "这一台接手以后，原来的那一台就不要再开了，否则定时任务和规则会办两遍。",
+            f"别的系统可能把办过的再发一遍，所以 {RETRY_SECONDS // 3600} 小时内，不带 time 的事件和带 Idempotency-Key "
+            f"的请求也会先问人。确认它们都发完了，请回复“{SETTLED}”。",
             "备份之后移除、停用或者取消的，现在又回来了，请核对：",
             *(
                 f"· {kind}：{'、'.join(names[:MAX_NAMED])}" + (f" 等 {len(names)} 个" if names[MAX_NAMED:] else "")
@@ -124,8 +127,17 @@ class Aftermath(RunListener):
             self._bot.outbox.post(tx, Outgoing(chat=chat, text=f"{text}没收到的话，请{how}回复“{RESEND}”。"))
 
     def _command(self, message: Incoming, origin: Origin) -> Response | None:
-        is_asked = self._engine.rules.restore and message.text.strip(" \n“”。！!") == RESEND
-        return partial(self._resend, message.chat, origin.person) if is_asked else None
+        work = {RESEND: self._resend, SETTLED: self._settle}.get(message.text.strip(" \n“”。！!"))
+        return partial(work, message.chat, origin.person) if work and self._engine.rules.restore else None
+
+    def _settle(self, chat: str, person: str | None, tx: Tx) -> None:
+        text = "这要管理员来说。"
+        if self._engine.access.is_admin(person):
+            tx.sql.execute(sa.update(restores).values(settled_at=tx.now))
+            self._engine.rules.restore = last_restore(tx.sql)
+            journal.record(tx, person, "backup.settled", "workspace")
+            text = "好的，之后来的事件和请求照常直接办。已经在问的那些，还请逐个答复。"
+        self._bot.outbox.post(tx, Outgoing(chat=chat, text=text))
 
     def _resend(self, chat: str, person: str | None, tx: Tx) -> None:
         if self._bot.outbox.revive_where(tx, chat=chat, error=_HELD_BACK):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.channels.base import Attachment, Incoming, Quote
+from bot.channels.base import Attachment, Incoming, Quote, sent_time
 from bot.channels.dingtalk import markup
 from bot.channels.dingtalk.cards import typed_click
 from bot.channels.dingtalk.payloads import Click, Content, Envelope, Replied
@@ -62,6 +62,7 @@ def message(payload: dict[str, Any]) -> Arrival:
         id=envelope.msg_id,
         sender=sender,
         sender_name=envelope.sender_nick,
+        sent_at=sent_time(payload.get("createAt")),
         text=text,
         attachment=attachment,
         # Beside a picture 这个 means the picture, as it would a quote, and never the sender's last result.

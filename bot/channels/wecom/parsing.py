@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bot.channels import plain
-from bot.channels.base import Attachment, Incoming, Quote
+from bot.channels.base import Attachment, Incoming, Quote, sent_time
 from bot.channels.frames import mended
 from bot.channels.wecom.cards import Click
 from skills.addresses import direct_chat
@@ -97,7 +97,8 @@ def from_bot(req_id: str, body: dict[str, Any], bot_name: str) -> tuple[Incoming
     sender = f"wecom:{callback.sender.userid or '?'}"
     in_group = bool(callback.chatid) and callback.chattype != "single"
     chat = f"wecom:{callback.chatid}" if in_group else direct_chat(sender)
-    incoming = Incoming(chat=chat, id=callback.msgid, sender=sender, raw=_without_secrets(body))
+    sent_at = sent_time(body.get("create_time"))
+    incoming = Incoming(chat=chat, id=callback.msgid, sender=sender, sent_at=sent_at, raw=_without_secrets(body))
     if callback.event:
         if not (card := callback.event.template_card_event):
             return None
@@ -134,7 +135,7 @@ def from_app(fields: dict[str, str]) -> tuple[Incoming, Click | None] | None:
             content = {"attachment": Attachment(kind="voice", name=name, handle={"media_id": media_id})}
         case _:
             content = {"problem": _unreadable(fields.get("MsgType", ""))}
-    raw = _without_secrets(fields)
+    raw, content["sent_at"] = _without_secrets(fields), sent_time(fields.get("CreateTime"))
     # An event has no id, but comes again with the same sender, time and button.
     message_id = fields.get("MsgId") or hashlib.sha256(repr(sorted(raw.items())).encode()).hexdigest()[:32]
     return Incoming(chat=direct_chat(sender), id=message_id, sender=sender, raw=raw, **content), click
