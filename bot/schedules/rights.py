@@ -67,5 +67,8 @@ class Rights:
         if own is None:
             raise Refused(f"{name}没有聊天账号，有事找不到人，请换一位。", "unknown_name")
         stays = old.chat is None or people.workspace.group_of(old.chat)
-        owner = Origin(person=name, account=account_of(own), chat=old.chat if stays else own)
+        # Whoever wrote its steps must not get at more data by giving it to someone with more rights.
+        giver = old.author or (origin.person if old.person == origin.person else None)
+        author = None if name == origin.person else giver
+        owner = Origin(person=name, author=author, account=account_of(own), chat=old.chat if stays else own)
         return job.model_copy(update={"owner": owner})

@@ -35,3 +35,11 @@ def test_a_workflow_reaches_nothing_that_its_publisher_may_not(office):
     assert office.request("PUT", path, {"text": text, "base": office.get(path)["base"]}).status == 200
     assert outcome("renamed") == ("completed", True)
     assert office.request("DELETE", path).status == 200
+
+
+def test_a_schedule_gains_no_rights_when_its_maker_hands_it_over(office):
+    admin, steps = Visitor.by_chat(office, "zhang"), [step("a", "data.fetch") | {"expressions": {"dataset": "'工资'"}}]
+    path = f"/api/schedules/{admin.post('/api/schedules', {'when': '@yearly', 'steps': steps})['id']}"
+    assert admin.status("PATCH", path, {"owner": "李总"}) == 200
+    state = office.look(admin.post(f"{path}/runs", {})["id"])["state"]
+    assert (admin.status("DELETE", path), state) == (200, "failed")
