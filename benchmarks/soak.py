@@ -50,6 +50,12 @@ SAID = (
 )
 
 
+def own_megabytes(process: psutil.Process) -> float:
+    """Without mapped files, whose share changes with whatever else the machine runs."""
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6
+
+
 class Soak:
     def __init__(self, site: Site, valkey: Valkey) -> None:
         self.site, self.valkey, self.chance = site, valkey, random.Random(1)
@@ -97,10 +103,10 @@ class Soak:
         coordinator, info = psutil.Process(self.site.coordinator.popen.pid), self.valkey.client.info()
         nodes = [each for process in self.nodes.values() for each in process.family()]
         return {
-            "coordinator MB": coordinator.memory_full_info().pss / 1e6,
+            "coordinator MB": own_megabytes(coordinator),
             "coordinator descriptors": coordinator.num_fds(),
             "coordinator threads": coordinator.num_threads(),
-            "nodes MB": sum(each.memory_full_info().pss for each in nodes) / 1e6,
+            "nodes MB": sum(map(own_megabytes, nodes)),
             "Redis MB": info["used_memory"] / 1e6,
             "Redis keys": self.valkey.client.dbsize(),
             "Redis clients": info["connected_clients"],
