@@ -230,7 +230,7 @@ class Conversation:
             elif is_idle and is_a_verdict(origin.text):
                 reply = self._verdicts.point(tx, origin)
             elif is_idle and brake:
-                brake, reply = None, with_offer(reading, brake)
+                reply, brake = with_offer(reading, brake), None
             elif is_idle and (reading.missed or reading.text.startswith(WONT)):
                 reply = Reply.of(
                     replace(reading, text="\n".join([reading.text, *self._progress.unsettled(tx, origin)]))

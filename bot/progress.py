@@ -11,7 +11,7 @@ from engine.plan import Origin
 from engine.records import list_runs
 from engine.run import Hold, Run
 from engine.store import Tx
-from nlu.dialogue.inquiries import asks_for_a_result, asks_if_sent, points_at_a_result
+from nlu.dialogue.inquiries import asks_for_a_result, asks_for_approvals, asks_if_sent, points_at_a_result
 from nlu.facts import MAIL
 from nlu.grammar.controls import asks_what_was_done
 from skills.addresses import is_direct
@@ -62,6 +62,8 @@ class Progress:
             return self._result(tx, about, origin)
         if about:
             return Reply("\n".join([self.line(tx, about, origin.chat), *self._details(tx, about, origin)]))
+        if asks_for_approvals(origin.text) and not self.open_runs(origin):
+            return Reply("\n".join(self._approvals(tx, origin)) or "现在没有等你批准的事。")
         is_history = asks_what_was_done(origin.text.strip())
         recent, lines = self.recent(tx, origin.chat, origin.person, MAX_LISTED), []
         listed = recent if is_history else recent[:1]

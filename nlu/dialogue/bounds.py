@@ -28,6 +28,14 @@ def measures_in(facts: list[Fact]) -> list[Fact]:
     return [fact for fact in bounds_in(facts) if fact.options[0][0]]
 
 
+def of_each_row(fact: Fact) -> Fact:
+    """超过五千的有几笔 counts rows, whatever the figures at hand are grouped by."""
+    if fact.slot != BOUND:
+        return fact
+    bounds = (Bound(*option) for option in fact.options)
+    return fact.but(options=tuple(bound._replace(scope=bound.scope or "row") for bound in bounds))
+
+
 def filter_params(facts: list[Fact], columns: Columns, draft: Draft) -> list[dict[str, Any]]:
     """Those on rows come first, since they change what a group adds up to."""
     ends = [fact for fact in bounds_in(facts) if Bound(*fact.options[0]).is_an_end]

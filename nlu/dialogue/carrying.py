@@ -3,11 +3,11 @@
 import re
 
 from nlu import facts as slots
-from nlu.dialogue.bounds import with_new_amount, without_picked_groups
+from nlu.dialogue.bounds import of_each_row, with_new_amount, without_picked_groups
 from nlu.dialogue.context import Context, Gap
 from nlu.dialogue.datasets import datasets_in, fitting
-from nlu.dialogue.followups import WHOLE_ORDER, WHOLE_QUESTION, names_the_other_side, sold_in
-from nlu.dialogue.inheriting import counted_from, left_behind, on_which_day, pointing_back
+from nlu.dialogue.followups import WHOLE_ORDER, WHOLE_QUESTION, WHOLE_RANKING, names_the_other_side, sold_in
+from nlu.dialogue.inheriting import counted_from, in_the_year_at_hand, left_behind, on_which_day, pointing_back
 from nlu.dialogue.merging import merged
 from nlu.dialogue.plugins import bound
 from nlu.facts import (
@@ -28,21 +28,26 @@ from nlu.facts import (
     plugins_in,
     revised,
 )
+from nlu.grammar.data import SHARE
 from nlu.grammar.delivery import ME, SOMEONE
 from nlu.grammar.hearing import Heard
+from nlu.grammar.patterns import said
 from nlu.scene import Scene
 
 _COLUMN_SLOTS = (slots.WHERE, slots.BY, MEASURE)
-_ACROSS = "which/each dimension | number unit? dimension all | all de? dimension"
+_OF_THE_OPEN_QUESTION = (TIME, PERSON, ROOM, slots.TEXT, slots.HOLD, slots.ASIDE)
+_ACROSS = "which/each dimension | number unit? dimension all/summarize/merge | all de? dimension"
 
 
 def started_afresh(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     """各渠道卖了多少 needs no question if only one data set has a 渠道."""
     facts = [*_with_inherited(heard, context), *pointing_back(heard, context, carries_on=False)]
-    facts += on_which_day(heard, context, scene)
+    facts = [in_the_year_at_hand(fact, context.facts, scene) for fact in facts] + on_which_day(heard, context, scene)
     if of(facts, *SOURCES, MEASURE) or plugins_in(facts):
         return facts
-    if not heard.phrase.has("amount/order/trend/statistic/bound") and len(of(facts, slots.BY)) < 2:
+    filtered = {fact.options[0][1] for fact in of(facts, slots.WHERE) if fact.options}
+    has_two_columns = max(len(of(facts, slots.BY)), len(filtered)) > 1
+    if not heard.phrase.has("amount/order/trend/statistic/bound | rank .* compare") and not has_two_columns:
         return facts
     names = fitting(facts, slots.BY, slots.WHERE)
     if names is None or names[1:]:
@@ -56,12 +61,14 @@ def _with_inherited(heard: Heard, context: Context) -> list[Fact]:
     """A new request inherits nothing, except the data set that was being worked on if it names none."""
     facts = _with_pronouns(heard.facts, context.facts)
     speaks_of_data = heard.phrase.has(f"measure/data/report | {WHOLE_QUESTION} | {WHOLE_ORDER} | time rank time")
+    speaks_of_data = speaks_of_data or heard.phrase.has(WHOLE_RANKING) or bool(of(facts, MEASURE))
     finished = about(context.facts, *DELIVERIES) and heard.phrase.has("data")
     if of(facts, *SOURCES) or datasets_in(facts) or finished or not speaks_of_data:
         return facts
     if plugins_in(facts) or about(facts, slots.ARCHIVE, slots.DELETE, slots.REMIND):
         return facts
-    kept = [name for name in datasets_in(context.facts) if all(_has(name, fact) for fact in of(facts, *_COLUMN_SLOTS))]
+    columns = [fact for fact in of(facts, *_COLUMN_SLOTS) if fact.options or fact.slot == slots.WHERE]
+    kept = [name for name in datasets_in(context.facts) if all(_has(name, fact) for fact in columns)]
     return [*(Fact(slot=DATASET, options=(name,), doubt=f"沿用刚才的{name}数据") for name in kept), *facts]
 
 
@@ -97,18 +104,25 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     old = [fact for fact in context.facts if fact.job == job]
     others = [fact for fact in context.facts if fact.job != job and context.waiting]
     new = [fact.but(job=job) for fact in _with_pronouns(_for_the_same_people(heard, old), old)]
-    if context.gap:
+    if _moves_on(heard, context):
+        old = [fact for fact in old if fact.slot.skill not in DELIVERIES and fact.slot not in _OF_THE_OPEN_QUESTION]
+        new.append(Fact(slot=slots.ASIDE, doubt="刚才问你的那件事没有办", job=job))
+    elif context.gap:
         old, new = _answered(context.gap, old, new)
     pairs_up = _pairs_up(context) or names_the_other_side(heard, context)
     if pairs_up:
         new = [fact.but(mode="add") if fact.slot == DATASET else fact for fact in new]
+    if heard.phrase.has("bound de? is? amount") and re.search("(?:几|多少)[笔单条]", said(heard.orders)):
+        new = [of_each_row(fact) for fact in new]
     new = [counted_from(fact, old, scene) for fact in merged(with_new_amount(new, old), old, context)]
     new = [placed(fact, old) for fact in _for_plugins(new, old, scene)]
     if heard.corrects:
         old = [fact for fact in old if fact.slot not in (slots.UNCLEAR, slots.ASIDE)]
     elif context.state == "confirming" and not any(scene.has_effect(step.skill) for step in context.steps):
         # To carry on from a plan that was spelled out is to accept it, for as long as it only looks.
-        old = [fact.but(doubt=f"没有把“{fact.words}”算进去") if fact.slot == slots.UNCLEAR else fact for fact in old]
+        # Not so with a 不要 that was left over, since the plan may then be the opposite of what was said.
+        minor = [fact for fact in of(old, slots.UNCLEAR) if not re.search("[不别没非除]", fact.words)]
+        old = [fact.but(doubt=f"没有把“{fact.words}”算进去") if fact in minor else fact for fact in old]
     old, new = left_behind(heard, old, new)
     new += [fact.but(job=job) for fact in pointing_back(heard, context, carries_on=True)]
     if context.state == "started" and not context.standing:
@@ -132,6 +146,18 @@ def carried_on(heard: Heard, context: Context, scene: Scene) -> list[Fact]:
     if (named := datasets_in(new)) and named != datasets_in(old) and datasets_in(old) and not pairs_up:
         facts = _moved_to(named[0], facts, new)
     return others + facts
+
+
+def _moves_on(heard: Heard, context: Context) -> bool:
+    """哪天最低 leaves 要发吗 and 几点发 unanswered, and is not asked them again."""
+    is_about_sending = context.gap.slot in (TIME, *RECIPIENTS) if context.gap else context.state == "confirming"
+    if not is_about_sending or heard.corrects or not datasets_in(context.facts) or plugins_in(context.facts):
+        return False
+    has_other_effects = about([*context.facts, *heard.facts], slots.REMIND, slots.ARCHIVE, slots.DELETE)
+    if context.standing or has_other_effects or about(heard.facts, *DELIVERIES):
+        return False
+    asks = heard.phrase.has("amount&!rank | which .* order") and not of(heard.facts, TIME, PERSON, ROOM)
+    return asks and bool(about(context.facts, *DELIVERIES) or of(context.facts, TIME, PERSON))
 
 
 def _pairs_up(context: Context) -> bool:
@@ -174,6 +200,8 @@ def _after_running(old: list[Fact], new: list[Fact], heard: Heard) -> list[Fact]
         return old
     if of(new, TIME, PERIOD, DATASET, *_COLUMN_SLOTS):
         old = [fact for fact in old if fact.slot != slots.CORRECTED]  # Other figures correct nothing.
+    if of(new, MEASURE):  # A count is of no measure.
+        old = [fact for fact in old if (fact.slot, fact.options) != (slots.STATISTIC, ("count",))]
     if of(new, PERIOD):  # 和11月比 was said of the old period.
         old = [
             fact for fact in old if not (fact.slot == slots.COMPARE and re.search(r"[\d十][月号日]|半年", fact.words))
@@ -182,6 +210,8 @@ def _after_running(old: list[Fact], new: list[Fact], heard: Heard) -> list[Fact]
         compared = {option[:2] for fact in of(new, slots.BY) for option in fact.options}
         picked = [fact for fact in of(old, slots.WHERE) if any(option[:2] in compared for option in fact.options)]
         old = [fact for fact in without_picked_groups(old, new) if picked != [fact] or fact.mode == "drop"]
+    if of(new, slots.WHERE) and heard.phrase.has("amount") and not any(fact.options == (SHARE,) for fact in new):
+        old = _without_the_share(old)
     if of(new, TIME) and not heard.phrase.has("recurring"):
         # 明早发给财务 sends this very report, whatever 上周 may mean by then.
         old = [fact.but(words="") if fact.slot == PERIOD else fact for fact in old]
@@ -189,6 +219,15 @@ def _after_running(old: list[Fact], new: list[Fact], heard: Heard) -> list[Fact]
     if only_asks or of([fact for fact in new if fact.mode != "drop"], slots.TO, slots.GROUP):
         return [fact for fact in old if fact.slot.skill not in DELIVERIES and fact.slot != slots.TEXT]
     return old
+
+
+def _without_the_share(old: list[Fact]) -> list[Fact]:
+    """月季占多少 picked no rows, so the next question is not about 月季."""
+    asked = [at for at, fact in enumerate(old) if fact.options == (SHARE,)]
+    parts = [fact for fact in of(old[: asked[-1]], slots.WHERE) if fact.mode != "drop"] if asked else []
+    if not parts or of(old, slots.BY):
+        return old
+    return [fact for fact in old if fact != parts[-1] and fact.options != (SHARE,)]
 
 
 def _moved_to(dataset: str, facts: list[Fact], new: list[Fact]) -> list[Fact]:

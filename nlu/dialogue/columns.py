@@ -11,6 +11,7 @@ from nlu.words.lexicon import Column
 
 _MONEY = ("额", "费", "费用", "款", "价", "收入", "成本", "利润")
 _PEOPLE = ("人", "员", "师", "顾问", "司机", "经理", "客户")
+_AREAS = ("地区", "区域", "大区", "片区")
 _CLASSES = "(?:类[型别]|等级|级别|来源)"
 """A 客户类型 is no 客户."""
 _COUNT = ("量", "数")
@@ -100,7 +101,7 @@ class Columns:
     def _alike(self, fact: Fact) -> list[Column]:
         """销售金额 means 销售额, though only another data set has a 金额; 按店 means 门店."""
         if fact.slot == BY:
-            parts = _PEOPLE if fact.words == "谁" else (fact.words,)
+            parts = _PEOPLE if fact.words == "谁" else _AREAS if fact.words in _AREAS else (fact.words,)
             names = [
                 name for name in self._config.dimensions if not re.fullmatch(f"{re.escape(fact.words)}{_CLASSES}", name)
             ]

@@ -48,6 +48,8 @@ def of_the_data_at_hand(new: list[Fact], old: list[Fact], scene: Scene) -> list[
     columns = Columns(current[0], Draft(), scene)
 
     def own(fact: Fact) -> Fact:
+        if fact.slot == MEASURE and not fact.options:
+            return fact.but(options=tuple((current[0], each, "") for each in columns.measures_called(fact.words)))
         if fact.slot not in (MEASURE, BOUND) or current[0] in (fitting([fact], fact.slot) or current):
             return fact
         _, name, *rest = fact.options[0]

@@ -25,7 +25,8 @@ WONT = "好的，我不会去做。"
 NO_SIZES = "“{}”这个条件我不会筛，这件事没有办。我会按一列的大小筛，比如“金额大于1万的”“1万到5万之间的”。"
 
 _SIGNS_OFF = re.compile(
-    "(?:好的?,|行,)?(?:暂时|今天)?(?:没有?(?:别的|其他的?)?事?了|就这些|先到这[儿里]?)(?:[吧了 ,.!]|谢谢|辛苦)*"
+    "(?:(?:好[的了]?|行了?|那|ok),?)*(?:暂时|今天)?(?:没有?(?:别的|其他的?)?事?了|就这些|[先就]+到这[儿里]?|先这样|(?<=今天)就这样)"
+    "(?:[吧了啦 ,.!]|谢谢|辛苦|下班|明天见)*"
 )
 _FAULTS = re.compile("(?<!没)有(?:问题|误|错)|对不上|不太?对|糟糕|难看")
 _PLAINLY_ORDERS = "(^ | stop/space) filler/you/then/time* (please/ba/to) !already/earlier/self/le/guo/stop+ ($ | stop)"
@@ -37,6 +38,10 @@ def size_in(heard: Heard, *, is_request: bool) -> str | None:
     """The words of a condition on an amount that could not be read, in a message that asks for rows."""
     size = next((fact.words for fact in of(heard.facts, UNCLEAR) if sizes_in(clean(fact.words))), None)
     return size if is_request or (heard.acts and of(heard.facts, *SOURCES, MEASURE)) else None
+
+
+def signs_off(text: str) -> bool:
+    return _SIGNS_OFF.fullmatch(clean(text)) is not None
 
 
 def finds_fault(text: str) -> bool:
@@ -79,7 +84,7 @@ def declined(
         return decider.reading("none", context, text="好的，有事再叫我。")
     if is_empty and context.state == "asked":
         return replace(decider.decide(context, set()), answers=True)  # 好的 settles nothing, so it is asked again.
-    if is_empty or _SIGNS_OFF.fullmatch(clean(said(tokens))):
+    if is_empty or signs_off(said(tokens)):
         text = "好的，有事再叫我。" if context.facts else "我在，要办什么直接说。不清楚可以说“帮助”。"
         # 你好 and 谢谢 are no request. 老规矩 may be one that can be taught.
         missed = any(token.soft and len(token.text) > 2 for token in tokens)

@@ -30,6 +30,9 @@ from skills.spec import SkillSpec
 WHOLE_QUESTION = "^ value* time de? value* which dimension .* order | ^ value de? time .* rank time .* change/how"
 # 出个上月的月报, 上个月各渠道的销量, 京东上个月卖了多少: with its period, each says all that it wants.
 WHOLE_ORDER = "make time de? report | (each dimension | statistic) .* measure | value .* amount"
+# 12月各基地的排名
+WHOLE_RANKING = "^ time&!recurring de? (each/number? dimension | number unit) de? measure? rank (?! time)"
+_POINTS_BACK = "ne/instead/also/that"
 _ELLIPSIS = "ne $ | instead | de also | ^ then? also | ^ that (?! dataset/time) | add"
 
 
@@ -63,10 +66,14 @@ def follows(heard: Heard, context: Context, scene: Scene) -> bool:
         likewise = phrase.has("ne $ | also also | ^ then? also") or (phrase.has("de also") and not of(facts, PERIOD))
         return likewise or bool(same and _builds_on(heard))
     others = (
-        fitting(facts, slots.WHERE) or fitting(facts, slots.BY) or (of(facts, PERIOD) and sold_in(heard.orders, scene))
+        fitting(facts, slots.WHERE, slots.BY)
+        or fitting(facts, slots.WHERE)
+        or (of(facts, PERIOD) and sold_in(heard.orders, scene))
     )
     if phrase.has("amount/order/which") and others and current and current[0] not in others:
         return False  # It asks about rows that only other data has.
+    if of(facts, PERIOD) and of(facts, slots.BY) and phrase.has(WHOLE_RANKING) and not phrase.has(_POINTS_BACK):
+        return False
     if phrase.has(_ELLIPSIS) or phrase.has("that/only/also/redo/refresh/corrected"):
         return True
     if of(facts, PERIOD) and (phrase.has(f"{WHOLE_QUESTION} | {WHOLE_ORDER}") or sold_in(heard.orders, scene)):
@@ -92,6 +99,8 @@ def _asks_for_figures(heard: Heard) -> bool:
     """上个月各渠道的销售额 is a whole question, verb or none, and its answer is not for the last recipient."""
     facts = heard.facts
     asks = of(facts, MEASURE) or heard.phrase.has("amount/order | time rank time")
+    if heard.phrase.has("^ which unknown order $"):
+        return False  # 哪天最低 names no figures of its own.
     return bool(asks and (of(facts, PERIOD, slots.PER) or about(facts, slots.TREND)))
 
 

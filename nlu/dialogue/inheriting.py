@@ -1,6 +1,7 @@
 """Words in a follow-up that say that part of the last request must not be carried over."""
 
 import re
+from datetime import timedelta
 
 from nlu import facts as slots
 from nlu.dialogue.bounds import bounds_in, the_other_rows
@@ -27,6 +28,10 @@ _A_DOCUMENT = re.compile("纪要|工作(?:总结|汇报|报告|简报)")
 _A_PAST_DAY = re.compile("[昨前][天晚日]")
 _PINNED_DAY = re.compile(r"(\d{4})年(\d+)月(\d+)日")
 _BARE_CLOCK = re.compile(r"(?:[上中下]午|[早晚]上)?[\d一二两三四五六七八九十]+[点:：][\d一二三四五十半刻分]*")
+_PART_OF_A_YEAR = re.compile(r"全年|[上下]半年|第?[一二三四1-4]季度|q[1-4]|[\d一二三四五六七八九十]{1,2}月份?")
+_PART_OF_A_MONTH = re.compile("[上中下]旬|[上下]半个?月")
+_UP_TO = re.compile("截[至止].+|.+为止")
+_LISTS = re.compile("列[一下出]|哪几[单笔条]|最.的.{1,3}[单笔条]")
 _BARE_DAY = re.compile(r"(?P<since>从)?(?P<day>[\d一二三四五六七八九十]{1,3}[号日])(?(since)(?:开始|起))")
 
 
@@ -65,7 +70,11 @@ def left_behind(heard: Heard, old: list[Fact], new: list[Fact]) -> tuple[list[Fa
         turned = [fact for fact in picked if not named or any(option[:2] in named for option in fact.options)]
         if turned and heard.phrase.has("others dimension? de? also") and not about(new, *slots.DELIVERIES):
             old = [fact for fact in old if fact not in turned]
-        elif turned and heard.phrase.has("others dimension? (de/ne/send/to | $)") and not heard.phrase.has("dont"):
+        elif (
+            turned
+            and heard.phrase.has("others dimension? (de/ne/send/to/merge/amount | $)")
+            and not heard.phrase.has("dont")
+        ):
             old = [fact.but(mode="drop") if fact in turned else fact for fact in old]
             new = [fact for fact in new if fact.slot != BY or heard.phrase.has("by/each")]
             doubt = "" if named else f"我把“其他”理解成了{_listed(turned)}以外的"
@@ -85,6 +94,8 @@ def left_behind(heard: Heard, old: list[Fact], new: list[Fact]) -> tuple[list[Fa
         doubt = f"我把{_listed(of(new, PERIOD))}当成了数据的日期"
     summary = about(old, slots.SUMMARIZE, slots.TREND)
     wants_rows = heard.phrase.has("detail") and _THE_ROWS.search(words) and not heard.phrase.has("dont/except/not")
+    wants_rows = wants_rows or (bool(of(new, BOUND) and _LISTS.search(words)) and not heard.phrase.has("dimension"))
+    wants_rows = wants_rows or (bool(of(new, WHERE)) and heard.phrase.has("value de all? is which $"))
     if summary and wants_rows and datasets_in(old) and not about(new, slots.SUMMARIZE, slots.TREND):
         sources = [] if of(old, DATASET) else [Fact(slot=DATASET, options=(datasets_in(old)[0],), job=job)]
         old = [*sources, *(fact for fact in old if fact not in summary)]
@@ -123,12 +134,36 @@ def _listed(facts: list[Fact]) -> str:
     return "".join(f"“{fact.words}”" for fact in facts)
 
 
+def in_the_year_at_hand(fact: Fact, old: list[Fact], scene: Scene) -> Fact:
+    """全年 and 一季度, in a talk about last year, are not of this one."""
+    current = [Period.parse(each.options[0]) for each in of(old, PERIOD) if each.options and each.mode != "drop"]
+    if fact.slot != PERIOD or not _PART_OF_A_YEAR.fullmatch(fact.words) or len(current) != 1 or of(old, TIME):
+        return fact
+    start, end = current[0].start, current[0].end
+    if (end - start).days < 89 or (end - timedelta(days=1)).year != start.year:
+        return fact
+    spans = find_times(words := f"{start.year}年{fact.words}", scene.now, scene.calendar)
+    period = spans[0].period if len(spans) == 1 else None
+    if period is None or period.start > scene.now or (str(period),) == fact.options:
+        return fact
+    return fact.but(options=(str(period),), words=words, doubt=f"“{fact.words}”是按 {start.year} 年算的")
+
+
 def counted_from(fact: Fact, old: list[Fact], scene: Scene) -> Fact:
     """前一周呢 counts from the period at hand, not from today, and 5号呢 stays in its month."""
     current = [each for each in of(old, PERIOD) if each.options]
     if fact.slot != PERIOD or not current or of(old, TIME):
         return fact
     at_hand = Period.parse(current[0].options[0])
+    if _PART_OF_A_YEAR.fullmatch(fact.words):
+        return in_the_year_at_hand(fact, old, scene)
+    if fact.options and _UP_TO.fullmatch(fact.words) and (end := Period.parse(fact.options[0]).end) > at_hand.start:
+        return fact.but(options=(str(Period(at_hand.start, end)),), words="")
+    if _PART_OF_A_MONTH.fullmatch(fact.words) and (at_hand.end - at_hand.start).days <= 31:
+        spans = find_times(
+            words := f"{at_hand.start.year}年{at_hand.start.month}月{fact.words}", scene.now, scene.calendar
+        )
+        return fact.but(options=(str(spans[0].period),), words=words) if spans and spans[0].period else fact
     if fact.words.startswith("前一"):
         spans = find_times(fact.words, at_hand.start, scene.calendar)
         return fact.but(options=(str(spans[0].period),)) if spans and spans[0].period else fact

@@ -15,11 +15,12 @@ from nlu.words.tagging import Token
 MAX_LENGTH = 60
 
 _END = "[ ,.?!啊呀呢吧哈]*$"
-_FOR_APPROVERS = re.compile("(?:啥|什么|哪些|有没?有).{0,4}(?:等着?|要|需要|待)我来?(?:处理|批|审|确认|签)")
+_FOR_APPROVERS = re.compile("(?:啥|什么|哪些|有没?有?).{0,4}(?:等着?|要|需要|待)我来?(?:处理|批|审|确认|签)")
 _PROGRESS = re.compile(
     "(?:发|寄|送|抄送)(?:[给到去了]{0,2})(?:谁|哪[个里儿去]?)|发的是(?:哪|什么|啥)|(?:什么时候|几点|啥时候)发的"
     r"|(?:发|批|办|做|弄)[^,]{0,4}了\?|(?:为什么|为啥|怎么|咋)还?(?:没|不|被)(?:有|给)?(?:通?过|批|拒|驳)|通过了[没吗]|才能?[批审]"
-    "|没有?收到|收到了?[没吗]|没看到邮件"
+    "|没有?收到|收到了?[没吗]|没看到邮件|说没看[到见]|[发寄]了吧\\?"
+    f"|(?:[发寄办做弄搞整跑导][完好妥成定]|出去|出来)[了啦]?(?:没有?|吗|么){_END}"
     f"|谁(?:来|能|可以)?(?:审批?|批)|[批审][^,]{{0,3}}(?:没有?|吗|么){_END}|还没有?(?:人)?[批审]|(?:为什么|为啥|怎么还?)要审?批"
     f"|(?:咋|怎么)(?:回事|了)|卡(?:住|了|着|在)|(?:成功|发出去|办好|发好)了吧|(?:为什么|为啥|怎么|咋)[又会]?(?:失败|没成|发不|没发)|(?:什么|啥)(?:情况|原因|问题){_END}"
 )
@@ -40,10 +41,13 @@ _COVERS = re.compile(
 _BASIS = re.compile(
     "(?:怎么|咋|如何)(?:算|统计|得)(?:出来)?的|(?:什么|啥|哪个)口径|口径是|(?:数|数据)(?:是从|是|从)?哪[里儿]?来的"
     "|(?:这|用的|算的|取的).{0,4}(?:哪个?|什么)(?:时间|时候|月|段|份|天)[^最]*$"
-    f"|数[据字]?(?:好像|有点|是不是)?(?:不太?对|对不上|有问题)(?:劲|得上)?{_END}"
+    f"|数[据字]?(?:好像|有点|是不是)?(?:不太?对|对不上|有问题)(?:劲|得上)?(?:{_END}|[吧啊]?,我[^,]{{0,4}}(?:算|记|看)[^,发]*$)"
 )
 _DIFFERENCES = re.compile(
-    "^[^发给]*(?:(?:差|对不上|没对上)[^发给]*(?:哪|什么|啥)|(?:为什么|为啥|怎么)会?(?:差|对不上))"
+    "^[^发给]*(?:(?:差|对不上|没对上)[^发给]*(?:哪|什么|啥)|(?:为什么|为啥|怎么)会?(?:差|对不上)|(?:几|多少)[笔条单](?:没对上|对不上))"
+)
+_WHY_IT_MOVED = re.compile(
+    f"^[^,发批]*(?:为什么|为啥|怎么|咋)[^,发批]*[少低跌降掉差多高涨](?:了|得)?(?:这么多|那么多|这么厉害)?{_END}"
 )
 _POLITE = re.compile("能|可以|帮|麻烦|请")
 
@@ -75,13 +79,17 @@ def urges(text: str, context: Context) -> bool:
     return context.state == "started" and (hurries or _has(_WHETHER, text))
 
 
+def asks_for_approvals(text: str) -> bool:
+    return _has(_FOR_APPROVERS, text)
+
+
 def asks_if_sent(text: str) -> bool:
     return _has(_OF_SENDING, text) and not points_at_a_result(text)
 
 
 def asks_how_it_went(text: str, context: Context) -> bool:
     """For words that are no request. Most say too little, unless this person has asked for something here."""
-    return _has(_FOR_APPROVERS, text) or (
+    return asks_for_approvals(text) or (
         bool(context.last_id or context.facts) and (_has(_PROGRESS, text) or _has(_POINTS, text))
     )
 
@@ -93,6 +101,17 @@ def differences(text: str, context: Context) -> str | None:
     return "对不上的每一笔都列在刚才的表格里，写着是哪边没有、差多少。要再看一遍可以说“刚才的表在哪”。"
 
 
+def ways_to_explain(text: str, context: Context, scene: Scene) -> list[str]:
+    """为什么比上个月少 has no answer here, but these sentences show where the change lies."""
+    names = [name for name in datasets_in(context.facts) if name in scene.visible_datasets]
+    if context.state != "started" or len(names) != 1 or context.standing or not _has(_WHY_IT_MOVED, text):
+        return []
+    if any(scene.has_effect(step.skill) for step in context.steps):
+        return []  # They would offer to send again.
+    way = "跌" if re.search("[少低跌降掉差]", text) else "涨"
+    return [f"哪个{name}{way}得最多" for name in list(scene.workspace.datasets[names[0]].dimensions)[:3]]
+
+
 def basis(text: str, tokens: list[Token], context: Context, scene: Scene) -> str | None:
     """The answer to 这个数含退款的吗 or 怎么算的, which must not be taken for a filter."""
     work = [step for step in context.steps if not scene.has_effect(step.skill)]
@@ -100,7 +119,7 @@ def basis(text: str, tokens: list[Token], context: Context, scene: Scene) -> str
     asks_if_covered = _has(_COVERS, text) and not _POLITE.search(text)
     if context.state not in ("started", "holding") or not fetches or not (asks_if_covered or _has(_BASIS, text)):
         return None
-    if any(token.has("send", "cc", "remind") for token in tokens):
+    if any(token.has("send", "cc", "remind") and not text.startswith("的是", token.end) for token in tokens):
         return None
     named = {
         (column, value)

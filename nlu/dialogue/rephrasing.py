@@ -20,6 +20,16 @@ MAX_LOOK = 25
 
 _DATA = (*slots.SOURCES, slots.MEASURE)
 _PAUSE = "[，,。；; ]+"
+_HAS_A_TEXT = re.compile('提醒|[：:“"]|通知|告诉|说')
+_ALWAYS = (
+    (f"^早{_PAUSE}(?=.)", ""),
+    ("(?:(?<![发送交转])给|(?<=帮我)|(?=整个报?表格?出来))整个(?=报?表)", "做个"),
+    ("([、和跟][^，,、]{2,6})[，,]?[这那](?:[两三四五几]个人|[两三四五几]位|[俩仨]人?)(?=都|各)", r"\1"),
+    ("(哪个[^，,]{1,6}?卖得)(好|多|差|少)(?=[？?啊呀呢。]*$)", r"\1最\2"),
+    ("^(每.+)[，,]从?((?:下+个?[周月]|[明后]天)[^，,]{0,3}?)(?:开始|起)吧?$", r"从\2起\1"),
+    ("(?<=卖)[得的](?:怎么样|咋样|如何)(?=.*比)", "了多少"),
+    ("(?<![前近去这那后第])(?:[四4]个(季度)|(?:十二|12)个(月))(?:分别|各自?)(?:是|有)?(?:多少|看看?)?", r"按\1\2看"),
+)
 # Each holds only if the request at hand has something in the slots beside it.
 _PLAINLY = (
     ((slots.WHERE,), "(?:另外|剩下|其余|其他)的?那?[两二三四五几俩仨]个?(?![月周天])", "其他"),
@@ -44,14 +54,27 @@ _PLAINLY = (
     (_DATA, "^(?:主要)?是?(哪个.{1,6}?)[带拉](?:起来|上去|动)的[？?]?$", r"\1涨得最多"),
     (_DATA, "(?:看[看下])?是(哪个.{1,6}?)的(?:问题|原因)[？?]?$", r"看看\1"),
     ((slots.TIME,), "^只(?:要|在)?工作日(?:发|提醒)?吧?$", "改成每个工作日"),
-    ((slots.TIME,), "^(周末|周六日|双休日?|节假日)就?(?:算了|免了|不必了)吧?$", r"\1除外"),
+    ((slots.TIME,), "^(周末|周六日|双休日?|节假日)就?(?:算了|免了|不[必用要]了)吧?$", r"\1除外"),
+    ((slots.PERIOD,), "^再?往前(?:推|挪|倒)一(个月|周|天|年|个季度)", r"前一\1"),
+    (
+        (slots.PERIOD,),
+        "^(?:时间|范围)?(?:拉长|放宽|扩大?)到(?=[半一两二三四五六七八九十\\d]+个?[天周月年])",
+        "换成最近",
+    ),
+    ((slots.PERIOD,), "^([^，,]{2,6})是不是(?:[掉跌降涨少多]|下[降滑]|上涨)了[？?]?$", r"\1涨了还是跌了"),
+    ((slots.Slot(slots.RECONCILE),), "^把?(?:没对上|对不上|有差异)的(?:那些|那几笔)?(?=发给?我)", "把这个"),
     (_DATA, "之?前(?=先(?:给|让)我)", "，"),
 )
 _WONDERS = re.compile("(?:[怎咋]么?样|如何|[够好行多高]吗|[够好多高]不[够好多高]|还可以[吗吧])[ ?啊呀呢了]*$")
 _ALERT = re.compile(
-    r"(?:哪天)?(?:要是|如果)?(?P<test>(?:[低高少]于|超过|不到|跌破)[\d.一二两三四五六七八九十百千万]+)(?:的时候|的话|了)?"
-    "[，,就也]*(?:通知我|提醒我|告诉我|跟我说)(?:一[声下])?吧?"
+    r"(?:以后|往后)?(?:要是|如果)?(?P<rows>[^，,]{2,6}?(?=哪天))?(?:哪天)?(?:要是|如果)?"
+    r"(?P<test>(?:[低高少]于|超过|不到|跌破)[\d.一二两三四五六七八九十百千万]+)(?:的时候|的话|了)?"
+    "[，,就也]*(?:通知我|提醒我|告诉我|跟我说|(?P<room>在[^，,]{0,6}群)里?(?:说|吱|喊|提醒|通知))(?:一[声下])?吧?"
 )
+_EACH_ONES = re.compile(
+    "^([^每发点]{0,8})每个?([天周月]|季度)的?(?:呢|(?:数据?|情况)呢?(?:给?我)?(?:看[看下]?|一下)*)[？?。]*$"
+)
+_THE_TWO = re.compile("^这?[两俩]个?(?:月|周|季度)相?差了?多少[？?。]*$")
 _EACH_MONTH = re.compile(r"^[^，,按：:]*\d月份?[和跟与、]?\d{1,2}月[^，,按：:]*(?:分别|各自?)[是有]?多少[？?。]*$")
 _REMARK = "怎么|为什么|为啥|咋|这么|那么|太|有点|好像|不太|不错|[掉跌涨降]"
 _NOTE = re.compile(
@@ -64,23 +87,33 @@ def rephrased(text: str, context: Context, tag: Callable[[str], list[Token]]) ->
     """The words of a reminder, a post or an answer are never touched."""
     if len(text) > MAX_LENGTH:
         return text
-    if (found := _ALERT.fullmatch(text)) and (figure := _figure_at_hand(context)):
-        return f"如果{figure}{found['test']}就提醒我"
+    if (found := _ALERT.fullmatch(text)) and (figure := _figure_at_hand(context, tag(found["rows"] or ""))):
+        return f"如果{figure}{found['test']}就{found['room'] + '里说一声' if found['room'] else '提醒我'}"
+    if not _HAS_A_TEXT.search(text):
+        for loose, plain in _ALWAYS:
+            text = re.sub(loose, plain, text)
     if _EACH_MONTH.search(text):
         text = f"{text.rstrip('？?。')}，按月汇总"
-    if not context.facts or context.gap or re.search('提醒|[：:“"]|通知|告诉|说', text):
+    if not context.facts or context.gap or _HAS_A_TEXT.search(text):
         return text
     for needed, loose, plain in _PLAINLY:
         if of(context.facts, *needed):
             text = re.sub(loose, plain, text)
+    if of(context.facts, *_DATA) and not of(context.facts, slots.TIME):
+        text = _EACH_ONES.sub(r"\1按\2看", text)
+    if len(of(context.facts, slots.PERIOD)) == 1 and not of(context.facts, slots.PER):
+        text = _THE_TWO.sub("环比呢", text)
     return _with_topic(text, tag) if of(context.facts, *_DATA) else text
 
 
-def _figure_at_hand(context: Context) -> str:
+def _figure_at_hand(context: Context, rows: list[Token]) -> str:
+    """`rows` are values that the message names itself."""
     names = [fact.options[0][1] for fact in of(context.facts, slots.MEASURE) if fact.options] or datasets_in(
         context.facts
     )
     filters = [fact for fact in of(context.facts, slots.WHERE) if fact.options]
+    if rows:
+        return f"{said(rows)}的{names[0]}" if len(names) == 1 and all(each.has("value") for each in rows) else ""
     if len(names) != 1 or any(fact.mode == "drop" for fact in filters):
         return ""
     return "".join(f"{fact.options[0][2]}的" for fact in filters) + names[0]

@@ -1,5 +1,6 @@
 """Works out the steps on a data set: which rows, and which figures."""
 
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import combinations
@@ -44,8 +45,11 @@ from nlu.facts import (
 )
 from nlu.grammar.data import SHARE
 from nlu.scene import Scene
+from nlu.times.points import midnight
+from nlu.times.stretch import Stretch
 from skills.period import Period
 
+_SAME_DAYS = re.compile("上个?(月|周)的?同期")
 BY_CHANGE = {
     "rise": ("desc", "change"),
     "fall": ("asc", "change"),
@@ -67,6 +71,7 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         # 上周的销售和本月的库存: each has its own period.
         own = [periods[datasets.index(dataset)]] if len(periods) == len(datasets) else periods
         period = settle_period(own, draft, scene)
+        period = _to_match_the_baseline(period, of(facts, COMPARE), draft, scene)
         if reconciles and not scene.workspace.datasets[dataset].date:
             period = None  # An uploaded statement may have no dates.
         columns = Columns(dataset, draft, scene)
@@ -92,6 +97,20 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
     draft.leave_out(of(facts, KEY))
     if len(datasets) > 1:
         draft.guesses.append(f"{'、'.join(datasets)}会分开处理")
+
+
+def _to_match_the_baseline(period: Period | None, said: list[Fact], draft: Draft, scene: Scene) -> Period | None:
+    """The days before 本月至今 are not 上月同期. Of a whole month that is under way, the same days are compared."""
+    found = next(filter(None, (_SAME_DAYS.search(fact.words) for fact in said)), None)
+    if not period or not found or draft.fires:
+        return period
+    whole = Stretch.around(period.start.date(), "month" if found[1] == "月" else "week")
+    unit = Period(midnight(whole.start), midnight(whole.end))
+    if period.start == unit.start and scene.now < period.end <= unit.end:
+        return unit
+    if period != unit:
+        draft.objections.append(f"我只会和紧挨着的上一期比，那不是“{found[0]}”")
+    return period
 
 
 def _with_the_whole(facts: list[Fact], draft: Draft) -> list[Fact]:

@@ -7,7 +7,7 @@ from nlu import facts as slots
 from nlu.dialogue import answers, inquiries, looking_back, rephrasing, revising, steering, watching
 from nlu.dialogue.context import LIFETIME, Context
 from nlu.dialogue.deciding import Decider
-from nlu.dialogue.declining import NO_SIZES, declined, size_in, unheard_in
+from nlu.dialogue.declining import NO_SIZES, declined, signs_off, size_in, unheard_in
 from nlu.dialogue.followups import follows
 from nlu.dialogue.misgivings import misgivings, with_care
 from nlu.dialogue.relevance import is_request
@@ -21,7 +21,7 @@ from nlu.grammar.provisos import without_bounds, without_reasons, without_waitin
 from nlu.grammar.stances import verdict_in
 from nlu.grammar.steering import asks_for_the_list, asks_if_done, changes
 from nlu.grammar.templates import Templates
-from nlu.reading import Control, Reading, Shown
+from nlu.reading import Choice, Control, Reading, Shown
 from nlu.scene import Scene
 from nlu.words.tagging import Token
 
@@ -46,7 +46,7 @@ class Turn:
         text, ticket = answers.without_ticket(text)
         if ticket and ticket != self.context.ticket:
             return self._nothing("这个问题已经过期，或者不是问你的。请把要做的事再说一遍。")
-        if verdict_in(text) == "批准" and not self.context.gap and self.context.facts:
+        if verdict_in(text) == "批准" and not self.context.gap:
             return self.decider.unapproved(self.context)
         text = rephrasing.rephrased(steering.of_the_draft(text, self.context), self.context, self.tag)
         doubts = misgivings(text, self.tag(text), self.context, self._hear)
@@ -62,7 +62,7 @@ class Turn:
         facts = facts or steering.swapped(text, context, self._hear)
         if waits and not rest and of(context.facts, TIME):
             facts = revised(context.facts, waits)
-        elif bound and not before and context.standing:
+        elif bound and not before and (context.standing or (context.state == "confirming" and of(context.facts, TIME))):
             facts = revising.bounded(context.facts, bound, self.scene)
             if facts is None:
                 return self._nothing("这个我没改成，它还是原来的样子。请把时间说完整，比如“改成每个工作日早上九点”。")
@@ -75,6 +75,8 @@ class Turn:
         may_answer = not note and (ticket or self.context.state != "interrupted")
         if may_answer and (reading := self._answer(tokens)):
             return replace(reading, answers=True)
+        if self.context.state == "started" and signs_off(text):
+            return self._nothing("好的，有事再叫我。")
         if reply := self.decider.preferences.answer(tokens, self.scene):
             return self._nothing(reply)
         if reading := self._rule(text) or looking_back.looked_back(text, tokens, self.context, self.decider):
@@ -115,6 +117,11 @@ class Turn:
             return replace(withdrawn(heard, self.context, self.decider), answers=True)
         if (look := rephrasing.as_a_look(text, tokens, self.scene)) and (reading := self._look(look)):
             return reading
+        if ways := inquiries.ways_to_explain(text, self.context, self.scene):
+            reading = self._nothing(
+                "原因我判断不了，不过可以拆开看变化出在哪里：", self.context.but(passed_over=text[:30])
+            )
+            return replace(reading, choices=[Choice(way, way) for way in ways])
         if inquiries.asks_how_it_went(text, self.context):
             return looking_back.status(text, self.context, self.decider)
         return declined(tokens, heard, self.context, self.decider, self.examples)

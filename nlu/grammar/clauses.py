@@ -62,6 +62,13 @@ def split(tokens: list[Token]) -> list[Clause]:
 def _with_slips_marked(tokens: list[Token]) -> list[Token]:
     """In 按基地啊不是按品种 and 发给方总哎不是他, 不是 means 不对: it does not deny what follows."""
     phrase = Phrase(tokens, with_soft=True)
+    # 一号棚，呃二号，二号棚: a stumble, and the name again.
+    for found in phrase.scan(
+        "value stop/space* (?P<word> filler) stop/space* (?P<one> value) stop/space* (?P<two> value)"
+    ):
+        if found["word"][0].text in "呃额哦噢啊" and found["one"][0].senses["value"] == found["two"][0].senses["value"]:
+            found["word"][0].senses = {"sorry": ()}
+            tokens = [token for token in tokens if not found["word"][0].start < token.start < found["two"][0].start]
     if not phrase.has("not/wait/apology"):
         return tokens
     for found in phrase.scan(f"{_NAME} filler/stop/space* (?P<word> apology) stop/space* (by/is | instead) {_NAME}"):
@@ -118,8 +125,8 @@ def _left_open(clause: Clause, mark: Token | None) -> bool:
         return False
     if words[-1].has(*THING.split("/"), "yes") and not words[-1].has("assign", "url"):
         return mark.has("colon") and words[-1].has("dimension")
-    if words[-1].has("assign") and clause.tokens[-1].has("bit"):
-        return False  # 安排一下
+    if words[-1].has("assign", "with") and clause.tokens[-1].has("bit"):
+        return False  # 安排一下, 跟一下
     if mark.has("space") and clause.tokens[-1].has("send", "dont", "except", "is"):
         # 发 财务 and 别 发了 go on, while 先不发 and 银杏的不要 are complete.
         return not Phrase(words).has("de/all/also/dont/value send/dont/except/is $ | dont filler/unknown* send $")

@@ -102,6 +102,8 @@ def filters(phrase: Phrase, scene: Scene) -> Iterator[Fact]:
     for found in phrase.scan("number unit? (?P<dimension> dimension)"):
         if _counts_all(found.tokens[0], found["dimension"][0], scene):
             phrase.use(found.tokens[:-1])
+    for found in phrase.scan("value rank value"):  # In 月季比桂花多多少, 比 joins the two.
+        yield from _compared([found.tokens[0], found.tokens[-1]], phrase)
     wholes = {found["value"][0] for found in phrase.scan("value !value{0,2} at (?P<value> value) (?= .* share)")}
     for token in sorted(wholes, key=lambda token: token.start):  # The part comes last, also in 月季在一号棚的占比.
         phrase.use([token])
@@ -198,6 +200,12 @@ def figures(phrase: Phrase) -> Iterator[Fact]:
         yield from (Fact(slot=BY, words=token.said, mode="add") for token in phrase.take_words("who"))
     for found in phrase.take("by/each/which* (?P<names> dimension (and? by? dimension)*) (number (?! unknown))?"):
         yield from (named(BY, token, "dimension") for token in found["names"] if token.has("dimension"))
+    for found in phrase.scan("used de (?P<word> unknown) (?= amount/ne/is | $)"):
+        if (word := found["word"][0]).text == "量":  # Whichever measure counts things.
+            phrase.use([word])
+            yield Fact(slot=MEASURE, words=word.said)
+    for found in phrase.take("number (?P<name> unit&!dimension) de (?= rank)"):
+        yield Fact(slot=BY, words=said(found["name"]))
     if not phrase.has("measure"):
         counts = [token for token in phrase.tokens if token.has("amount", "order") and _counts_rows(token, phrase)]
         yield from (Fact(slot=STATISTIC, options=("count",), words=token.said) for token in counts)

@@ -144,6 +144,7 @@ _WITHOUT_A_VERB = (
     # It asks for figures.
     _Rule(ORDER, "compare | which .* order | value .* amount | order/top de? number | by/each/which number? dimension"),
     _Rule(ORDER, "bound de | who .* order", "le $ | opinion/says"),
+    _Rule(ORDER, "order de? unknown is? amount ne? $"),
     _Rule(ORDER, "time .* order de unknown $", "le/opinion/says"),
     _Rule(ORDER, f"{FIGURES} .* {SOURCE}/dimension | {SOURCE}/by .* {FIGURES}"),
     # The unknown word stands where the verb would: 品种挑月季, 重复的踹掉, 细到品种, 落成表格, 上周的出圃投方总

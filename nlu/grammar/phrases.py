@@ -22,8 +22,9 @@ _NAMES = f"(?P<names> {_VALUES} | {PERSON}/group (and? {PERSON}/group){{0,30}} |
 _LEFT_OUT = (
     f"except/dont by/ba? {_NAMES} besides/add?",
     f"not by/send/hand/to/is/fetch* {_NAMES}",
-    f"{_NAMES} de? data? all/also/then? (besides | except/dont le? $)",
-    f"(?P<names> {_VALUES}) de? data? all/also/then* (except/nevermind | dont (?! send/hand/cc)) (?! by? {_NAME})",
+    f"{_NAMES} de? that? data? all/also/then? (besides | except/dont le? $)",
+    f"(?P<names> {_VALUES}) de? that? data? all/also/then*"
+    f" (except/nevermind | dont (?! send/hand/cc)) (?! by? {_NAME})",
     f"(?P<names> {_VALUES}) unknown/earlier{{1,4}} (except | dont add) $",
     f"(?P<names> value/contact/group) de? (?= instead {_NAME})",
 )

@@ -45,8 +45,8 @@ class Remarks:
         missing = [fact for fact in self.topic if not of(facts, fact.slot) and fact.mode != "drop"]
         if not missing:
             return facts
-        if about(facts, slots.RECONCILE) and missing == of(missing, PERIOD):
-            return [*missing, *facts]  # 这是12月的，和订单对一下
+        if about(facts, slots.RECONCILE) and of(missing, PERIOD) and not of(missing, slots.WHERE, slots.BOUND):
+            return [*of(missing, PERIOD), *facts]  # 这是12月的，和订单对一下
         if of(facts, *SOURCES, slots.MEASURE) and not (self.sure and not of(self.topic, *SOURCES)):
             spoken = {fact.options for fact in of(self.topic, *SOURCES)} - {f.options for f in of(facts, *SOURCES)}
             unused = [fact.words for fact in of(missing, PERIOD, slots.WHERE, slots.BOUND) if not spoken]

@@ -19,6 +19,7 @@ _EACH_ONES = (
 _KIND_OF_DAY = re.compile("工作日|休息日|节假日|节日|假[日期]|周末|双休日?")
 _EDGE = re.compile("(?P<whole>.+?(?P<unit>[月年]))份?(?P=unit)?(?P<edge>[底末初])(?:(?P<day>那一?天)|那几天|那阵子?)?")
 _EDGES = {"月底": "最后7天", "月初": "前7天", "年底": "12月", "年初": "1月"}
+_HAS_A_BASELINE = "compare | value rank value"
 _PREVIOUS = Fact(slot=COMPARE, options=("previous",), note="是和上一期比的")
 _SIDE_BY_SIDE = f"(?P<one> time&!recurring) and (?P<other> time&!recurring) (?= de/{THING}* (?P<verb> rank/change))"
 _BASELINE = "and/rank (?P<time> time) (?= de? measure/dataset/data* rank/change/how/amount/ne) | rank (?P<other> time)"
@@ -44,7 +45,7 @@ def times(phrase: Phrase, clause: list[Token], scene: Scene) -> Iterator[Fact]:
                     slot=PER, options=(per,), words=words, doubt="" if within else f"“{words}”是分开算的，没有设定时"
                 )
     if not phrase.has("time"):
-        if phrase.take("change nevermind change | change (?= amount)") and not phrase.has("compare"):
+        if phrase.take("change nevermind change | change (?= amount)") and not phrase.has(_HAS_A_BASELINE):
             yield _PREVIOUS
         phrase.take("change")
         return
