@@ -31,6 +31,10 @@ measures = ["实发"]
 dimensions = ["部门"]
 people = ["李总"]
 
+[datasets."奖金"]
+source = "pay.csv"
+people = ["李总"]
+
 [datasets."底价"]
 source = "floor.csv"
 measures = ["底价额"]

@@ -21,8 +21,8 @@ def test_a_workflow_reaches_nothing_that_its_publisher_may_not(office):
         run = office.run(step("a", name), sender="li")
         return run["state"], any(each["output"] == "有" for each in run["steps"])
 
-    admin, path, computed = Visitor.by_chat(office, "zhang"), "/api/workflows/peek", "${'工' + '资'}"
-    refusal = admin.request("PUT", path, {"text": spying("工资")})
+    admin, path, computed = Visitor.by_chat(office, "zhang"), "/api/workflows/peek", "${'奖' + '金'}"
+    refusal = admin.request("PUT", path, {"text": spying("奖金")})
     assert (refusal.status, "权限" in refusal.json().get("error", "")) == (400, True)
     assert admin.status("PUT", path, {"text": spying(computed)}) == 200
     assert outcome("peek") == ("failed", False)
@@ -38,7 +38,7 @@ def test_a_workflow_reaches_nothing_that_its_publisher_may_not(office):
 
 
 def test_a_schedule_gains_no_rights_when_its_maker_hands_it_over(office):
-    admin, steps = Visitor.by_chat(office, "zhang"), [step("a", "data.fetch") | {"expressions": {"dataset": "'工资'"}}]
+    admin, steps = Visitor.by_chat(office, "zhang"), [step("a", "data.fetch") | {"expressions": {"dataset": "'奖金'"}}]
     path = f"/api/schedules/{admin.post('/api/schedules', {'when': '@yearly', 'steps': steps})['id']}"
     assert admin.status("PATCH", path, {"owner": "李总"}) == 200
     state = office.look(admin.post(f"{path}/runs", {})["id"])["state"]
