@@ -192,6 +192,11 @@ def workbook(path, *, is_hidden):
         other.hidden = is_hidden
 
 
+def web_page(path, around="<h1>对账单</h1>", encoding="utf-8"):
+    rows = '<tr><th>订单号<th>金额<tr><td x:num="13912345678"> 13912345678 <td>1<tr><td>A2<td>2'
+    path.write_text(f"<html>{around}<table>{rows}</table>", encoding)
+
+
 def archive(path):
     with zipfile.ZipFile(path, "w") as package:
         package.writestr("客户.csv", "客户,手机号\n甲,13812345678\n")
@@ -206,6 +211,10 @@ def archive(path):
         ("a.xlsx", partial(workbook, is_hidden=True)),
         ("a.xlsx", partial(workbook, is_hidden=False)),
         ("a.csv", lambda path: path.write_text("户主：甲 13812345678\n\n客户,金额\n甲,1\n乙,2\n", "utf-8")),
+        ("a.xls", partial(web_page, around="<p>户主&nbsp;13812345678</p>")),
+        ("a.xls", partial(web_page, around="<!-- 13812345678 -->")),
+        ("a.xls", partial(web_page, around='<a href="tel:13812345678">联系</a>')),
+        ("a.xls", partial(web_page, around="<p>&#49;3812345678</p>", encoding="gbk")),
     ],
 )
 def test_a_download_is_held_back_unless_all_of_it_was_checked(office, monkeypatch, name, write):
@@ -217,8 +226,11 @@ def test_a_download_is_held_back_unless_all_of_it_was_checked(office, monkeypatc
     assert office.run(skills.download, "客户系统").files[0].name == name
 
 
-def test_a_sheet_without_personal_details_is_handed_over(office, monkeypatch):
-    (path := office.context().scratch / "file").write_text("对账单\n\n订单号,金额\n13812345678,1\nA2,2\n", "utf-8")
+@pytest.mark.parametrize(
+    "write", [web_page, lambda path: path.write_text("对账单\n\n订单号,金额\n13812345678,1\nA2,2\n", "utf-8")]
+)
+def test_a_sheet_without_personal_details_is_handed_over(office, monkeypatch, write):
+    write(path := office.context().scratch / "file")
     monkeypatch.setattr(results, "_download", lambda *_: (path, "a.csv"))
     assert office.run(skills.download, "客户系统").files[0].name == "a.csv"
 

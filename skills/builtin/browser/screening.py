@@ -1,5 +1,6 @@
-"""A download cannot be masked, so it is handed over only if all of it was read and has no personal details."""
+"""A download cannot be masked, so it is handed over only if all of its text was read and has no personal details."""
 
+import html
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from skills.builtin.tables.excel_file import OLE, ZIP, read_sheets
 from skills.builtin.tables.files import EVERY_SHEET, read_exports
 from skills.builtin.tables.grid import Grid
 from skills.builtin.tables.layout import table_in
+from skills.builtin.tables.markup_file import MARKUP
 from skills.builtin.tables.text_file import read_text
 from skills.builtin.tables.wording import listed
+from skills.decoding import decoded
 from skills.errors import Failure, NotDone
 
 _ORIGINAL = "确实要原件，请管理员给这个页面写上 unmasked = true。"
@@ -22,7 +25,7 @@ def check_download(path: Path, name: str, personal: list[str]) -> None:
     """Raises `NotDone`."""
     try:
         read_exports({path: name}, EVERY_SHEET, [], None)  # It refuses what is no table, or too large to read.
-        places = [place for grid in _grids(path, name) for place in _personal_in(grid, personal)]
+        places = list(_personal_places(path, name, personal))
     except Failure as failure:
         if failure.diagnosis.code == "too_large":
             message, hint = f"{name} 太大，查不了里面有没有个人信息，我没有发出来。", f"请缩小范围再试；{_ORIGINAL}"
@@ -34,15 +37,21 @@ def check_download(path: Path, name: str, personal: list[str]) -> None:
         raise NotDone(message, code="forbidden", hint=f"改说“导出”可以拿到打了码的表；{_ORIGINAL}", passing=False)
 
 
-def _grids(path: Path, name: str) -> Iterator[Grid]:
-    """Hidden sheets too, which are read only when they are named."""
-    with path.open("rb") as file:
-        is_workbook = file.read(4) in (ZIP, OLE)
-    if not is_workbook:
-        yield from read_text(path, name)
+def _personal_places(path: Path, name: str, personal: list[str]) -> Iterator[str]:
+    content = path.read_bytes()
+    if content.startswith((ZIP, OLE)):
+        # A hidden sheet is read only when it is named.
+        for title in fastexcel.read_excel(content).sheet_names:
+            for grid in read_sheets(path, name, title):
+                yield from _personal_in(grid, personal)
         return
-    for title in fastexcel.read_excel(path.read_bytes()).sheet_names:
-        yield from read_sheets(path, name, title)
+    grids = read_text(path, name)
+    for grid in grids:
+        yield from _personal_in(grid, personal)
+    if MARKUP.match(text := (decoded(content) or "").removeprefix("\ufeff")):
+        # A web page also has text between its tables, in comments and in attributes.
+        pieces = pl.Series([html.unescape(text)]).str.extract_all(r"""[^<>"']+""").explode(empty_as_null=False)
+        yield from _personal_beside(_texts(pieces.to_frame()), _texts(*(grid.cells for grid in grids)))
 
 
 def _personal_in(grid: Grid, personal: list[str]) -> list[str]:
@@ -51,13 +60,14 @@ def _personal_in(grid: Grid, personal: list[str]) -> list[str]:
         rows = table_in(grid, []).rows
     except Failure:
         rows = pl.DataFrame()
-    if columns := masking.masked(rows, personal, (), {})[1]:
-        return columns
-    around = _texts(grid.cells)
-    around = around.filter(~around.is_in(_texts(rows).implode()))
-    return ["表格以外的文字"] if masking.harmless(around).len() < around.len() else []
+    return masking.masked(rows, personal, (), {})[1] or _personal_beside(_texts(grid.cells), _texts(rows))
 
 
-def _texts(cells: pl.DataFrame) -> pl.Series:
-    columns = (column.cast(pl.String).str.strip_chars().drop_nulls().unique() for column in cells.iter_columns())
+def _personal_beside(texts: pl.Series, judged: pl.Series) -> list[str]:
+    rest = texts.filter(~texts.is_in(judged.implode()))
+    return ["表格以外的文字"] if masking.harmless(rest).len() < rest.len() else []
+
+
+def _texts(*frames: pl.DataFrame) -> pl.Series:
+    columns = (column.cast(pl.String).str.strip_chars().drop_nulls().unique() for each in frames for column in each)
     return pl.concat([pl.Series(dtype=pl.String), *columns])
