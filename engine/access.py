@@ -80,8 +80,10 @@ class Access:
         for limit in limits:
             if not self.may_ask(origin, limit):
                 raise Refused(f"{_spelled(limit)}有权限限制，你在这里不能使用。需要的话请找管理员。", "forbidden")
+            # Who is in a group is not known, so a limit to groups goes by the caller's chat alone.
+            people = rule.people if origin.publishers and (rule := self._rule(limit)) else None
             for name in origin.publishers:
-                if not self.may_receive(name, [limit]):
+                if people is not None and not self.workspace.is_among(name, people):
                     why = f"{_spelled(limit)}有权限限制，{name}发布的流程不能用它。请有权限的管理员来发布这个流程。"
                     raise Refused(why, "forbidden")
 

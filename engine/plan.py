@@ -79,7 +79,7 @@ class Origin(BaseModel, frozen=True):
     author: str | None = None
     """Who published the rule that started it, or gave their own schedule away. It may use nothing that they may not."""
     publishers: tuple[str, ...] = Field((), exclude=True)
-    """Of the workflows around the step that is being checked. They bound it as `author` does."""
+    """Of the workflows around the step that is being checked. Each must be among a limit's `people`."""
     account: str | None = None
     chat: str | None = None
     text: str = ""

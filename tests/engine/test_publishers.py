@@ -15,23 +15,32 @@ from engine.documents import Document
 from engine.gate import Gate
 from engine.plan import Origin, Plan, Step
 from engine.workflows import workflow_in
-from skills.builtin import data
+from skills.builtin import data, report
 from skills.workspace import Workspace
 from tests.engine.desk import read
 
-DATASETS = {"工资": {"source": "a.csv", "people": ["李总"]}, "订单": {"source": "b.csv", "unmasked_for": ["李总"]}}
+COMPANY = {
+    "contacts": {"李总": {}, "张总": {"role": "admin"}},
+    "groups": {"运营群": {"chat": "web:ops"}},
+    "datasets": {
+        "工资": {"source": "a.csv", "people": ["李总"]},
+        "订单": {"source": "b.csv", "unmasked_for": ["李总"]},
+        "销售": {"source": "c.csv", "groups": ["运营群"]},
+    },
+}
 
 
 def workflow(name, publisher, **step):
     return replace(workflow_in(Document(name, json.dumps({"name": name, "steps": [step]}))), publisher=publisher)
 
 
-def last_step(*workflows, limits=()):
+def last_step(*workflows, **origin):
     """Of the first of them, as 李总 starts it."""
-    workspace = Workspace.model_validate({"contacts": {"李总": {}, "张总": {"role": "admin"}}, "datasets": DATASETS})
-    gate = Gate(Catalog([data.fetch.spec, read.spec], workflows), Access(workspace), lambda _: None)
-    plan, origin = Plan(steps=[Step(id="a", skill=workflows[0].name)]), Origin(person="李总", limits=limits)
-    return core.start("r", plan, origin, Clearing(gate, lambda _: None, {}), 1).run.steps[-1]
+    workspace = Workspace.model_validate(COMPANY)
+    gate = Gate(Catalog([data.fetch.spec, report.build.spec, read.spec], workflows), Access(workspace), lambda _: None)
+    plan, origin = Plan(steps=[Step(id="a", skill=workflows[0].name)]), Origin(person="李总", **origin)
+    steps = core.start("r", plan, origin, Clearing(gate, lambda _: None, {}), 1).run.steps
+    return [each for each in steps if each.plan.skill != "report.build"][-1]
 
 
 @pytest.mark.parametrize(("publisher", "state"), [("张总", "failed"), ("李总", "executing"), (None, "executing")])
@@ -45,6 +54,12 @@ def test_the_limit_covers_what_it_calls_and_what_it_is_given(publisher, state):
 def test_personal_details_stay_masked_unless_its_publisher_may_see_them(publisher, is_unmasked):
     fetching = workflow("orders", publisher, skill="data.fetch", params={"dataset": "订单"})
     assert last_step(fetching).terms.unmasked == is_unmasked
+
+
+@pytest.mark.parametrize(("chat", "state"), [("web:ops", "executing"), ("web:other", "failed")])
+def test_a_limit_to_groups_goes_by_where_it_is_called_and_not_by_its_publisher(chat, state):
+    fetching = workflow("sales", "张总", skill="data.fetch", params={"dataset": "销售"})
+    assert last_step(fetching, chat=chat).state == state
 
 
 def test_an_upgrade_gives_earlier_edits_by_hand_their_publisher():
