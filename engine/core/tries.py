@@ -224,6 +224,9 @@ def _verified(turn: Turn, step: StepRun, outcome: Outcome) -> None:
     if outcome.status == "succeeded" and outcome.output is True:
         succeed(turn, step, step.output, "已核对")
         return
+    if outcome.diagnosis and outcome.diagnosis.code == HANDED_ON:
+        step.wake_at = turn.now
+        return
     rechecks = RECHECKS_UNATTENDED if turn.run.unattended else RECHECKS_ATTENDED
     if step.checks < len(rechecks):
         step.wake_at = turn.now + rechecks[step.checks]

@@ -34,7 +34,7 @@ from skills.contract import Skill
 from skills.errors import Diagnosis, Failure, NotDone
 from skills.plugins.importing import enter, import_skills
 from skills.plugins.source import Plugin, PluginError
-from skills.settings import scrubbed
+from skills.settings import expand, scrubbed
 from skills.values import files_in
 from skills.workspace import Workspace
 
@@ -131,6 +131,7 @@ class _Performer:
         self._pipe_lock = threading.Lock()
         self._setup = setup
         self._skills = _first_skills(setup)
+        self._builtin = set(self._skills)
         self._scratch = setup.folder / "scratch"
         self._transfer = Transfer(setup.coordinators, setup.session, setup.folder / "inputs")
         self._tail = _Tail()
@@ -201,6 +202,9 @@ class _Performer:
                     raise NotDone(
                         str(failure), code=failure.diagnosis.code, passing=failure.diagnosis.passing
                     ) from None
+        if brief and order["claim"] and skill.spec.effect == "once" and order["skill"] not in self._builtin:
+            # A missing variable counts as not done, and a plugin might read it only after its effect.
+            expand(json.dumps(brief["sections"]))
         context = Context(
             key=order["key"],
             folder=self._setup.workspace,

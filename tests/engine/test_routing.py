@@ -7,20 +7,30 @@ import pytest
 from engine.breaker import PROBE_SECONDS
 from engine.catalog import Catalog
 from engine.dispatch import Dispatcher
-from engine.events import Assigned, Claimed, Decided, Outcome, Reported
+from engine.events import Assigned, Claimed, Decided, Lost, Outcome, Reported
 from engine.nodes import Roster
 from engine.plan import Refused
 from engine.protocol import Hello
+from skills.contract import skill
 from skills.settings import MissingVariable
 from skills.workspace import Workspace
 from tests.engine.desk import PASSING, Desk, pay
 from tests.harness import step
 
-CATALOG = Catalog([pay.spec])
+
+@skill("wire")
+def wire(ctx) -> str: ...
+
+
+@wire.verify
+def is_wired(ctx): ...
+
+
+CATALOG = Catalog([pay.spec, wire.spec])
 
 
 def join(roster, host, name="a"):
-    hello = Hello(name=name, host=host, ledger="1", session=host * 32, slots=9, skills=[pay.spec])
+    hello = Hello(name=name, host=host, ledger="1", session=host * 32, slots=9, skills=[pay.spec, wire.spec])
     node = roster.join(SimpleNamespace(put=lambda *_, **__: None), hello, None, 0)
     roster.mark(node.id, "online", 0)
     return node
@@ -62,6 +72,12 @@ class Office:
         self.desk = Desk(step("s", "pay"))
         return self.visits()
 
+    def check(self):
+        """The same for the check of a step whose node went silent."""
+        self.desk = Desk(step("s", "wire"), settings={"specs": [wire.spec]})
+        self.desk.tell(Lost(self.desk.claim("s").id))
+        return self.visits()
+
     def visits(self):
         desk, only, names = self.desk, self.desk.run.steps[0], ""
         while only.live:
@@ -70,7 +86,7 @@ class Office:
             names, action = names + node.name, only.live.id
             assert len(names) < 20
             fault = None if node.name in self.equipped else MissingVariable("KEY").diagnosis
-            outcome = Outcome(action, "not_done" if fault else "succeeded", diagnosis=fault)
+            outcome = Outcome(action, "not_done" if fault else "succeeded", not fault, fault)
             self.dispatcher.learn(outcome, self.now)
             desk.tell(Assigned(action, node.name, node.id), Claimed(action, node.id), Reported(node.id, outcome))
             desk.tell()
@@ -110,3 +126,20 @@ def test_an_undo_is_handed_on_too():
     office.pay()
     office.desk.tell(Decided("undo", "me"))
     assert (office.visits(), office.desk.run.steps[0].state) == ("ba", "undone")
+
+
+def test_a_check_is_handed_on_at_once_and_uses_up_no_recheck():
+    office = Office("abcdefg", equipped="g")
+    assert (office.check(), office.desk.run.state) == ("abcdefg", "completed")
+
+
+def test_a_check_that_no_node_can_make_goes_to_a_person_and_the_step_is_not_tried_again():
+    office = Office("abc", equipped="")
+    rounds, desk = [office.check()], office.desk
+    while not desk.run.open_holds:
+        desk.sleep()
+        rounds.append(office.visits())
+        assert len(rounds) < 20
+    (only,) = desk.run.steps
+    assert ["".join(sorted(each)) for each in rounds] == ["abc"] * 4
+    assert (only.doubt, [each.kind for each in only.actions].count("run")) == (True, 1)

@@ -254,6 +254,28 @@ def test_secrets_reach_neither_redis_nor_the_database(lab, valkey):
     assert not any(secret in traffic + stored + json.dumps(run) for secret in ("written-out", "from-the-node"))
 
 
+def test_a_plugin_that_would_miss_a_secret_after_its_effect_does_not_start(lab):
+    lab.write(
+        "plugins/late.py",
+        """
+        from pydantic import BaseModel
+        from zhaoban import Context, Secret, skill
+
+        class Crm(BaseModel):
+            token: Secret
+
+        @skill("late.pay", needs=["crm"])
+        def pay(ctx: Context) -> int:
+            (ctx.folder / "paid").touch()
+            return len(ctx.settings("crm", Crm).token.reveal())
+        """,
+    )
+    lab.worker("a")
+    (only,) = lab.run(step("s", "late.pay"))["steps"]
+    assert ("ONLY_ON_NODE" in json.dumps(only), only["in_doubt"]) == (True, False)
+    assert not (lab.folder / "paid").exists()
+
+
 def test_a_node_with_an_empty_folder_fails_no_work_that_needs_anothers_files(lab):
     lab.write("销售.csv", "渠道,金额\n门店,5\n")
     (lab.root / "empty").mkdir()
