@@ -15,6 +15,7 @@ from bot.lanes import Lanes
 from bot.outbox import Outbox
 from engine.database import DiskFull
 from engine.plan import Origin, Refused
+from engine.restores import REDELIVERY_SECONDS
 from engine.run import Run
 from engine.store import Store, Tx
 from engine.tables import Words
@@ -114,11 +115,12 @@ class Inbox:
             tx.after(partial(self._outbox.lanes.nudge, message.chat))
         else:
             tx.asked_at = min(received_at, message.sent_at or received_at)
-            tx.is_undated = not message.sent_at and channel_of(message.chat) != "web"
+            if not message.sent_at and channel_of(message.chat) != "web":
+                tx.first_sent = received_at - REDELIVERY_SECONDS
             try:
                 handled = response(tx) or Handled()
             finally:
-                tx.asked_at, tx.is_undated = None, False
+                tx.asked_at = tx.first_sent = None
             tx.sql.execute(_UPDATE, {"row": row_id, "is_done": True, "reading": handled.reading, "run": handled.run})
 
 

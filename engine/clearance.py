@@ -89,7 +89,7 @@ class Clearing:
             left = (specs.get(each.plan.skill) for each in run.at(run.index.unfinished) if each is not step)
             if titles := dict.fromkeys(spec.title for spec in left if spec and spec.effect != "none"):
                 details.append(f"继续的话，还会接着办：{'、'.join(titles)}")
-            clearance.consents.insert(0, restore.consent(self._workspace, details))
+            clearance.consents.insert(0, restore.consent(self._workspace, run, details))
 
     def _clear(self, run: Run, step: StepRun) -> Clearance:
         plan = step.plan

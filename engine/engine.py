@@ -123,10 +123,6 @@ class Engine:
     def _is_from_backup(self, tx: Tx) -> bool:
         return self.rules.restore is not None and self.rules.restore.covers(tx.asked_at)
 
-    def _may_be_redelivered(self, tx: Tx) -> bool:
-        restore = self.rules.restore
-        return bool(restore and tx.is_undated and tx.asked_at and restore.covers(tx.asked_at - REDELIVERY_SECONDS))
-
     def run(self, tx: Tx, run_id: str) -> Run:
         run = self.records.get(tx, run_id)
         if run is None:
@@ -141,8 +137,8 @@ class Engine:
         """Raises `Refused`. `on_created` sees the run before any listener does."""
         if self._is_from_backup(tx):
             origin = origin.model_copy(update={"due_at": tx.asked_at})
-        elif self.rules.restore and self._may_be_redelivered(tx):
-            origin = origin.model_copy(update={"happened_at": self.rules.restore.taken_at})
+        elif self.rules.restore and tx.first_sent:
+            origin = origin.model_copy(update={"happened_at": tx.first_sent})
         plan = self.gate.admit(plan, origin)
         if twins.was_said(origin):
             self._make_way(tx, self._twins.among(self.records.open.values(), origin, plan.steps))
@@ -197,7 +193,7 @@ class Engine:
         """The original of a restored copy may have had the same answer, and acted on it."""
         if self._is_from_backup(tx):
             raise Refused("你的这个答复是照办从备份恢复之前的，这件事可能已经办过了。请核实后再答复一次。", "conflict")
-        if self.rules.restore and self.rules.restore.covers(run.created_at) and self._may_be_redelivered(tx):
+        if (restore := self.rules.restore) and restore.covers(run.created_at) and restore.covers(tx.first_sent):
             why = "照办刚从备份恢复，分不清这个答复是不是平台重发的，这件事可能已经办过了。"
             raise Refused(f"{why}请先核实，过 {REDELIVERY_SECONDS // 60} 分钟再答复一次。", "conflict")
 

@@ -14,6 +14,8 @@ REDELIVERY_SECONDS = 180
 """How long a chat platform may go on delivering a message again. DingTalk has been seen to after a minute."""
 RETRY_SECONDS = 86400
 """The same for a program, which may back off for hours."""
+SETTLED = "不会再重发了"
+HOW_TO_SETTLE = f"确认别的系统都发完了以后，请管理员对我说“{SETTLED}”，或者运行 zhaoban settle，之后就不再问。"
 
 restores = sa.Table(
     "restores",
@@ -52,8 +54,10 @@ class Restore:
     def headline(self, workspace: Workspace) -> str:
         return f"照办是从 {workspace.local_time(self.taken_at):%m-%d %H:%M} 的备份恢复的"
 
-    def consent(self, workspace: Workspace, details: list[str]) -> Consent:
+    def consent(self, workspace: Workspace, run: Run, details: list[str]) -> Consent:
         warning = f"{self.headline(workspace)}，这件事在那之后可能已经办过了。请先核实，否则会做两遍。"
+        if run.origin.happened_at == self.taken_at and self.settled_at is None:  # As `first_sent` dates it.
+            details = [*details, f"我分不清它是新的还是重发的。{HOW_TO_SETTLE}"]
         return Consent("caution", f"{MARK}{self.resumed_at}", [warning, *details])
 
 

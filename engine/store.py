@@ -34,8 +34,8 @@ class Tx:
         self.prompt_callbacks: list[Callable[[], object]] = []
         self.asked_at: float | None = None
         """While a stored message is being answered: when it was sent, or else when it arrived."""
-        self.is_undated = False
-        """It came from a platform that did not say when it was sent."""
+        self.first_sent: float | None = None
+        """If its platform did not say when it was sent: the earliest that it may have been."""
 
     @property
     def sql(self) -> sa.Connection:

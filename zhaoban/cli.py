@@ -13,7 +13,7 @@ from zhaoban.errors import StartError
 
 SECTIONS = {
     "上手": ("demo", "init", "dataset", "contacts", "doctor", "up", "pair"),
-    "日常": ("runs", "schedules", "rules", "backup", "restore", "clean"),
+    "日常": ("runs", "schedules", "rules", "backup", "restore", "settle", "clean"),
     "写插件，查问题": ("skill", "parse", "debug"),
     "更多机器": ("node", "worker", "nodes", "serve", "bundle", "listener", "listen"),
 }

@@ -137,7 +137,7 @@ class Coordinator:
         stack.push_async_callback(_stop_all, workers, 0)
         await bot.ears.use(lambda _: None)
         await bot.service(Reloading).open()
-        await store.write(partial(Aftermath(bot).take_up, again=original_file(options.folder).exists()))
+        await store.write(partial(bot.service(Aftermath).take_up, again=original_file(options.folder).exists()))
         if original:
             await store.write(partial(engine.alert, text=standing_back(options.folder, original)))
         else:

@@ -124,6 +124,14 @@ async def test_an_admin_can_end_the_asking(rig, person, state):
     assert await state_by_api(rig, "k") == state
 
 
+async def test_the_question_names_the_way_to_end_the_asking_only_where_that_would_help(rig):
+    await resumed(rig, 0)
+    await state_by_api(rig, "k")
+    await handled(rig, undated(), mailing(rig))
+    questions = [" ".join(run.open_holds[0].lines) for run in rig.engine.records.open.values()]
+    assert ["不会再重发了" in each for each in questions] == [True, False]
+
+
 @pytest.mark.parametrize(("ago", "is_dated", "acts"), [(600, False, False), (600, True, True), (DAY, False, True)])
 async def test_an_event_without_a_time_asks_for_a_day(rig, ago, is_dated, acts):
     rules = Rig(rig.store, rig.folder / "rules")

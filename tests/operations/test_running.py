@@ -136,6 +136,9 @@ def test_a_restored_backup_stands_back_then_takes_over_and_repeats_nothing_unask
     new.post("/api/chats/@wang/messages", again)
     until(lambda: len(runs := new.get("/api/runs")["runs"]) == 9 and runs[0]["state"] == "waiting")
     assert new.look(new.get("/api/runs")["runs"][0]["id"])["holds"][0]["kind"] == "caution"
+    new.command("settle")
+    new.post("/api/events/refunds", {"id": "退款四", "object": "另一单", "payload": {}})
+    until(lambda: new.effects()[-1] == "退款四")
     assert "尾款" in new.command("runs", "approve", queued).stdout
     new.await_state(queued, "completed")
     assert new.chat().download({"url": f"/api/files/{written['steps'][0]['output']['sha256']}/a"}) == "便条".encode()

@@ -48,6 +48,13 @@ def restore(file: _File, workspace: Folder = HERE) -> None:
     if unseen_file(workspace).exists():
         print(f"这里看不到那一台是不是还开着。确认它停了以后，请删掉 {unseen_file(workspace)}，这一台才会正式接手。")
     print("备份时没办完的事，之后可能已经办过了，所以再办之前都会先问人。")
+    print("别的系统也可能重发，所以头一天里它们发来的也可能先问人。确认不会重发的话，启动后运行 zhaoban settle。")
+
+
+@app.command()
+def settle(workspace: Folder = HERE, coordinator: Address = None) -> None:
+    """恢复以后，确认别的系统不会再重发，新来的事件和请求就不再先问人。"""
+    row(Admin(workspace, coordinator).call("POST", "restore", "settle")["text"])
 
 
 @app.command()

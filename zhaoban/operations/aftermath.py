@@ -4,19 +4,24 @@ from collections import Counter
 from functools import partial
 
 import sqlalchemy as sa
+from aiohttp import web
+from pydantic import BaseModel
 
 from bot import tables
+from bot.api.common import as_json
+from bot.api.routing import CALLER, route
 from bot.bot import Bot
 from bot.channels.base import Incoming, Outgoing
 from bot.doorman.admissions import stored_entries
 from bot.inbox import Response
 from bot.outbox import ACK
+from bot.service import Service
 from engine import journal
 from engine.core.restoring import asks_to_go_on
 from engine.engine import RunListener
 from engine.events import Asked, Notice, Reminded
 from engine.plan import Origin
-from engine.restores import RETRY_SECONDS, Restore, last_restore, restores
+from engine.restores import HOW_TO_SETTLE, RETRY_SECONDS, SETTLED, Restore, last_restore, restores
 from engine.run import Hold, Run
 from engine.store import Tx
 from engine.tables import nodes
@@ -25,14 +30,17 @@ from scheduler.tables import schedules
 from skills.addresses import channel_of
 
 RESEND = "补发"
-SETTLED = "不会再重发了"
 MAX_NAMED = 30
 
 _HELD_BACK = "从备份恢复，可能已经发过"
 _rows = tables.outbox
 
 
-class Aftermath(RunListener):
+class Settled(BaseModel):
+    text: str
+
+
+class Aftermath(Service, RunListener):
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         self._engine = bot.engine
@@ -73,7 +81,7 @@ class Aftermath(RunListener):
         return [
             "这一台接手以后，原来的那一台就不要再开了，否则定时任务和规则会办两遍。",
             f"别的系统可能把办过的再发一遍，所以 {RETRY_SECONDS // 3600} 小时内，不带 time 的事件和带 Idempotency-Key "
-            f"的请求也会先问人。确认它们都发完了，请回复“{SETTLED}”。",
+            f"的请求也会先问人。{HOW_TO_SETTLE}",
             "备份之后移除、停用或者取消的，现在又回来了，请核对：",
             *(
                 f"· {kind}：{'、'.join(names[:MAX_NAMED])}" + (f" 等 {len(names)} 个" if names[MAX_NAMED:] else "")
@@ -127,17 +135,25 @@ class Aftermath(RunListener):
             self._bot.outbox.post(tx, Outgoing(chat=chat, text=f"{text}没收到的话，请{how}回复“{RESEND}”。"))
 
     def _command(self, message: Incoming, origin: Origin) -> Response | None:
-        work = {RESEND: self._resend, SETTLED: self._settle}.get(message.text.strip(" \n“”。！!"))
+        work = {RESEND: self._resend, SETTLED: self._settle_by_chat}.get(message.text.strip(" \n“”。！!"))
         return partial(work, message.chat, origin.person) if work and self._engine.rules.restore else None
 
-    def _settle(self, chat: str, person: str | None, tx: Tx) -> None:
-        text = "这要管理员来说。"
-        if self._engine.access.is_admin(person):
-            tx.sql.execute(sa.update(restores).values(settled_at=tx.now))
-            self._engine.rules.restore = last_restore(tx.sql)
-            journal.record(tx, person, "backup.settled", "workspace")
-            text = "好的，之后来的事件和请求照常直接办。已经在问的那些，还请逐个答复。"
+    def _settle_by_chat(self, chat: str, person: str | None, tx: Tx) -> None:
+        text = self._settle(person, tx) if self._engine.access.is_admin(person) else "这要管理员来说。"
         self._bot.outbox.post(tx, Outgoing(chat=chat, text=text))
+
+    @route("POST", "/api/restore/settle", answer=Settled)
+    async def _settle_by_api(self, request: web.Request) -> web.Response:
+        """Says that no program will repeat what it sent before the restore, so that new work no longer asks."""
+        return as_json(Settled(text=await self._engine.store.write(partial(self._settle, request[CALLER].person))))
+
+    def _settle(self, person: str | None, tx: Tx) -> str:
+        if self._engine.rules.restore is None:
+            return "这个工作区没有从备份恢复过，不用确认。"
+        tx.sql.execute(sa.update(restores).values(settled_at=tx.now))
+        self._engine.rules.restore = last_restore(tx.sql)
+        journal.record(tx, person, "backup.settled", "workspace")
+        return "好的，之后来的事件和请求照常直接办。已经在问的那些，还请逐个答复。"
 
     def _resend(self, chat: str, person: str | None, tx: Tx) -> None:
         if self._bot.outbox.revive_where(tx, chat=chat, error=_HELD_BACK):

@@ -1,6 +1,7 @@
 """Metrics, retention, backups, logs and the disk."""
 
 from bot.service import Service
+from zhaoban.operations.aftermath import Aftermath
 from zhaoban.operations.backup_log import BackupLog
 from zhaoban.operations.debugging import Logs
 from zhaoban.operations.metrics import Metrics
@@ -20,4 +21,5 @@ def build(site: Site) -> list[Service]:
         Metrics(bot, site.state, store.disk, scrape_token.reveal() if scrape_token else None),
         Retention(bot, site.folder, retention),
         BackupLog(store, site.state),
+        Aftermath(bot),
     ]
