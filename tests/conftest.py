@@ -21,7 +21,7 @@ _SLOWEST_FIRST = ("system", "browser", "operations", "console", "examples", "dec
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """More than the cores, since many tests wait for a lease or a retry."""
-    return min(8, os.cpu_count() + 2)
+    return min(8, os.cpu_count() + 3)
 
 
 def pytest_collection_modifyitems(items):
