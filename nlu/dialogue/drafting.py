@@ -89,7 +89,7 @@ def _calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:
         unused = of(facts, slots.PERIOD) if of(facts, slots.URL) else []
         draft.guesses += [f"读到的是最新内容，没有按“{fact.words}”筛选" for fact in unused]
     elif any("Table" in skill.returns and not _takes_input(skill) for skill in plugins):
-        yield from calls_on_any_table(_with_inputs(facts, plugins, scene), draft)
+        yield from calls_on_any_table(_with_inputs(facts, plugins, scene), draft, scene)
     elif _needs_table(facts, scene, shelving=bool(shelving)):
         yield from table_calls(_with_inputs(facts, plugins, scene), draft, scene)
     else:

@@ -45,11 +45,12 @@ from nlu.facts import (
 )
 from nlu.grammar.data import SHARE
 from nlu.scene import Scene
-from nlu.times.points import midnight
-from nlu.times.stretch import Stretch
+from nlu.times import find_times
 from skills.period import Period
 
-_SAME_DAYS = re.compile("上个?(月|周)的?同期")
+_SAME_DAYS = re.compile("上个?(月|周)的?同(?:期|一?[天日])")
+_THIS_ONE = re.compile("(?:本|当|这个?)(月|周|星期|季度)(?=至今|以来|[到截]至?(?:现在|今|目前)|$)")
+_THE_ONE_BEFORE = re.compile(r"(?:前一|上一?)个?(?:[天日周月季年]|星期|礼拜|季度)份?|前\w+[天周月]")
 BY_CHANGE = {
     "rise": ("desc", "change"),
     "fall": ("asc", "change"),
@@ -71,7 +72,7 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         # 上周的销售和本月的库存: each has its own period.
         own = [periods[datasets.index(dataset)]] if len(periods) == len(datasets) else periods
         period = settle_period(own, draft, scene)
-        period = _to_match_the_baseline(period, of(facts, COMPARE), draft, scene)
+        period = _to_match_the_baseline(period, facts, draft, scene)
         if reconciles and not scene.workspace.datasets[dataset].date:
             period = None  # An uploaded statement may have no dates.
         columns = Columns(dataset, draft, scene)
@@ -88,7 +89,7 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         if about(facts, TREND):
             yield Call(TREND, _trend(facts, columns, draft), branch=branch)
         elif about(facts, SUMMARIZE, DIGEST):
-            yield Call(SUMMARIZE, _judged_by(filters) | _summary(said, period, columns, draft), branch=branch)
+            yield Call(SUMMARIZE, _judged_by(filters) | _summary(said, period, columns, draft, scene), branch=branch)
         yield from _report(facts, branch)
     if reconciles:
         yield Call(RECONCILE, _reconciling(facts, datasets, draft, scene))
@@ -99,17 +100,24 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         draft.guesses.append(f"{'、'.join(datasets)}会分开处理")
 
 
-def _to_match_the_baseline(period: Period | None, said: list[Fact], draft: Draft, scene: Scene) -> Period | None:
-    """The days before 本月至今 are not 上月同期. Of a whole month that is under way, the same days are compared."""
-    found = next(filter(None, (_SAME_DAYS.search(fact.words) for fact in said)), None)
-    if not period or not found or draft.fires:
+def _to_match_the_baseline(period: Period | None, facts: list[Fact], draft: Draft, scene: Scene) -> Period | None:
+    """The days before 本月至今 are not last month's. Of a whole month that is under way, the same days are compared."""
+    baselines = [fact for fact in of(facts, COMPARE) if fact.mode != "drop" and fact.options != ("year",)]
+    if not period or not (baselines or any(fact.options[0] in BY_CHANGE for fact in of(facts, ORDER) if fact.options)):
         return period
-    whole = Stretch.around(period.start.date(), "month" if found[1] == "月" else "week")
-    unit = Period(midnight(whole.start), midnight(whole.end))
-    if period.start == unit.start and scene.now < period.end <= unit.end:
+    this_one = next(filter(None, (_THIS_ONE.match(fact.words) for fact in of(facts, PERIOD))), None)
+    same_days = next(filter(None, (_SAME_DAYS.search(fact.words) for fact in baselines)), None)
+    if not (found := same_days or this_one):
+        return period
+    unit = find_times(f"本{found[1]}", period.start, scene.calendar)[0].period or period
+    is_under_way = period.start == unit.start and (draft.fires or [scene.now])[0] < period.end <= unit.end
+    if is_under_way and not draft.fires:
         return unit
-    if period != unit:
-        draft.objections.append(f"我只会和紧挨着的上一期比，那不是“{found[0]}”")
+    if is_under_way and this_one and this_one[1] == found[1]:
+        draft.periods[str(unit)] = this_one[0]
+        return unit
+    if same_days and period != unit:
+        draft.objections.append(f"我只会和紧挨着的上一期比，那不是“{same_days[0]}”")
     return period
 
 
@@ -156,7 +164,7 @@ def _branches(datasets: list[str], facts: list[Fact], draft: Draft) -> Iterator[
         ]
 
 
-def calls_on_any_table(facts: list[Fact], draft: Draft) -> Iterator[Call]:
+def calls_on_any_table(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]:
     """The work on a plugin's table. Its columns are known only once it has run, so they go as they were said."""
     facts = [fact for fact in facts if fact.mode != "drop" or fact.slot == WHERE]
     draft.leave_out([*of(facts, DATASET, PERIOD, WHERE, BOUND), *about(facts, TREND, RECONCILE)])
@@ -166,15 +174,15 @@ def calls_on_any_table(facts: list[Fact], draft: Draft) -> Iterator[Call]:
         params: dict[str, Any] = {"by": [fact.words for fact in of(facts, BY)]}
         for slot in (MEASURE, *SUMMARY_ONLY):
             if said := [fact for fact in of(facts, slot) if fact.options]:
-                params[slot.param] = draft.single([_value(fact, None, draft) for fact in said], said)
+                params[slot.param] = draft.single([_value(fact, None, draft, scene) for fact in said], said)
         params |= {"how": "average"} if params.get("how") == "per_order" else {}
         yield Call(SUMMARIZE, _given(_ranked(params)))
     yield from _report(facts, 0)
 
 
-def _value(fact: Fact, period: Period | None, draft: Draft) -> Any:
+def _value(fact: Fact, period: Period | None, draft: Draft, scene: Scene) -> Any:
     if fact.slot == COMPARE:
-        return _comparison(fact, period, draft)
+        return _comparison(fact, period, draft, scene)
     if fact.slot == PER and fact.options[0] in OVER_TIME:
         days = (period.end - period.start).days if period else 365
         return "day" if days <= 45 else "week" if days <= 100 else "month"
@@ -222,7 +230,7 @@ def _given(params: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in params.items() if value}
 
 
-def _summary(facts: list[Fact], period: Period | None, columns: Columns, draft: Draft) -> dict[str, Any]:
+def _summary(facts: list[Fact], period: Period | None, columns: Columns, draft: Draft, scene: Scene) -> dict[str, Any]:
     grouped = any(fact.options for fact in of(facts, BY))
     facts = [fact for fact in facts if fact.mode != "drop" and not (grouped and fact.words == "谁")]
     if any(fact.options[0] not in OVER_TIME for fact in of(facts, PER)):
@@ -233,7 +241,7 @@ def _summary(facts: list[Fact], period: Period | None, columns: Columns, draft: 
         params["measure"] = draft.single(measures, of(facts, MEASURE)).name
     for slot in SUMMARY_ONLY:
         if said := [fact for fact in of(facts, slot) if fact.options]:
-            params[slot.param] = draft.single([_value(fact, period, draft) for fact in said], said)
+            params[slot.param] = draft.single([_value(fact, period, draft, scene) for fact in said], said)
     params |= _by_the_order(params, columns, draft)
     has_shares = any(fact.options == (SHARE,) for fact in facts) and not of(facts, BOUND)
     if (of(facts, TOP, ORDER) or has_shares) and not of(facts, BY, PER):
@@ -269,19 +277,22 @@ def _ranked(params: dict[str, Any]) -> dict[str, Any]:
     return {"compare": "previous"} | params | {"order": order, "rank": rank}
 
 
-def _comparison(fact: Fact, period: Period | None, draft: Draft) -> str:
+def _comparison(fact: Fact, period: Period | None, draft: Draft, scene: Scene) -> str:
     """A period named as the baseline must be the one before, or the same one a year earlier."""
     said: str = fact.options[0]
     if "/" not in said:
         return said
-    baseline = Period.parse(said)
-    same_size = period and abs((period.end - period.start) - (baseline.end - baseline.start)) <= timedelta(days=3)
+    at_firing = find_times(fact.words, draft.fires[0], scene.calendar) if draft.fires else []
+    baseline = (at_firing[0].period if at_firing else None) or Period.parse(said)
+    length = baseline.end - baseline.start
+    leeway = timedelta(days=3 if length.days >= 28 else 0)  # Months differ in length.
+    same_size = period and abs(period.end - period.start - length) <= leeway
     if fact.words == "去年" or (period and same_size and 358 <= (period.start - baseline.start).days <= 372):
         return "year"
-    if period and baseline.end == period.start:
+    if period and same_size and baseline.end == period.start:
         return "previous"
     if fact.words.startswith("去年") and not period:
         return "year"
-    if not (same_size and fact.words.startswith(("前", "上"))):
+    if not (same_size and _THE_ONE_BEFORE.fullmatch(fact.words)):
         draft.objections.append(f"我只会和上一期或去年同期比，没法和“{fact.words}”比")
     return "previous"

@@ -17,6 +17,11 @@ MONTH, YEAR = "上个月的货款", "去年的货款"
         ([MONTH, "拉长到三个月"], "2026-12-11/2027-03-11"),
         (["今年的货款", "截至昨天的"], "2027-01-01/2027-03-10"),
         (["本月至今的货款", "比上个月同期呢"], "2027-03-01/2027-04-01"),
+        (["本月至今的货款和上个月比"], "2027-03-01/2027-04-01"),
+        (["本月至今的货款", "环比呢"], "2027-03-01/2027-04-01"),
+        (["本月至今哪个品种的货款涨得最多"], "2027-03-01/2027-04-01"),
+        (["本周至今的货款环比"], "2027-03-08/2027-03-15"),
+        (["本季度至今的货款和上季度比"], "2027-01-01/2027-04-01"),
         (["有空的话把上周的出圃导一下"], LAST_WEEK),
     ],
 )
@@ -122,6 +127,48 @@ def test_an_alert_takes_its_measure_from_the_talk():
 
 def test_the_days_just_before_are_not_passed_off_as_the_same_days_of_last_month():
     assert say("2月1号到10号的货款，跟上月同期比").decision == "confirm"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "昨天的货款和上周六比",
+        "今天的货款和前天比",
+        "本周的货款和上上周比",
+        "本月的货款和上上个月比",
+        "昨天的货款比上周同一天",
+        "周一的货款和上周比",
+        "1月的货款和去年第四季度比",
+        "3月1号到5号的货款和上个月比",
+        "每天早上九点把昨天的货款和上周同期比发给我",
+        "每天早上九点把今天的货款和前天比发给我",
+    ],
+)
+def test_a_baseline_that_is_not_the_period_before_is_not_swapped_for_it(text):
+    reading = say(text)
+    assert (reading.decision, "我只会和" in reading.text) == ("confirm", True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "昨天的货款和前天比",
+        "上周的货款跟前一周比",
+        "最近7天的货款和前7天比",
+        "每天早上九点把昨天的货款和前天比发给我",
+        "每月1号早上九点把上个月的货款和上上个月比发给我",
+    ],
+)
+def test_the_period_before_is_taken_by_any_name(text):
+    reading = say(text)
+    assert (plan(reading)["data.summarize"]["compare"], "我只会和" in reading.text) == ("previous", False)
+
+
+def test_a_schedule_compares_the_same_days_of_last_month():
+    whole = say("本月的货款和上月同期比", "每天早上九点发给我")
+    so_far = say("本月至今的货款和上月同期比", "每天早上九点发给我")
+    assert (so_far.decision, so_far.steps) == ("run", whole.steps)
+    assert so_far.standing.periods[plan(so_far)["data.fetch"]["period"]] == "本月"
 
 
 @pytest.mark.parametrize(
