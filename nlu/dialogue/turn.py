@@ -18,7 +18,7 @@ from nlu.grammar.controls import control_in
 from nlu.grammar.hearing import Heard, hear
 from nlu.grammar.patterns import Phrase
 from nlu.grammar.provisos import without_bounds, without_reasons, without_waiting
-from nlu.grammar.stances import verdict_in
+from nlu.grammar.stances import urges, verdict_in
 from nlu.grammar.steering import asks_for_the_list, asks_if_done, changes
 from nlu.grammar.templates import Templates
 from nlu.reading import Choice, Control, Reading, Shown
@@ -234,6 +234,7 @@ class Turn:
         stops = heard.refuses and not is_request(heard, follows=True)
         stops = (stops or answers.says_no(tokens)) and Phrase(tokens).has("dont/nevermind | no&!sorry/not $")
         stops = stops and not steering.spares_a_stranger(tokens, context, self.scene.workspace)
+        stops = stops and not urges("".join(token.text for token in tokens))
         if not control and stops and context.state == "started" and not of(heard.facts, *SOURCES):
             has_effect = any(self.scene.has_effect(step.skill) for step in context.steps) or context.standing
             control = "cancel" if has_effect or Phrase(tokens).has("le $") else None

@@ -20,6 +20,28 @@ def test_what_is_only_negative_stops_nothing(text):
     assert (postpones(text), hesitates(text)) == (False, True)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "别发错了",
+        "记得别发漏了",
+        "你还不发",
+        "不用暂缓",
+        "不用等我核完再发",
+        "不能发太晚",
+        "我截下图",
+        "这个threshold不错",
+    ],
+)
+def test_words_that_urge_a_send_or_pass_it_by_do_not_stop_it(text):
+    assert (postpones(text), say("把上周的出圃发给方总", text).control) == (False, None)
+
+
+@pytest.mark.parametrize("text", ["别发了", "暂时还不发", "不用等了，别发了", "别发错了，先压一压", "别发，错了"])
+def test_a_stop_beside_such_words_holds(text):
+    assert postpones(text) or say("把上周的出圃发给方总", text).control == "cancel"
+
+
 @pytest.mark.parametrize("verdict", ["同意发", "同意", "批准发送", "我同意了，发吧", "审批通过，可以发"])
 @pytest.mark.parametrize(("asked", "yes"), [("上周的出圃发给方总？", "对"), ("上周的出圃发给方总，先给我看看", "发吧")])
 def test_a_verdict_is_no_yes_to_ones_own_question(asked, verdict, yes):
