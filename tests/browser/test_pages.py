@@ -192,6 +192,15 @@ def workbook(path, *, is_hidden):
         other.hidden = is_hidden
 
 
+def annotated(path, note=lambda _: None, title="汇总"):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet(title)
+        sheet.write_column(0, 0, ["订单号", "13912345678", "A2"])
+        sheet.write_column(0, 1, ["金额", 1, 2])
+        sheet.set_header("&C第 &P 页")
+        note(sheet)
+
+
 def web_page(path, around="<h1>对账单</h1>", encoding="utf-8"):
     rows = '<tr><th>订单号<th>金额<tr><td x:num="13912345678"> 13912345678 <td>1<tr><td>A2<td>2'
     path.write_text(f"<html>{around}<table>{rows}</table>", encoding)
@@ -210,6 +219,12 @@ def archive(path):
         ("a.xlsx", archive),
         ("a.xlsx", partial(workbook, is_hidden=True)),
         ("a.xlsx", partial(workbook, is_hidden=False)),
+        ("a.xlsx", partial(annotated, title="甲13812345678")),
+        ("a.xlsx", partial(annotated, note=lambda sheet: sheet.set_footer("&L13812345678"))),
+        ("a.xlsx", partial(annotated, note=lambda sheet: sheet.write_comment("B2", "找甲 13812345678"))),
+        ("a.xlsx", partial(annotated, note=lambda sheet: sheet.insert_textbox("D2", "找甲 13812345678"))),
+        ("a.xlsx", partial(annotated, note=lambda sheet: sheet.write_url("A3", "http://crm/13812345678", string="A2"))),
+        ("a.csv", lambda path: path.write_text("客户,金额\n甲,1\n乙,2\n\n姓名,住址\n甲,杭州西溪湿地旁\n", "utf-8")),
         ("a.csv", lambda path: path.write_text("户主：甲 13812345678\n\n客户,金额\n甲,1\n乙,2\n", "utf-8")),
         ("a.xls", partial(web_page, around="<p>户主&nbsp;13812345678</p>")),
         ("a.xls", partial(web_page, around="<!-- 13812345678 -->")),
@@ -227,7 +242,8 @@ def test_a_download_is_held_back_unless_all_of_it_was_checked(office, monkeypatc
 
 
 @pytest.mark.parametrize(
-    "write", [web_page, lambda path: path.write_text("对账单\n\n订单号,金额\n13812345678,1\nA2,2\n", "utf-8")]
+    "write",
+    [web_page, annotated, lambda path: path.write_text("对账单\n\n订单号,金额\n13812345678,1\nA2,2\n", "utf-8")],
 )
 def test_a_sheet_without_personal_details_is_handed_over(office, monkeypatch, write):
     write(path := office.context().scratch / "file")

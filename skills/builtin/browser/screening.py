@@ -1,6 +1,8 @@
-"""A download cannot be masked, so it is handed over only if all of its text was read and has no personal details."""
+"""A download cannot be masked, so it is handed over only if its text was read and has no personal details."""
 
 import html
+import re
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +21,9 @@ from skills.decoding import decoded
 from skills.errors import Failure, NotDone
 
 _ORIGINAL = "确实要原件，请管理员给这个页面写上 unmasked = true。"
+_BESIDE_CELLS = re.compile(r'<(?:\w+:)?(?:t|text|\w+Header|\w+Footer)(?: [^>]*)?>([^<]+)|Target="(\w+:[^"]+)"')
+_FOOTER_CODE = re.compile("&[A-Z]")
+_ADDRESS_HEADING = "^(?:家庭|收货|收件|联系|通讯|详细|居住|户籍)?[地住]址$"
 
 
 def check_download(path: Path, name: str, personal: list[str]) -> None:
@@ -41,9 +46,11 @@ def _personal_places(path: Path, name: str, personal: list[str]) -> Iterator[str
     content = path.read_bytes()
     if content.startswith((ZIP, OLE)):
         # A hidden sheet is read only when it is named.
-        for title in fastexcel.read_excel(content).sheet_names:
+        for title in (titles := fastexcel.read_excel(content).sheet_names):
             for grid in read_sheets(path, name, title):
                 yield from _personal_in(grid, personal)
+        notes = _notes_in(path) if content.startswith(ZIP) else ()
+        yield from _personal_beside(pl.Series([*titles, *notes]), _texts())
         return
     grids = read_text(path, name)
     for grid in grids:
@@ -54,13 +61,28 @@ def _personal_places(path: Path, name: str, personal: list[str]) -> Iterator[str
         yield from _personal_beside(_texts(pieces.to_frame()), _texts(*(grid.cells for grid in grids)))
 
 
+def _notes_in(workbook: Path) -> Iterator[str]:
+    """Comments, text boxes, links, and page headers and footers."""
+    with zipfile.ZipFile(workbook) as package:
+        for member in package.namelist():
+            if member.endswith((".xml", ".rels")) and "sharedstrings" not in member.lower():
+                after_cells = package.read(member).rpartition(b"sheetData>")[2].decode(errors="replace")
+                for text, link in _BESIDE_CELLS.findall(after_cells):
+                    yield _FOOTER_CODE.sub(" ", html.unescape(text or link))
+
+
 def _personal_in(grid: Grid, personal: list[str]) -> list[str]:
     """A table is judged by its columns, since an order number may look like a phone number."""
     try:
         rows = table_in(grid, []).rows
     except Failure:
         rows = pl.DataFrame()
-    return masking.masked(rows, personal, (), {})[1] or _personal_beside(_texts(grid.cells), _texts(rows))
+    if columns := masking.masked(rows, personal, (), {})[1]:
+        return columns
+    texts = _texts(grid.cells)
+    # A second table on the sheet has its headings among the cells, and names and addresses have no telltale form.
+    headings = texts.filter((texts.is_in(personal) | texts.str.contains(_ADDRESS_HEADING)) & ~texts.is_in(rows.columns))
+    return headings.to_list() or _personal_beside(texts, _texts(rows))
 
 
 def _personal_beside(texts: pl.Series, judged: pl.Series) -> list[str]:
