@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
+from zoneinfo import ZoneInfo
 
 from zhaoban.errors import StartError
 
@@ -37,6 +39,11 @@ class Admin:
             raise StartError(f"连不上主机（{error}）。它在运行吗？") from None
         except Denied as denial:
             raise StartError(str(denial)) from None
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        """The workspace's, so that a time reads the same here as in the chat."""
+        return ZoneInfo(self.call("GET", "session")["timezone"])
 
     def pages(self, what: str, cursor: str, **query: Any) -> Iterator[Any]:
         """All of a listing. `cursor` is the parameter that takes a page's `next`."""

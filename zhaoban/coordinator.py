@@ -51,6 +51,7 @@ from zhaoban.environment import (
 )
 from zhaoban.errors import StartError
 from zhaoban.operations.aftermath import Aftermath
+from zhaoban.operations.database_check import check_database
 from zhaoban.operations.debugging import Logs
 from zhaoban.operations.original import listen_aside, refuse_events, running_original, standing_back
 from zhaoban.operations.room import Room
@@ -113,6 +114,7 @@ class Coordinator:
         state = state_folder(options.folder)
         disk = Disk(state)
         disk.is_full()  # If so this lets the reserve go, which makes room to start.
+        check_database(options.folder)
         token, store = admin_token(options.folder), Store(open_database(database_url(options.folder)), disk)
         stack.push_async_callback(store.close)
         engine, files = Engine(store, settings.workspace, catalog), FileStore(state / "files")
@@ -123,8 +125,6 @@ class Coordinator:
         listener = await self._bind(was_standby)
         if self._environment.database_url:
             external_mark(options.folder).touch()
-        else:
-            external_mark(options.folder).unlink(missing_ok=True)
         cluster = Cluster(engine, await self._open_redis(state, listener.getsockname()[1]), settings.for_skills)
         platforms = Platforms(Allowances(engine, {})) if original else build_platforms(settings, engine, files)
         bot = Bot(engine, cluster, files, state, platforms.channels, platforms.allowances, planner)

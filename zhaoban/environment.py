@@ -43,6 +43,11 @@ def keep_secrets(workspace: Path, values: dict[str, str]) -> None:
     _write_privately(path, earlier.rstrip() + "\n" + "".join(f"{name}='{text}'\n" for name, text in escaped.items()))
 
 
+def drop_secret(workspace: Path, name: str) -> None:
+    lines = parse_stream(io.StringIO(read_text(path := workspace / SECRETS), newline=None))
+    _write_privately(path, "".join(line.original.string for line in lines if line.key != name))
+
+
 def _write_privately(path: Path, text: str) -> None:
     path.touch(0o600)
     path.chmod(0o600)
@@ -64,7 +69,7 @@ def database_url(workspace: Path) -> str:
 
 
 def external_mark(workspace: Path) -> Path:
-    """Exists while the workspace's database is elsewhere, so that a backup cannot overlook it."""
+    """Exists while the workspace's database is elsewhere, so that neither a start nor a backup can overlook it."""
     return workspace / "state" / "external-database"
 
 

@@ -13,11 +13,12 @@ from engine.database import migrate
 from engine.restores import last_restore
 from engine.tables import journal
 from scheduler.rules.tables import progress
-from zhaoban.environment import database_url, unseen_file
+from zhaoban.environment import database_url, load_secrets, unseen_file
 from zhaoban.errors import StartError
 from zhaoban.operations import archive, copying
 from zhaoban.operations.backup import back_up, outside
 from zhaoban.operations.copying import connected
+from zhaoban.operations.database_check import check_database
 from zhaoban.operations.original import running_original
 from zhaoban.operations.restore import restore
 
@@ -153,6 +154,23 @@ def test_the_database_in_use_is_saved_although_the_variable_names_the_next(folde
     os.environ[URL] = f"sqlite:///{tmp_path}/wrong.db"
     with pytest.raises(StartError, match="数据库在别处"):
         back_up(tmp_path / "new", file)
+
+
+def test_a_restored_workspace_knows_its_database_and_can_go_back_to_sqlite(folder, file, tmp_path):
+    url = os.environ[URL] = f"sqlite:///{tmp_path}/next.db"
+    restore(new := tmp_path / "new", file)
+    with pytest.raises(StartError, match="先去掉环境变量"):
+        restore(tmp_path / "lite", file, to_sqlite=True)
+    del os.environ[URL]
+    load_secrets(new)
+    assert database_url(new) == url
+    (new / "secrets.env").write_text(f"A='1'\n{URL}='{url}'\nB='2'\n")
+    back_up(new, second := tmp_path / "second")
+    del os.environ[URL]
+    restore(tmp_path / "lite", second, to_sqlite=True)
+    assert_whole(tmp_path / "lite")
+    assert ((tmp_path / "lite/secrets.env").read_text(), URL in os.environ) == ("A='1'\nB='2'\n", False)
+    check_database(tmp_path / "lite")
 
 
 def test_data_that_no_backup_holds_is_named(tmp_path):

@@ -32,14 +32,18 @@ def backup(file: _File, workspace: Folder = HERE) -> None:
 
 
 @app.command()
-def restore(file: _File, workspace: Folder = HERE) -> None:
+def restore(
+    file: _File,
+    workspace: Folder = HERE,
+    sqlite: Annotated[bool, typer.Option("--sqlite", help="改用 SQLite，不用备份里写的数据库")] = False,
+) -> None:
     """把备份恢复到一个空文件夹。"""
     from zhaoban.environment import database_file, unseen_file
     from zhaoban.operations.backup import outside
     from zhaoban.operations.restore import restore
 
-    taken_at = datetime.fromtimestamp(restore(workspace, file)).astimezone()
-    where = "SQLite，在工作区里" if database_file(workspace).exists() else "ZHAOBAN_DATABASE_URL 指向的那一个"
+    taken_at = datetime.fromtimestamp(restore(workspace, file, to_sqlite=sqlite)).astimezone()
+    where = "SQLite，在工作区里" if database_file(workspace).exists() else "地址已经写在 secrets.env 里"
     print(f"已把 {taken_at:%Y-%m-%d %H:%M %Z} 的备份恢复到 {workspace}（数据库：{where}）。")
     if datasets := outside(workspace):
         print(f"这些数据读的是工作区外面的文件，请核对 zhaoban.toml 里的路径：{'、'.join(datasets)}")
@@ -72,7 +76,8 @@ def debug(
 ) -> None:
     """打开或关闭主机和节点的调试日志，不用重启。"""
     wish = {"debug": switch is _Switch.on, "minutes": minutes} if switch else None
-    if until := Admin(workspace, coordinator).call("POST" if wish else "GET", "logs", body=wish)["until"]:
-        row(f"调试日志开着，{datetime.fromisoformat(until).astimezone():%m-%d %H:%M} 自动关闭。")
+    admin = Admin(workspace, coordinator)
+    if until := admin.call("POST" if wish else "GET", "logs", body=wish)["until"]:
+        row(f"调试日志开着，{datetime.fromisoformat(until).astimezone(admin.zone):%m-%d %H:%M} 自动关闭。")
     else:
         row("调试日志关着。")

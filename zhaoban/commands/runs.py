@@ -36,9 +36,10 @@ def manage(
 @runs.command("list")
 def list_runs(workspace: Folder = HERE, coordinator: Address = None, state: State = None, limit: Limit = 20) -> None:
     """列出最近的任务。"""
-    found = Admin(workspace, coordinator).call("GET", "runs", limit=limit, state=state)["runs"]
+    admin = Admin(workspace, coordinator)
+    found = admin.call("GET", "runs", limit=limit, state=state)["runs"]
     for run in found:
-        at = datetime.fromisoformat(run["created_at"]).astimezone()
+        at = datetime.fromisoformat(run["created_at"]).astimezone(admin.zone)
         row(run["id"], f"{at:%m-%d %H:%M}", padded(STATES[run["state"]]), run["person"] or "接口", run["text"][:60])
     if not found:
         row("没有任务。")
@@ -49,7 +50,8 @@ def show(run_id: RunId, workspace: Folder = HERE, coordinator: Address = None) -
     """看一个任务的每一步、每次尝试和全部记录。"""
     from bot.console.events import spelled
 
-    run = Admin(workspace, coordinator).call("GET", "runs", run_id, detail="true")
+    admin = Admin(workspace, coordinator)
+    run = admin.call("GET", "runs", run_id, detail="true")
     row(run["id"], STATES[run["state"]], run["person"] or "接口", run["chat"] or "", run["reason"])
     for line in filter(None, (run["text"], run["opinion"])):
         row(line)
@@ -59,7 +61,7 @@ def show(run_id: RunId, workspace: Folder = HERE, coordinator: Address = None) -
         row(f"{HOLDS[hold['kind']]}：{'、'.join(hold['steps'])}", *hold["lines"])
     for entry in run["audit"]:
         kind, _, name = entry["subject"].partition(" ")
-        at, what = datetime.fromtimestamp(entry["at"]), spelled(f"{kind}.{entry['event']}")
+        at, what = datetime.fromtimestamp(entry["at"], admin.zone), spelled(f"{kind}.{entry['event']}")
         row(f"{at:%m-%d %H:%M:%S}", what, name.removeprefix("by "), entry["detail"])
     for message in run["messages"]:
         row(f"消息 → {message['chat']}", DELIVERIES[message["state"]], message["error"] or "")

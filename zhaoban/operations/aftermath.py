@@ -61,7 +61,8 @@ class Aftermath(Service, RunListener):
             for hold in run.open_holds:
                 self._warn(tx, restore, run, hold)
         self._engine.take_up_restored(tx, resumed_at - restore.taken_at)
-        text = f"{self._headline(restore)}，那之后的记录不在里面。当时有 {len(runs)} 个任务没办完，再办之前都会先问人。"
+        text = f"{self._headline(restore)}，那之后的记录不在里面。"
+        text += f"当时有 {len(runs)} 个任务没办完，再办之前都会先问人。" if runs else ""
         journal.record(tx, None, "backup.restored", "workspace", text)
         self._engine.alert(tx, "\n".join([text, *self._to_check(tx)]))
 
@@ -82,7 +83,7 @@ class Aftermath(Service, RunListener):
             "这一台接手以后，原来的那一台就不要再开了，否则定时任务和规则会办两遍。",
             f"别的系统可能把办过的再发一遍，所以 {RETRY_SECONDS // 3600} 小时内，不带 time 的事件和带 Idempotency-Key "
             f"的请求也会先问人。{HOW_TO_SETTLE}",
-            "备份之后移除、停用或者取消的，现在又回来了，请核对：",
+            "下面是现在生效的，其中可能有备份之后已经移除、停用或者取消的，请核对：",
             *(
                 f"· {kind}：{'、'.join(names[:MAX_NAMED])}" + (f" 等 {len(names)} 个" if names[MAX_NAMED:] else "")
                 for kind, names in in_force.items()

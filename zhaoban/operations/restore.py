@@ -15,6 +15,7 @@ from engine.restores import note_restore
 from zhaoban.environment import (
     Environment,
     database_file,
+    drop_secret,
     external_mark,
     keep_secrets,
     load_secrets,
@@ -31,8 +32,10 @@ _DRAFTS = ".zhaoban-restore-"
 _URL = "ZHAOBAN_DATABASE_URL"
 
 
-def restore(folder: Path, source: Path) -> float:
+def restore(folder: Path, source: Path, *, to_sqlite: bool = False) -> float:
     """Gives the time of the backup."""
+    if to_sqlite and Environment().database_url:
+        raise StartError(f"要恢复成 SQLite，请先去掉环境变量 {_URL}。")
     if not source.is_file():
         raise StartError(f"找不到备份文件 {source}。")
     is_new = not folder.exists()
@@ -43,7 +46,7 @@ def restore(folder: Path, source: Path) -> float:
         for abandoned in folder.glob(_DRAFTS + "*"):
             shutil.rmtree(abandoned)
         with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=folder) as drafts:
-            return _restore(folder, source, Path(drafts), is_new)
+            return _restore(folder, source, Path(drafts), is_new, to_sqlite)
     except OSError as error:
         raise StartError(f"恢复没有做成：{error.filename or folder}：{error.strerror}") from None
     finally:
@@ -57,7 +60,7 @@ def _is_empty(folder: Path, source: Path) -> bool:
     return all(path.name.startswith((_DRAFTS, "lost+found")) for path in others)
 
 
-def _restore(folder: Path, source: Path, drafts: Path, is_new: bool) -> float:
+def _restore(folder: Path, source: Path, drafts: Path, is_new: bool, to_sqlite: bool) -> float:
     manifest = archive.unpack(source, drafts)
     workspace, database = drafts / archive.WORKSPACE, drafts / archive.DATABASE
     if not (workspace / FILE).is_file():
@@ -73,6 +76,8 @@ def _restore(folder: Path, source: Path, drafts: Path, is_new: bool) -> float:
         # The readable copies were listed later than the database, and the shelf puts them where it says.
         stored.execute(sa.update(tables.reports).values(is_placed=False))
         stored.commit()
+    if to_sqlite and (workspace / SECRETS).is_file():
+        drop_secret(workspace, _URL)
     if url := _database_url(workspace):
         external_mark(workspace).touch()
         _fill(url, database)
@@ -97,11 +102,11 @@ def _has_public_url(workspace: Path) -> bool:
 
 
 def _database_url(workspace: Path) -> str | None:
-    """The restored secrets must not go on naming the original's database."""
+    """The restored secrets name the new database, so that the next start finds it."""
     given = os.environ.pop(_URL, "").strip()
     load_secrets(workspace)
     stored = Environment().database_url
-    if given and stored not in (None, given):
+    if given and stored != given:
         keep_secrets(workspace, {_URL: given})
     if given:
         os.environ[_URL] = given
@@ -113,7 +118,7 @@ def _fill(url: str, database: Path) -> None:
         if sa.inspect(target).get_table_names():
             raise StartError(
                 f"{_URL}（环境变量，或者备份里的 {SECRETS}）指向的数据库里已经有表了。恢复不会覆盖任何东西，"
-                f"请新建一个空的数据库，把它的地址放进环境变量 {_URL}，再运行一次。"
+                f"请新建一个空的数据库，把它的地址放进环境变量 {_URL}，再运行一次；或者加上 --sqlite，恢复到工作区里。"
             )
         copy(stored, target)
         target.commit()

@@ -45,6 +45,7 @@ from zhaoban.catalog import load_catalog
 from zhaoban.contacts.stored import with_admitted
 from zhaoban.environment import Environment, address_file
 from zhaoban.errors import StartError
+from zhaoban.operations.database_check import check_database
 from zhaoban.operations.retention import RetentionSettings
 from zhaoban.sections import ServerSettings, Settings, load_section, load_settings
 from zhaoban.settings import FILE
@@ -107,6 +108,7 @@ def _findings(folder: Path) -> Iterator[Finding]:
     if settings.wecom:
         yield from asyncio.run(wecom.check(settings.wecom, bot_running=_may_be_running(folder)))
     try:
+        check_database(folder)
         workspace = with_admitted(folder, settings.workspace)
     except StartError as error:
         yield Finding("数据库", str(error))
