@@ -79,7 +79,10 @@ class Access:
     def check_asker(self, origin: Origin, limits: Iterable[str]) -> None:
         for limit in limits:
             if not self.may_ask(origin, limit):
-                raise Refused(f"{_spelled(limit)}有权限限制，你在这里不能使用。需要的话请找管理员。", "forbidden")
+                why = "你在这里不能使用。需要的话请找管理员。"
+                if origin.author and not self.may_ask(Origin(person=origin.author, chat=origin.chat), limit):
+                    why = f"写这些步骤的{origin.author}在这里不能使用。"
+                raise Refused(f"{_spelled(limit)}有权限限制，{why}", "forbidden")
             # Who is in a group is not known, so a limit to groups goes by the caller's chat alone.
             people = rule.people if origin.publishers and (rule := self._rule(limit)) else None
             for name in origin.publishers:

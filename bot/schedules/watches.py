@@ -185,16 +185,19 @@ class Watches:
         if name := schedule.job.rule:
             stored = versions.history(tx.sql, "rule", name, 1)
             text = stored[0].text if stored and schedule.state in LISTED else None
-            tx.after(lambda: self._tasks.add(asyncio.create_task(self._follow(name, text, schedule.job.owner.person))))
+            # What an admin wrote stays within their limits, whoever is given it.
+            editor = stored[0].publisher if stored and self._engine.access.is_admin(stored[0].publisher) else None
+            following = partial(self._follow, name, text, schedule.job.owner.person, editor)
+            tx.after(lambda: self._tasks.add(asyncio.create_task(following())))
 
-    async def _follow(self, name: str, text: str | None, owner: str | None) -> None:
+    async def _follow(self, name: str, text: str | None, owner: str | None, editor: str | None) -> None:
         rules = self._rules()
         current = rules.rules.get(name)
         try:
             if text is None and current:
                 await rules.remove(name, None)
             elif text and (current is None or current.owner != owner):
-                await rules.publish(_written(yaml.safe_load(text) | {"owner": owner}), None)
+                await rules.publish(_written(yaml.safe_load(text) | {"owner": owner}), editor)
         except (Refused, OSError) as error:
             problem = f"规则「{name}」没能跟着改过来：{error}"
             self._engine.store.post(lambda tx: self._engine.alert(tx, problem))

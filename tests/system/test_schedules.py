@@ -2,12 +2,16 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.harness import Mailbox, Site, step, until
+from engine import versions
+from tests.harness import Mailbox, Site, step, until, zhaoban
 from tests.system.test_conversation import TODAY
 from tests.system.test_figures import table
+from zhaoban.environment import database_file
+from zhaoban.operations.copying import connected
 from zhaoban.sample import write_sample
 
 MORE = """
@@ -159,6 +163,28 @@ def test_a_rule_is_tried_on_the_past_changed_and_then_acts_on_new_data(site):
     until(lambda: site.get("/api/rules")["rules"] == [])
     assert "已恢复" in chat.ask("wang", f"恢复规则 {number}")["text"]
     assert until(lambda: site.get("/api/rules")["rules"])[0]["name"] == "柜台预警"
+
+
+def test_an_admins_rule_stays_within_their_limits_when_it_is_handed_over(site):
+    chat = site.chat()
+    chat.ask("zhang", "如果哪个渠道销售额连续三天下降超过20%就提醒我")
+    number = number_in(chat.ask("zhang", "对"))
+    name = site.get(f"/api/schedules/{number}")["rule"]
+    site.request("PATCH", f"/api/schedules/{number}", {"owner": "陈静"})
+    with connected(database_file(site.folder)) as sql:
+
+        def handed_over():
+            sql.rollback()
+            return [each for each in versions.history(sql, "rule", name, 1) if "陈静" in each.text]
+
+        assert until(handed_over)[0].publisher == "张总"
+
+
+def test_the_command_line_tells_the_time_of_the_workspace(site):
+    run = site.look(site.post("/api/runs", {"steps": [step("a", "data.fetch", dataset="收银")]})["id"])
+    at = f"{datetime.fromisoformat(run['created_at']).astimezone(ZoneInfo('Asia/Shanghai')):%m-%d %H:%M}"
+    for command in (["runs"], ["runs", "show", run["id"]]):
+        assert at in zhaoban(*command, "--workspace", site.folder, ZHAOBAN_TOKEN=site.token, TZ="UTC").stdout
 
 
 def test_a_query_in_a_file_records_its_rows_for_a_rule(site):
