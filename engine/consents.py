@@ -13,7 +13,7 @@ from skills.spec import SkillSpec
 from skills.values import Result, files_in
 from skills.workspace import Workspace
 
-_LABELS = {"to": "发给", "cc": "抄送", "content": "内容"}
+_LABELS = {"to": "发给", "cc": "抄送", "content": "内容", "text": "内容", "who": "给谁"}
 
 
 def consents_for(

@@ -77,6 +77,15 @@ class DatasetConfig(Limits):
             return "http"
         return "sql" if re.match(r"\w[\w+]+://", self.source) else "files"
 
+    @field_validator("dimensions")
+    @classmethod
+    def _without_limits(cls, dimensions: dict[str, list[str]]) -> dict[str, list[str]]:
+        # A line that is added to the end of a data set lands in its table of dimensions, and would limit nothing.
+        for name in ("people", "groups", "unmasked_for"):
+            if dimensions.get(name):
+                raise ValueError(f"{name} 写到 dimensions 下面了，请把这一行移到 source 那一行下面")
+        return dimensions
+
     @field_validator("source")
     @classmethod
     def _without_password(cls, source: str) -> str:

@@ -150,6 +150,8 @@ class Desk:
         if len({register.name_of(each.chat) or each.chat for each in found} | {written} - {None}) > 1:
             addresses = dict.fromkeys([*own, *map(_address, found)])
             raise Refused(f"名单里有不止一个{name}，请改用账号：{'、'.join(addresses)}", "conflict")
+        if written and not own:  # Nobody could write in to undo the removal.
+            raise Refused(f"{written}没有聊天账号，请从 zhaoban.toml 里删掉，再重启。")
         accounts = {*own, *map(_address, found)}
         found = [each for each in entries if _address(each) in accounts or each.link in accounts]
         for entry in found:

@@ -40,18 +40,25 @@ def examples(
     found = []
     for index, dataset in enumerate(datasets):
         config = workspace.datasets[dataset]
-        rows = f"{'上周的' if config.date else ''}{dataset}数据"
+        period = "" if not config.date else "上周的" if _is_daily(config.date) else "上个月的"
+        rows = f"{period}{dataset}数据"
         send = f"发给{names['contact'][0]}" if not index and names["contact"] and MAIL in usable else ""
         found.append(f"把{rows}整理成报表{send}")
         if config.dimensions and SUMMARIZE in usable and index < 2:
             post = f"，发到{names['group'][0]}" if index and names["group"] and POST in usable else ""
             found.append(f"把{rows}按{next(iter(config.dimensions))}汇总{post}")
-    dated = [name for name in datasets if workspace.datasets[name].date and workspace.datasets[name].measures]
+    dated = [
+        name for name in datasets if _is_daily(workspace.datasets[name].date) and workspace.datasets[name].measures
+    ]
     if dated and SUMMARIZE in usable:
         found.append(f"把上周的{dated[0]}数据按天汇总")
         if sending and REMIND in usable:
             found.append(f"每个工作日早上九点把前一天的{dated[0]}数据汇总发给我")
     return found + [_sample(skill, names) for name, skill in usable.items() if skill.says and name not in BUILT_IN]
+
+
+def _is_daily(date_column: str | None) -> bool:
+    return date_column is not None and not re.search("(?i)月份?$|账期|month", date_column)
 
 
 def _sample(skill: SkillSpec, names: Mapping[str, list[str]]) -> str:

@@ -4,7 +4,10 @@ from datetime import datetime
 
 import pytest
 
-from tests.nlu.company import LAST_MONTH, LAST_WEEK, YESTERDAY, Talk, plan, say, understander
+from nlu.dialogue.suggestions import examples
+from nlu.reading import Speaker
+from skills.workspace import Workspace
+from tests.nlu.company import LAST_MONTH, LAST_WEEK, SPECS, YESTERDAY, Talk, plan, say, understander
 
 REPORT = {"data.fetch": {"dataset": "出圃", "period": LAST_WEEK}, "report.build": {}}
 
@@ -246,3 +249,11 @@ def test_a_misheard_joint_or_work_verb_needs_no_yes_but_a_misheard_recipient_doe
     assert (reading.decision, plan(reading)) == ("run", {**REPORT, "mail.send": {"to": ["出纳"]}})
     assert say("上周的出圃按品种会总发给出纳").decision == "run"
     assert say("巴上周的出圃整理承报表发给芳总").decision == "confirm"
+
+
+def test_monthly_data_gets_no_example_by_the_day():
+    pay = {"source": "pay.csv", "date": "月份", "measures": ["实发"]}
+    offered = examples(
+        Workspace.model_validate({"datasets": {"工资": pay}}), {each.name: each for each in SPECS}, Speaker()
+    )
+    assert [each for each in offered if "工资数据" in each] == ["把上个月的工资数据整理成报表"]

@@ -116,3 +116,10 @@ async def test_someone_removed_and_deleted_can_be_written_in_again(door):
     await door.start({})
     await door.start(WANG)
     assert door.people() == ["王芳", None]
+
+
+async def test_a_contact_who_could_never_write_in_is_removed_only_from_the_settings(door):
+    await door.start({"出纳": {"email": "cash@example.com"}})
+    with pytest.raises(Refused, match="没有聊天账号"):
+        await door.remove("出纳")
+    assert "出纳" in door.access.workspace.contacts

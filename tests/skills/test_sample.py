@@ -49,7 +49,8 @@ def test_a_data_set_is_proposed_and_added_only_after_a_yes(desk, monkeypatch):
     add_dataset(desk.folder, file, None, yes=False)
     assert "报销" not in load_workspace(desk.folder).datasets
 
-    add_dataset(desk.folder, file, None, yes=True)
+    monkeypatch.setattr("sys.stdin", io.StringIO("嗯？\n是\n"))
+    add_dataset(desk.folder, file, None, yes=False)
     desk.workspace = load_workspace(desk.folder)
     added = desk.workspace.datasets["报销"]
     assert (added.source, added.date, added.key) == ("data/报销2026-03.csv", "提交日期", ["报销单号"])
@@ -57,3 +58,11 @@ def test_a_data_set_is_proposed_and_added_only_after_a_yes(desk, monkeypatch):
     assert "报销金额：1,203.50" in desk.run(data.fetch, "报销").text
     with pytest.raises(StartError, match="已经有"):
         add_dataset(desk.folder, file, None, yes=True)
+
+
+def test_a_limit_that_is_added_below_the_dimensions_is_refused(desk):
+    add_dataset(desk.folder, desk.write("data/报销.csv", EXPORT, "utf-8"), None, yes=True)
+    with (desk.folder / "zhaoban.toml").open("a", encoding="utf-8") as settings:
+        settings.write('people = ["李总"]\n')
+    with pytest.raises(StartError, match="移到 source"):
+        load_workspace(desk.folder)

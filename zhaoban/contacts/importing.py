@@ -9,6 +9,7 @@ import tomlkit
 import typer
 
 from skills.workspace import Workspace
+from zhaoban.asking import agrees
 from zhaoban.contacts.merging import Colleague, Merge, merge
 from zhaoban.contacts.stored import with_admitted
 from zhaoban.errors import StartError
@@ -29,7 +30,7 @@ def import_contacts(folder: Path, source: str, yes: bool) -> None:
     current = with_admitted(folder, workspace)
     # Someone who was removed is still in the file, and must not be added to it a second time.
     current = current.with_people(workspace.contacts | current.contacts, current.groups)
-    merged = merge(workspace, current, people, (lambda _: None) if yes else typer.confirm)
+    merged = merge(workspace, current, people, (lambda _: None) if yes else agrees)
     after = _changed(before, workspace, merged)
     try:
         result = workspace_in(folder, tomllib.loads(after))
@@ -39,7 +40,7 @@ def import_contacts(folder: Path, source: str, yes: bool) -> None:
         ) from None
     for line in (f"读到 {len(people):,} 个人。", *notes, *_preview(workspace, result, merged), *merged.notes):
         typer.echo(line)
-    if not merged.changes or not (yes or typer.confirm(f"写进 {folder / FILE} 吗？")):
+    if not merged.changes or not (yes or agrees(f"写进 {folder / FILE} 吗？")):
         typer.echo("没有改动。")
         return
     if read_text(folder / FILE) != before:

@@ -7,7 +7,6 @@ import json
 import logging
 import secrets
 import shutil
-import sys
 import tempfile
 import time
 import traceback
@@ -30,6 +29,7 @@ from skills.spec import Param, SkillSpec
 from skills.values import File, Result, files_in, portable_name
 from skills.workspace import Workspace
 from zhaoban.admin import row
+from zhaoban.asking import agrees
 from zhaoban.environment import state_folder
 from zhaoban.errors import StartError
 from zhaoban.settings import FILE, load_workspace, read_file
@@ -115,8 +115,7 @@ def _find(folder: Path, name: str) -> Skill[..., Any]:
 
 
 def _confirm(question: str) -> None:
-    print(f"{question}[y/N] ", end="", flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes", "是"):
+    if not agrees(question):
         raise StartError("没有执行。不想被问的话，请加上 --yes。")
 
 

@@ -16,6 +16,7 @@ from skills.builtin.tables.overlap import lost_digits
 from skills.builtin.tables.records import Records, read_records
 from skills.dataset import DatasetConfig
 from skills.errors import Failure
+from zhaoban.asking import agrees
 from zhaoban.errors import StartError
 from zhaoban.settings import FILE, load_workspace, read_text, write_file
 
@@ -45,7 +46,7 @@ def add_dataset(folder: Path, file: Path, name: str | None, yes: bool) -> None:
         typer.echo(
             f"它在工作区外面：每次都从原处读，挪走就读不到，备份里也没有它。也可以先放进 {folder / 'data'} 再添加。"
         )
-    if not yes and not typer.confirm(f"写进 {folder / FILE} 吗？"):
+    if not yes and not agrees(f"写进 {folder / FILE} 吗？"):
         typer.echo("没有改动。")
         return
     _append(folder, section)
