@@ -27,7 +27,7 @@ _REPLAY = "zhaoban rules replay {argument}"
 _NEWS = {
     "held": f"规则「{{rule}}」有 {{count}} 条事件被拦下，没有执行。{{detail}}要补办：{_REPLAY}",
     "error": f"规则「{{rule}}」在 {{count}} 条事件上出错，这些事件没有处理。{{detail}}改好后补办：{_REPLAY}",
-    "refused": f"规则「{{rule}}」有 {{count}} 次没有执行。{{detail}}请有权限的人重新发布规则，再补办：{_REPLAY}",
+    "refused": f"规则「{{rule}}」有 {{count}} 次没有执行。{{detail}}请有权限的人改规则或负责人，再补办：{_REPLAY}",
     "dropped": "规则「{rule}」已经删除或停用，还在排队的 {count} 条事件不再执行。",
     "failed": "规则「{rule}」有 {count} 条事件没有办成。{detail}",
     "waiting": "规则「{rule}」另有 {count} 个任务失败了，不再逐个发卡片。同一对象后面的事件都在等它们。"
