@@ -5,8 +5,8 @@ from typing import Any
 
 from engine.plan import Ref, Step
 from nlu import facts as slots
+from nlu.dialogue.baselines import BY_CHANGE
 from nlu.dialogue.bounds import fact_of
-from nlu.dialogue.tables import BY_CHANGE
 from nlu.facts import Fact, Slot
 from nlu.scene import Scene
 

@@ -215,23 +215,28 @@ def _is_dated_last_month(fact: Fact, scene: Scene) -> bool:
     return not fact.words.startswith(("上", "前")) and fact.options[0] == str(last_month)
 
 
+def at_first_firing(fact: Fact, draft: Draft, scene: Scene) -> Period | None:
+    """What its words will mean then, if the request is scheduled."""
+    spans = find_times(fact.words, draft.fires[0], scene.calendar) if draft.fires else []
+    return spans[0].period if len(spans) == 1 else None
+
+
 def _as_of_firing(fact: Fact, draft: Draft, scene: Scene) -> Period:
     meant_now = Period.parse(fact.options[0])
     if isinstance(draft.when, Recurrence) and draft.when.every == "month" and _is_dated_last_month(fact, scene):
         draft.guesses.append(f"每次取的是上个月的数，不是固定取“{fact.words}”")
         fact = fact.but(words="上个月")
-    spans = find_times(fact.words, draft.fires[0], scene.calendar) if draft.fires else []
-    if len(spans) != 1 or not spans[0].period:
+    if not (period := at_first_firing(fact, draft, scene)):
         return meant_now
-    if len(draft.fires) == 1 and spans[0].period != meant_now and not fact.words.startswith(("当", "前一")):
+    if len(draft.fires) == 1 and period != meant_now and not fact.words.startswith(("当", "前一")):
         draft.guesses.append(f"“{fact.words}”是按执行那天算的")
-    if spans[0].period.start == draft.fires[0]:
+    if period.start == draft.fires[0]:
         draft.guesses.append(f"那个时候“{fact.words}”才刚开始，还没有数据")
     # Words that would mean other days a year on are relative.
     later = find_times(fact.words, draft.fires[0] + timedelta(days=400), scene.calendar)
     is_dated = re.match(r"[\d一二三四五六七八九十]+月", fact.words) and draft.fires[-1] - draft.fires[0] < timedelta(
         365
     )
-    if isinstance(draft.when, Recurrence) and not is_dated and [span.period for span in later] != [spans[0].period]:
-        draft.periods[str(spans[0].period)] = fact.words
-    return spans[0].period
+    if isinstance(draft.when, Recurrence) and not is_dated and [span.period for span in later] != [period]:
+        draft.periods[str(period)] = fact.words
+    return period

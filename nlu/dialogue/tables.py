@@ -1,11 +1,10 @@
 """Works out the steps on a data set: which rows, and which figures."""
 
-import re
 from collections.abc import Iterator
-from datetime import timedelta
 from itertools import combinations
 from typing import Any
 
+from nlu.dialogue.baselines import BY_CHANGE, comparison, to_match_the_baseline
 from nlu.dialogue.bounds import filter_params, is_of_groups
 from nlu.dialogue.columns import Columns
 from nlu.dialogue.context import Gap
@@ -45,18 +44,8 @@ from nlu.facts import (
 )
 from nlu.grammar.data import SHARE
 from nlu.scene import Scene
-from nlu.times import find_times
 from skills.period import Period
 
-_SAME_DAYS = re.compile("上个?(月|周)的?同(?:期|一?[天日])")
-_THIS_ONE = re.compile("(?:本|当|这个?)(月|周|星期|季度)(?=至今|以来|[到截]至?(?:现在|今|目前)|$)")
-_THE_ONE_BEFORE = re.compile(r"(?:前一|上一?)个?(?:[天日周月季年]|星期|礼拜|季度)份?|前\w+[天周月]")
-BY_CHANGE = {
-    "rise": ("desc", "change"),
-    "fall": ("asc", "change"),
-    "rise_rate": ("desc", "rate"),
-    "fall_rate": ("asc", "rate"),
-}
 """The options of `ORDER` that stand for an `order` and a `rank`."""
 
 
@@ -72,7 +61,7 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         # 上周的销售和本月的库存: each has its own period.
         own = [periods[datasets.index(dataset)]] if len(periods) == len(datasets) else periods
         period = settle_period(own, draft, scene)
-        period = _to_match_the_baseline(period, facts, draft, scene)
+        period = to_match_the_baseline(period, facts, draft, scene)
         if reconciles and not scene.workspace.datasets[dataset].date:
             period = None  # An uploaded statement may have no dates.
         columns = Columns(dataset, draft, scene)
@@ -98,27 +87,6 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
     draft.leave_out(of(facts, KEY))
     if len(datasets) > 1:
         draft.guesses.append(f"{'、'.join(datasets)}会分开处理")
-
-
-def _to_match_the_baseline(period: Period | None, facts: list[Fact], draft: Draft, scene: Scene) -> Period | None:
-    """The days before 本月至今 are not last month's. Of a whole month that is under way, the same days are compared."""
-    baselines = [fact for fact in of(facts, COMPARE) if fact.mode != "drop" and fact.options != ("year",)]
-    if not period or not (baselines or any(fact.options[0] in BY_CHANGE for fact in of(facts, ORDER) if fact.options)):
-        return period
-    this_one = next(filter(None, (_THIS_ONE.match(fact.words) for fact in of(facts, PERIOD))), None)
-    same_days = next(filter(None, (_SAME_DAYS.search(fact.words) for fact in baselines)), None)
-    if not (found := same_days or this_one):
-        return period
-    unit = find_times(f"本{found[1]}", period.start, scene.calendar)[0].period or period
-    is_under_way = period.start == unit.start and (draft.fires or [scene.now])[0] < period.end <= unit.end
-    if is_under_way and not draft.fires:
-        return unit
-    if is_under_way and this_one and this_one[1] == found[1]:
-        draft.periods[str(unit)] = this_one[0]
-        return unit
-    if same_days and period != unit:
-        draft.objections.append(f"我只会和紧挨着的上一期比，那不是“{same_days[0]}”")
-    return period
 
 
 def _with_the_whole(facts: list[Fact], draft: Draft) -> list[Fact]:
@@ -182,7 +150,7 @@ def calls_on_any_table(facts: list[Fact], draft: Draft, scene: Scene) -> Iterato
 
 def _value(fact: Fact, period: Period | None, draft: Draft, scene: Scene) -> Any:
     if fact.slot == COMPARE:
-        return _comparison(fact, period, draft, scene)
+        return comparison(fact, period, draft, scene)
     if fact.slot == PER and fact.options[0] in OVER_TIME:
         days = (period.end - period.start).days if period else 365
         return "day" if days <= 45 else "week" if days <= 100 else "month"
@@ -275,24 +243,3 @@ def _ranked(params: dict[str, Any]) -> dict[str, Any]:
         return params
     order, rank = BY_CHANGE[params["order"]]
     return {"compare": "previous"} | params | {"order": order, "rank": rank}
-
-
-def _comparison(fact: Fact, period: Period | None, draft: Draft, scene: Scene) -> str:
-    """A period named as the baseline must be the one before, or the same one a year earlier."""
-    said: str = fact.options[0]
-    if "/" not in said:
-        return said
-    at_firing = find_times(fact.words, draft.fires[0], scene.calendar) if draft.fires else []
-    baseline = (at_firing[0].period if at_firing else None) or Period.parse(said)
-    length = baseline.end - baseline.start
-    leeway = timedelta(days=3 if length.days >= 28 else 0)  # Months differ in length.
-    same_size = period and abs(period.end - period.start - length) <= leeway
-    if fact.words == "去年" or (period and same_size and 358 <= (period.start - baseline.start).days <= 372):
-        return "year"
-    if period and same_size and baseline.end == period.start:
-        return "previous"
-    if fact.words.startswith("去年") and not period:
-        return "year"
-    if not (same_size and _THE_ONE_BEFORE.fullmatch(fact.words)):
-        draft.objections.append(f"我只会和上一期或去年同期比，没法和“{fact.words}”比")
-    return "previous"
