@@ -29,13 +29,17 @@ def connected(where: str | Path) -> Iterator[sa.Connection]:
         raise StartError(f"数据库读写不了：{scrubbed(str(error.orig))}") from None
 
 
+def is_set_up(database: sa.Connection) -> bool:
+    return sa.inspect(database).has_table("alembic_version")
+
+
 def snapshot(where: str | Path, file: Path) -> None:
     """The database as it is at one moment, without holding up its writer. There is no file if it was never set up."""
     with connected(where) as source:
         is_server = source.dialect.name == "postgresql"
         if is_server:
             source.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-        if not sa.inspect(source).has_table("alembic_version"):
+        if not is_set_up(source):
             return
         if not is_server:
             source.exec_driver_sql("VACUUM INTO ?", (str(file),))

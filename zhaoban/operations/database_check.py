@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from zhaoban.environment import Environment, database_file, external_mark
 from zhaoban.errors import StartError
-from zhaoban.operations.copying import connected
+from zhaoban.operations.copying import connected, is_set_up
 from zhaoban.settings import SECRETS
 
 
@@ -20,7 +18,7 @@ def check_database(folder: Path) -> None:
         )
     if url and file.exists() and not mark.exists():
         with connected(url) as named:
-            is_empty = not sa.inspect(named).has_table("alembic_version")
+            is_empty = not is_set_up(named)
         if is_empty:
             raise StartError(
                 f"ZHAOBAN_DATABASE_URL 指向一个空的数据库，而这个工作区的记录在 {file} 里。\n"
