@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from nlu.dialogue.draft import Draft
 from nlu.dialogue.schedule import at_first_firing
-from nlu.facts import COMPARE, ORDER, PERIOD, Fact, of
+from nlu.facts import COMPARE, ORDER, Fact, of
 from nlu.scene import Scene
 from nlu.times import find_times
 from skills.period import Period
@@ -21,12 +21,14 @@ BY_CHANGE = {
 }
 
 
-def to_match_the_baseline(period: Period | None, facts: list[Fact], draft: Draft, scene: Scene) -> Period | None:
+def to_match_the_baseline(
+    period: Period | None, named_by: list[Fact], facts: list[Fact], draft: Draft, scene: Scene
+) -> Period | None:
     """The days before 本月至今 are not last month's. Of a whole month that is under way, the same days are compared."""
     baselines = [fact for fact in of(facts, COMPARE) if fact.mode != "drop" and fact.options != ("year",)]
     if not period or not (baselines or any(fact.options[0] in BY_CHANGE for fact in of(facts, ORDER) if fact.options)):
         return period
-    this_one = next(filter(None, (_THIS_ONE.match(fact.words) for fact in of(facts, PERIOD))), None)
+    this_one = next(filter(None, (_THIS_ONE.match(fact.words) for fact in named_by)), None)
     same_days = next(filter(None, (_SAME_DAYS.search(fact.words) for fact in baselines)), None)
     if not (found := same_days or this_one):
         return period

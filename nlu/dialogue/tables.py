@@ -61,7 +61,7 @@ def table_calls(facts: list[Fact], draft: Draft, scene: Scene) -> Iterator[Call]
         # 上周的销售和本月的库存: each has its own period.
         own = [periods[datasets.index(dataset)]] if len(periods) == len(datasets) else periods
         period = settle_period(own, draft, scene)
-        period = to_match_the_baseline(period, facts, draft, scene)
+        period = to_match_the_baseline(period, own, facts, draft, scene)
         if reconciles and not scene.workspace.datasets[dataset].date:
             period = None  # An uploaded statement may have no dates.
         columns = Columns(dataset, draft, scene)

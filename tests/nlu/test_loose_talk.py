@@ -164,6 +164,14 @@ def test_the_period_before_is_taken_by_any_name(text):
     assert (plan(reading)["data.summarize"]["compare"], "我只会和" in reading.text) == ("previous", False)
 
 
+def test_each_data_set_is_compared_over_its_own_period():
+    talk = Talk()
+    talk.now = talk.now.replace(day=3)  # The week and the month began on the same day.
+    steps = talk.say("本月的出圃和本周的领料都算一下环比").steps
+    periods = [step.params["period"] for step in steps if step.skill == "data.fetch"]
+    assert periods == ["2027-03-01/2027-04-01", "2027-03-01/2027-03-08"]
+
+
 def test_a_schedule_compares_the_same_days_of_last_month():
     whole = say("本月的货款和上月同期比", "每天早上九点发给我")
     so_far = say("本月至今的货款和上月同期比", "每天早上九点发给我")
